@@ -1,0 +1,32 @@
+"""The `wpca-sym` command. Each subcommand parses and prints, and imports its engine only when it runs."""
+
+import sys
+
+import typer
+
+from wpca_sym.cli import predict
+from wpca_sym.cli.output import printable
+
+app = typer.Typer(
+    help="Weighted PCA for samples with unequal noise.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help screens take longer to import than a prediction takes to run
+)
+app.command()(predict.predict)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input prints one message and exits with status 2."""
+    try:
+        app(arguments, prog_name="wpca-sym")
+    except (ValueError, TypeError, OSError, ModuleNotFoundError, MemoryError) as error:
+        message = "\n".join(map(printable, str(error).splitlines()))
+        print(f"Error: {message or 'out of memory'}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,3 @@
+from wpca_sym.cli import main
+
+main()

@@ -1,0 +1,48 @@
+"""The options that several commands share, and their parsing. The library validates the values."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from wpca_sym.model import Model
+
+SamplesPerDimension = Annotated[str, Option(metavar="NUMBER", help="Samples divided by dimensions, n/d.")]
+Proportions = Annotated[str, Option(metavar="LIST", help="Each group's share of the samples, as in 1/5,4/5.")]
+NoiseVariances = Annotated[str, Option(metavar="LIST", help="Each group's noise variance, as in 1,4.")]
+SignalVariance = Annotated[str, Option(metavar="LIST", help="Each component's variance, as in 25,16.")]
+WEIGHTS_HELP = "uniform, inverse_variance, optimal, cleanest, or one weight for each group."
+Weights = Annotated[str, Option(metavar="NAME|LIST", help=WEIGHTS_HELP)]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def parse_list(text: str, entry: Callable[[str], Any] = str) -> list[Any]:
+    """Split at commas. Entries stay text unless `entry` converts them, so that 0.1 is exactly 1/10."""
+    return [entry(part.strip()) for part in text.strip().removeprefix("[").removesuffix("]").split(",")]
+
+
+def parse_weights(text: str, entry: Callable[[str], Any] = str) -> str | list[Any]:
+    """A lone word names a weighting, in any letter case and with - or _. Anything else is a list."""
+    if re.fullmatch(r"[A-Za-z][A-Za-z_-]*", text.strip()):
+        return text.strip().lower().replace("-", "_")
+    return parse_list(text, entry)
+
+
+def parse_model(
+    samples_per_dimension: str,
+    proportions: str,
+    noise_variances: str,
+    signal_variance: str,
+    entry: Callable[[str], Any] = str,
+) -> "Model":
+    """The model of the four shared options. Its batch axis runs over the components."""
+    from wpca_sym.model import Model
+
+    return Model(
+        samples_per_dimension=entry(samples_per_dimension.strip()),
+        proportions=parse_list(proportions, entry),
+        noise_variances=parse_list(noise_variances, entry),
+        signal_variance=parse_list(signal_variance, entry),
+    )

@@ -1,0 +1,5 @@
+"""`wpca-sym predict`."""
+
+
+def predict() -> None:
+    """Predict how well weighted PCA recovers each component."""

@@ -1,0 +1,104 @@
+"""What the engines return, and how it prints."""
+
+import copy
+import html
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+OUTPUTS = ("alpha", "beta", "component_recovery", "score_recovery", "eigenvalue")
+"""The numeric fields of a Prediction."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """Named values that compare by content, and print as a table in a terminal and in Jupyter."""
+
+    _digits = 12
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields by name."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def showing(self, digits: int) -> Self:
+        """The same values, printed with this many significant digits."""
+        shown = copy.copy(self)
+        shown.__dict__["_digits"] = digits
+        return shown
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and all(
+            np.array_equal(value, getattr(other, name)) for name, value in self.as_dict().items()
+        )
+
+    def __repr__(self) -> str:
+        width = max(map(len, self.as_dict()))
+        indent = "\n" + " " * (width + 4)
+        lines = ["  " + name.ljust(width + 2) + text.replace("\n", indent) for name, text in self._rows()]
+        return "\n".join([type(self).__name__, *lines])
+
+    def _repr_html_(self) -> str:
+        cell = 'style="text-align:left; white-space:pre-wrap; overflow-wrap:anywhere"'
+        rows = (
+            f"<tr><th {cell}>{name}</th><td {cell}>{html.escape(text)}</td></tr>"
+            for name, text in self._rows()
+        )
+        return f"<table>{''.join(rows)}</table>"
+
+    def _rows(self) -> Iterator[tuple[str, str]]:
+        for name, value in self.as_dict().items():
+            yield name, format_value(value, self._digits)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Prediction(Result):
+    """The limits of weighted PCA for one component. In a batch every field is an array.
+
+    Attributes:
+        alpha: the largest root of A, or 0 without weighted noise.
+        beta: the largest root of B, or the largest pole without signal.
+        component_recovery: the squared cosine between the true and the estimated component.
+        score_recovery: the same for the scores, in the weighted inner product.
+        eigenvalue: the component's eigenvalue of the weighted covariance.
+        above_threshold: whether β > α. If not, both recoveries are 0.
+        weights: the weights used, with groups along the last axis.
+    """
+
+    alpha: Any
+    beta: Any
+    component_recovery: Any
+    score_recovery: Any
+    eigenvalue: Any
+    above_threshold: Any
+    weights: Any
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Threshold(Result):
+    """What the noise hides, with the weights held fixed. In a batch every field is an array.
+
+    Attributes:
+        critical_signal_variance: the signal variance up to which the recovery is 0.
+        bulk_edge: the largest eigenvalue of the weighted covariance that noise alone produces.
+        weights: the weights used, with groups along the last axis.
+    """
+
+    critical_signal_variance: Any
+    bulk_edge: Any
+    weights: Any
+
+
+def format_value(value: Any, digits: int) -> str:
+    """A float or an mpmath number to `digits` significant digits, and anything exact in full."""
+    if isinstance(value, np.ndarray):
+        formatter: Any = {"all": lambda entry: format_value(entry, digits)}
+        return np.array2string(value, separator=", ", formatter=formatter, threshold=50)
+    if isinstance(value, float):
+        return f"{value:.{min(digits, 17)}g}"
+    if hasattr(value, "man_exp"):
+        import mpmath
+
+        return mpmath.nstr(value, digits).replace(".0e", "e").removesuffix(".0")
+    return str(value)

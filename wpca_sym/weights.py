@@ -1,0 +1,80 @@
+"""The `weights` argument: a named weighting, or one covariance weight for each group."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wpca_sym import formulas
+from wpca_sym.arrays import first_index, locate, read_array
+from wpca_sym.model import Model, broadcast_rows
+from wpca_sym.scalars import describe
+
+WEIGHTINGS = ("uniform", "inverse_variance", "optimal", "cleanest")
+
+
+def read_weights(model: Model, weights: Any) -> tuple[str | NDArray[Any], tuple[int, ...]]:
+    """The checked name or array, and the batch shape that it has together with the model."""
+    if isinstance(weights, str):
+        if weights not in WEIGHTINGS:
+            raise ValueError(
+                f"weights: {describe(weights)} is not a known weighting; "
+                f"use {', '.join(WEIGHTINGS)}, or one number for each group"
+            )
+        return weights, model.shape
+    array = read_array(weights, "weights", grouped=True)
+    model.check_groups(array, "weights")
+    shape = model.shape if array.ndim == 1 else broadcast_rows(model=model.shape, weights=array.shape[:-1])
+    if np.count_nonzero(array) < array.size:
+        unweighted = ~np.any((array != 0) & (model.proportions != 0), axis=-1)
+        if unweighted.any() and 0 not in shape:
+            row = first_index(np.broadcast_to(unweighted, shape))
+            listed = ", ".join(map(describe, np.broadcast_to(array, (*shape, model.groups))[row][:10]))
+            raise ValueError(f"{locate('weights', row)}: [{listed}] puts no weight on any non-empty group")
+    return array, shape
+
+
+def relative_weights(
+    name: str, proportions: Sequence[Any], noise_variances: Sequence[Any], signal_variance: Any
+) -> list[Any]:
+    """A named weighting in exact numbers, before it is scaled to Σ p w = 1. Symbols count as positive."""
+    one, zero = Fraction(1), Fraction(0)
+    if name == "uniform":
+        return [one] * len(proportions)
+    present = [v for p, v in zip(proportions, noise_variances, strict=True) if p != 0]
+    if name == "cleanest" or zero in present:
+        least = zero if zero in present else _least(present)
+        return [
+            one if p != 0 and _equal(v, least) else zero
+            for p, v in zip(proportions, noise_variances, strict=True)
+        ]
+    if name == "inverse_variance":
+        return [formulas.inverse_variance_weight(v, one) if v != 0 else zero for v in noise_variances]
+    # The reference cancels the factor λ + 1, which would clutter symbolic results.
+    reference = signal_variance + 1
+    return [
+        formulas.optimal_weight(v, one, signal_variance) / reference if v != 0 else zero
+        for v in noise_variances
+    ]
+
+
+def _equal(first: Any, second: Any) -> bool:
+    """SymPy's == compares forms, so it misses that (1 + √2)² is 3 + 2√2."""
+    difference = first - second
+    return difference == 0 or (getattr(difference, "is_number", False) and bool(difference.equals(0)))
+
+
+def _least(variances: Sequence[Any]) -> Any:
+    least = variances[0]
+    try:
+        for variance in variances:
+            if not _equal(variance, least) and variance - least < 0:
+                least = variance
+    except TypeError:
+        raise ValueError(
+            "weights: 'cleanest' needs the order of noise_variances, which their symbols leave open; "
+            "give weights of 0 and 1 instead"
+        ) from None
+    return least
