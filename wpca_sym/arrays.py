@@ -18,10 +18,7 @@ def read_array(value: Any, name: str, *, grouped: bool = False) -> NDArray[Any]:
 
     `grouped` says that the last axis runs over groups. A lone number is then one group.
     """
-    if _is_plain_list(value):
-        array = np.array(value, dtype=np.float64)
-    else:
-        array = _read_any(value, name, grouped)
+    array = np.array(value, np.float64) if _is_plain_list(value) else _read_any(value, name, grouped)
     array.setflags(write=False)
     return array
 

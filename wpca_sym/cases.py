@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import fields
+from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -31,6 +32,10 @@ class Case(NamedTuple):
         """The proportion, noise variance and weight of each group that has a pole."""
         groups = zip(self.proportions, self.noise_variances, self.weights, strict=True)
         return [(p, v, w) for p, v, w in groups if p != 0 and w != 0]
+
+    def with_unit_signal(self) -> "Case":
+        """The same weights and noise, with λ = 1."""
+        return self._replace(signal_variance=Fraction(1))
 
     def terms(self, convert: Callable[[Any], Any]) -> list[formulas.Term]:
         """The terms of A, B and C, in the number type that `convert` returns."""

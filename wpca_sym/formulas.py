@@ -60,6 +60,11 @@ def eigenvalue(root: Any, C_at_root: Any, samples_per_dimension: Any) -> Any:
     return root * C_at_root / samples_per_dimension
 
 
+def critical_signal_variance(unit_signal_terms: Iterable[Term], distances_from_alpha: Iterable[Any]) -> Any:
+    """The λ at which B(α) = 0, from the terms for λ = 1."""
+    return 1 / sum(t.signal_mass / d for t, d in zip(unit_signal_terms, distances_from_alpha, strict=True))
+
+
 def inverse_variance_weight(noise_variance: Any, reference_variance: Any) -> Any:
     """1/v, relative to a group with the reference variance."""
     return reference_variance / noise_variance

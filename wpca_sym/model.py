@@ -116,10 +116,7 @@ class Model:
         return partial(type(self), **{name: getattr(self, name) for name in PARAMETERS}), ()
 
     def __repr__(self) -> str:
-        listed = (
-            f"{name}={np.array2string(np.asarray(getattr(self, name)), separator=', ', formatter={'all': _show})}"
-            for name in PARAMETERS
-        )
+        listed = (f"{name}={_show(getattr(self, name))}" for name in PARAMETERS)
         return f"Model({', '.join(listed)})"
 
 
@@ -135,6 +132,8 @@ def broadcast_rows(**shapes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _show(number: Any) -> str:
+    if isinstance(number, np.ndarray):
+        return np.array2string(number, separator=", ", formatter={"all": _show})
     text = describe(number).removesuffix(".0")
     return repr(text) if isinstance(number, Fraction) and not text.isdigit() else text
 

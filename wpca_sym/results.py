@@ -97,6 +97,8 @@ def format_value(value: Any, digits: int) -> str:
         return np.array2string(value, separator=", ", formatter=formatter, threshold=50)
     if isinstance(value, float):
         return f"{value:.{min(digits, 17)}g}"
+    if hasattr(value, "to_text"):
+        return value.to_text(digits)
     if hasattr(value, "man_exp"):
         import mpmath
 

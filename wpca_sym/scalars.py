@@ -61,7 +61,7 @@ def as_float(number: Any) -> float:
 
 def describe(value: Any) -> str:
     """A short form of any input, for messages."""
-    if isinstance(value, Rational) and max(abs(value.numerator), value.denominator) > 10**40:
+    if isinstance(value, Rational) and max(abs(int(value.numerator)), int(value.denominator)) > 10**40:
         import mpmath
 
         return mpmath.nstr(mpmath.fdiv(int(value.numerator), int(value.denominator), prec=64), 15)

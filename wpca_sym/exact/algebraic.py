@@ -1,0 +1,96 @@
+"""An algebraic number, held as a formula in the largest real root of a polynomial."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import sympy
+from flint import arb, fmpq, fmpz_poly
+from sympy import Expr
+
+from wpca_sym.balls import precision, to_flint
+from wpca_sym.exact import quotients
+from wpca_sym.exact.real_root import RealRoot, roots_of
+
+Formula = Callable[[Any, Callable[[Expr], Any]], Any]
+"""A function of the root, and of a function that turns SymPy rationals into the root's number type."""
+
+# sympy.N makes up for some cancellation, but gives up on deep or nested cancellation without saying so.
+_MAX_CANCELLED_BITS = 40
+_SHORT_BITS = 2500
+
+
+@dataclass(frozen=True)
+class Algebraic:
+    """The value of `formula` at the largest real root of the irreducible polynomial `modulus`."""
+
+    modulus: fmpz_poly
+    formula: Formula
+
+    @classmethod
+    def rational(cls, value: Expr) -> "Algebraic":
+        return cls(fmpz_poly([-value.p, value.q]), lambda root, _: root)
+
+    def ball(self, bits: int) -> arb:
+        """An enclosure, from one of the root that has `bits` bits."""
+        with precision(bits):
+            return self.formula(+roots_of(self.modulus, bits)[-1], to_flint)
+
+    def is_positive(self) -> bool:
+        """For a number that is known not to be 0."""
+        balls = (self.ball(256 << doublings) for doublings in count())
+        return next(ball > 0 for ball in balls if ball > 0 or ball < 0)
+
+    @cached_property
+    def minimal_polynomial(self) -> fmpz_poly:
+        return self._low_degree_polynomial or quotients.minimal_polynomial(*self._quotient, self.modulus)
+
+    def to_sympy(self) -> Expr:
+        """A rational, a square root, or the root of its own polynomial. A long one stays a formula."""
+        if (
+            not self._low_degree_polynomial
+            and quotients.resultant_bits(*self._quotient, self.modulus) > _SHORT_BITS
+            and self.ball(256).rel_accuracy_bits() > 256 - _MAX_CANCELLED_BITS
+        ):
+            root = RealRoot.of(self.modulus, len(roots_of(self.modulus, 256)) - 1)
+            return self.formula(root, lambda number: number)
+        polynomial = self.minimal_polynomial
+        if polynomial.degree() == 1:
+            return sympy.Rational(int(-polynomial[0]), int(polynomial[1]))
+        if polynomial.degree() == 2:
+            return _quadratic_root(polynomial, larger=self._exceeds(fmpq(-polynomial[1], 2 * polynomial[2])))
+        return RealRoot.of(polynomial, self._index())
+
+    @cached_property
+    def _quotient(self) -> tuple[fmpz_poly, fmpz_poly]:
+        return self.formula(quotients.Quotient([0, 1]), to_flint).in_lowest_terms()
+
+    @cached_property
+    def _low_degree_polynomial(self) -> fmpz_poly | None:
+        return quotients.low_degree_polynomial(*self._quotient, self.modulus)
+
+    def _exceeds(self, bound: fmpq) -> bool:
+        return Algebraic(
+            self.modulus, lambda root, convert: self.formula(root, convert) - bound
+        ).is_positive()
+
+    def _index(self) -> int:
+        """Its place among the real roots of its minimal polynomial, which is often not the last."""
+        bits = 256
+        while True:
+            ball, roots = self.ball(bits), roots_of(self.minimal_polynomial, bits)
+            candidates = [index for index, root in enumerate(roots) if root.overlaps(ball)]
+            if len(candidates) == 1:
+                return candidates[0]
+            bits *= 2
+
+
+def _quadratic_root(polynomial: fmpz_poly, *, larger: bool) -> Expr:
+    constant, linear, leading = map(int, polynomial.coeffs())
+    centre, product = sympy.Rational(-linear, 2 * leading), sympy.Rational(constant, leading)
+    offset = sympy.sqrt(linear**2 - 4 * leading * constant) / (2 * leading) * (1 if larger else -1)
+    if larger != (linear < 0) and abs(product) * 2**_MAX_CANCELLED_BITS < centre**2:
+        return product / (centre - offset)
+    return centre + offset

@@ -1,0 +1,113 @@
+"""Quotients of rational polynomials, and the polynomial that a quotient's value at a root satisfies."""
+
+from itertools import pairwise
+from typing import Any
+
+from flint import fmpq, fmpq_poly, fmpz_mat, fmpz_poly
+
+MAX_WORK = 3 * 10**10
+"""A bound on degree² × bits of a resultant, which keeps a minimal polynomial within about a minute."""
+
+
+class Quotient:
+    """A rational function of x with + − * /, so that the formulas can run on it."""
+
+    def __init__(self, top: Any, bottom: Any = 1) -> None:
+        self.top, self.bottom = fmpq_poly(top), fmpq_poly(bottom)
+
+    def __add__(self, other: Any) -> "Quotient":
+        other = _lifted(other)
+        return Quotient(self.top * other.bottom + other.top * self.bottom, self.bottom * other.bottom)
+
+    def __mul__(self, other: Any) -> "Quotient":
+        other = _lifted(other)
+        return Quotient(self.top * other.top, self.bottom * other.bottom)
+
+    def __truediv__(self, other: Any) -> "Quotient":
+        other = _lifted(other)
+        return Quotient(self.top * other.bottom, self.bottom * other.top)
+
+    def __sub__(self, other: Any) -> "Quotient":
+        return self + other * -1
+
+    def __rsub__(self, other: Any) -> "Quotient":
+        return self * -1 + other
+
+    def __rtruediv__(self, other: Any) -> "Quotient":
+        return _lifted(other) / self
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def in_lowest_terms(self) -> tuple[fmpz_poly, fmpz_poly]:
+        top, bottom = self.top.numer() * self.bottom.denom(), self.bottom.numer() * self.top.denom()
+        common = top.gcd(bottom)
+        return top // common, bottom // common
+
+
+def primitive(polynomial: Any) -> fmpz_poly:
+    """The multiple with coprime integer coefficients that leads with a positive one."""
+    integral = fmpq_poly(polynomial).numer()
+    content = integral.content()
+    return integral // (content if integral.leading_coefficient() > 0 else -content)
+
+
+def low_degree_polynomial(top: fmpz_poly, bottom: fmpz_poly, modulus: fmpz_poly) -> fmpz_poly | None:
+    """The minimal polynomial of top/bottom at a root of the irreducible `modulus`, if of degree 1 or 2."""
+    n, d = fmpq_poly(top) % modulus, fmpq_poly(bottom) % modulus
+    return _relation([d, n]) or _relation([d * d % modulus, n * d % modulus, n * n % modulus])
+
+
+def resultant_bits(top: fmpz_poly, bottom: fmpz_poly, modulus: fmpz_poly) -> int:
+    """About how long the resultant's coefficients are, before their common factor is removed."""
+    degree, height = max(top.degree(), bottom.degree()), max(top.height_bits(), bottom.height_bits())
+    return modulus.degree() * height + degree * modulus.height_bits()
+
+
+def minimal_polynomial(top: fmpz_poly, bottom: fmpz_poly, modulus: fmpz_poly) -> fmpz_poly:
+    """Of top/bottom at a root of the irreducible `modulus`.
+
+    The product of y bottom − top over all the roots is a power of it. Interpolating that from integer
+    resultants is far quicker than one resultant in two variables.
+    """
+    degree, top_degree = modulus.degree(), max(top.degree(), bottom.degree())
+    if degree * top_degree * resultant_bits(top, bottom, modulus) > MAX_WORK:
+        raise ValueError(
+            f"this exact number has degree {degree} and coefficients of about "
+            f"{resultant_bits(top, bottom, modulus) * 3 // 10:,} digits, which is past the size limit; "
+            "use fewer groups or shorter numbers, or wpca_sym.precise"
+        )
+    values = []
+    for y in range(degree + 1):
+        factor = y * bottom - top
+        # The resultant carries one leading coefficient for each degree, and this y may have lost some.
+        values.append(
+            modulus.resultant(factor) * modulus.leading_coefficient() ** (top_degree - factor.degree())
+        )
+    product = primitive(_interpolate(values))
+    return primitive(product // product.gcd(product.derivative()))
+
+
+def _lifted(value: Any) -> Quotient:
+    return value if isinstance(value, Quotient) else Quotient(value)
+
+
+def _relation(powers: list[fmpq_poly]) -> fmpz_poly | None:
+    """The integer coefficients of a combination of these polynomials that vanishes, if there is one."""
+    rows = range(max(power.length() for power in powers))
+    kernel, nullity = fmpz_mat([[power.numer()[row] for power in powers] for row in rows]).nullspace()
+    if not nullity:
+        return None
+    return primitive(fmpz_poly([kernel[column, 0] * power.denom() for column, power in enumerate(powers)]))
+
+
+def _interpolate(values: list[Any]) -> fmpq_poly:
+    """The polynomial with these values at 0, 1, 2 ..., by Newton's forward differences."""
+    differences = []
+    while values:
+        differences.append(values[0])
+        values = [after - before for before, after in pairwise(values)]
+    polynomial = fmpq_poly(0)
+    for order, difference in reversed(list(enumerate(differences))):
+        polynomial = polynomial * fmpq_poly([-order, 1]) * fmpq(1, order + 1) + difference
+    return polynomial

@@ -1,0 +1,70 @@
+"""Predictions to any number of digits, each backed by a proven enclosure.
+
+A float input means the decimal it prints as. mpmath's own precision is never read or changed.
+"""
+
+import math
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+from flint import arb
+
+from wpca_sym.balls import to_mpf
+from wpca_sym.cases import Case, ResultType, map_cases, object_array
+from wpca_sym.model import Model
+from wpca_sym.precise import engine
+from wpca_sym.precise.enclosure import Enclosure
+from wpca_sym.results import Prediction, Threshold
+from wpca_sym.scalars import describe
+
+__all__ = ["Enclosure", "enclose", "predict", "threshold"]
+
+DEFAULT_DIGITS = 50
+MAX_DIGITS = 1_000_000
+
+# These make it rare that the last printed digit is rounded the wrong way.
+_SPARE_BITS = 16
+
+
+def predict(model: Model, weights: Any, *, digits: int = DEFAULT_DIGITS) -> Prediction:
+    """The prediction in `mpmath.mpf` numbers, each with a proven relative error under 10^-digits.
+
+    A true 0 is exactly 0, so an input exactly on the threshold has no recovery.
+    """
+    return _solve(engine.predict, Prediction, to_mpf, model, weights, digits)
+
+
+def enclose(model: Model, weights: Any, *, digits: int = DEFAULT_DIGITS) -> Prediction:
+    """The prediction with each number as an `Enclosure`, of relative width under 10^-digits."""
+    return _solve(engine.predict, Prediction, Enclosure.around, model, weights, digits)
+
+
+def threshold(model: Model, weights: Any, *, digits: int = DEFAULT_DIGITS) -> Threshold:
+    """The critical signal variance and the bulk edge, for the weights that `predict` would use."""
+    return _solve(engine.threshold, Threshold, to_mpf, model, weights, digits)
+
+
+def bits_for(digits: int) -> int:
+    """The working bits for a number of digits, which is checked against the limit."""
+    if isinstance(digits, bool) or not isinstance(digits, Integral):
+        raise TypeError(f"digits: {describe(digits)} is not a whole number")
+    if not 1 <= digits <= MAX_DIGITS:
+        raise ValueError(f"digits: {describe(digits)} is outside the supported range, 1 to {MAX_DIGITS:,}")
+    return math.ceil(digits * math.log2(10)) + _SPARE_BITS
+
+
+def _solve(
+    solve: Callable[[Case, int], ResultType],
+    kind: type[ResultType],
+    number: Callable[[arb, int], Any],
+    model: Model,
+    weights: Any,
+    digits: int,
+) -> ResultType:
+    bits = bits_for(digits)
+
+    def solve_one(case: Case) -> ResultType:
+        return engine.convert(solve(case, bits), lambda ball: number(ball, bits), object_array)
+
+    return map_cases(solve_one, kind, model, weights).showing(int(digits))
