@@ -1,0 +1,104 @@
+"""Build a region's cases from integer choices, within the user's bounds."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wpca_sym.scalars import as_exact, describe, read_scalar
+from wpca_sym.testing.batches import Batch
+from wpca_sym.testing.draws import Draw
+from wpca_sym.testing.regions import BOUNDED, DEFINITIONS, REGIONS
+
+MAX_GROUPS = 1000
+_BOUND_EXPONENT = 75
+
+
+class Choices(NamedTuple):
+    """The integers behind some cases. Each group has its own, so that shrinking can drop a group."""
+
+    shared: NDArray[np.int64]
+    """Shape (cases, choices)."""
+    grouped: NDArray[np.int64]
+    """Shape (cases, groups, choices)."""
+
+
+class Builder:
+    """One region, with the range of its group count and of each integer that it asks for."""
+
+    def __init__(
+        self, region: str, groups: tuple[int, int], bounds: Mapping[str, Any], rational: bool
+    ) -> None:
+        self.region, self.groups, self._bounds, self._rational = region, groups, bounds, rational
+        self.shared_ranges: list[tuple[int, int]] = []
+        self.grouped_ranges: list[tuple[int, int]] = []
+
+        def record(low: int, high: int, grouped: bool) -> NDArray[np.int64]:
+            (self.grouped_ranges if grouped else self.shared_ranges).append((low, high))
+            return np.full((1, groups[0] if grouped else 1), low)
+
+        DEFINITIONS[region].build(Draw(record, groups[0], bounds=bounds, rational=rational))
+
+    def build(self, choices: Choices) -> Batch:
+        shared, each_group = iter(choices.shared.T[..., None]), iter(np.moveaxis(choices.grouped, 2, 0))
+
+        def replay(low: int, high: int, grouped: bool) -> NDArray[np.int64]:
+            return next(each_group if grouped else shared)
+
+        draw = Draw(replay, choices.grouped.shape[1], bounds=self._bounds, rational=self._rational)
+        return DEFINITIONS[self.region].build(draw)
+
+    def sample(self, cases: int, rng: np.random.Generator) -> Iterator[Choices]:
+        """Random choices for so many cases, spread evenly over the group counts, the fewest first."""
+
+        def integers(ranges: list[tuple[int, int]], *shape: int) -> NDArray[np.int64]:
+            lows, highs = np.transpose(ranges)
+            return rng.integers(lows, highs, (*shape, len(ranges)), endpoint=True)
+
+        counts, frequencies = np.unique(rng.integers(*self.groups, cases, endpoint=True), return_counts=True)
+        for groups, rows in zip(counts, frequencies, strict=True):
+            yield Choices(integers(self.shared_ranges, rows), integers(self.grouped_ranges, rows, groups))
+
+
+def read_regions(
+    regions: str | Iterable[str] | None, bounds: Mapping[str, Any], *, rational: bool = False
+) -> list[Builder]:
+    """Check the user's choice. With no regions named, take all that can keep to the bounds."""
+    ranges = {name: read_bounds(name, pair) for name, pair in bounds.items() if pair is not None}
+    groups = ranges.pop("groups", None)
+    builders = {}
+    for name in REGIONS if regions is None else [regions] if isinstance(regions, str) else regions:
+        if name not in REGIONS:
+            raise ValueError(f"regions: {describe(name)} is not a known region; use {', '.join(REGIONS)}")
+        region = DEFINITIONS[name]
+        fewest, most = groups or region.groups
+        conflicts = [parameter for parameter in region.constructed if parameter in ranges]
+        if most >= region.least_groups and not conflicts:
+            builders[name] = Builder(name, (max(fewest, region.least_groups), most), ranges, rational)
+        elif regions is not None and conflicts:
+            raise ValueError(f"the region {name} sets {conflicts[0]} itself, so it takes no bounds on that")
+        elif regions is not None:
+            raise ValueError(f"the region {name} needs at least {region.least_groups} groups")
+    if not builders:
+        raise ValueError("regions is empty")
+    return list(builders.values())
+
+
+def read_bounds(name: str, pair: Any) -> tuple[Any, Any]:
+    """A pair (lowest, highest), or one number for both."""
+    if name not in (*BOUNDED, "groups"):
+        raise TypeError(f"{name} is not an option; bounds can be set on groups, {', '.join(BOUNDED)}")
+    try:
+        low, high = (as_exact(read_scalar(end)) for end in (pair if np.ndim(pair) else (pair, pair)))
+    except (TypeError, ValueError):
+        raise ValueError(f"{name}: {describe(pair)} is not a pair of positive bounds") from None
+    if name == "groups":
+        if not (1 <= low <= high <= MAX_GROUPS and low % 1 == high % 1 == 0):
+            raise ValueError(f"groups: {describe(pair)} must be whole and in order, from 1 to {MAX_GROUPS:,}")
+        return int(low), int(high)
+    if not (low * 10**_BOUND_EXPONENT >= 1 and low <= high <= 10**_BOUND_EXPONENT):
+        raise ValueError(
+            f"{name}: {describe(pair)} must be in order, from 1e-{_BOUND_EXPONENT} to 1e+{_BOUND_EXPONENT}"
+        )
+    return low, high

@@ -1,0 +1,74 @@
+"""Turn chosen integers into numbers, so that Hypothesis and a seeded generator build the same regions.
+
+Integers nearer to 0 give numbers that are rounder and nearer to 1. That is how cases shrink.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Choose = Callable[[int, int, bool], NDArray[np.int64]]
+"""Given (low, high, grouped), integers from low to high, in one column or in one for each group."""
+
+_FLOAT_DIGITS = np.array([1, 2, 3, 6, 15])
+_RATIONAL_DIGITS = np.array([1, 2, 3])
+
+_fractions: Any = np.frompyfunc(Fraction, 1, 1)
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A source of arrays of floats, or of Fractions, for cases with the same number of groups."""
+
+    choose: Choose
+    groups: int
+    rational: bool = False
+    bounds: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+
+    def integer(self, low: int, high: int, *, grouped: bool = False) -> NDArray[np.int64]:
+        return self.choose(low, high, grouped)
+
+    def one_group(self) -> NDArray[np.bool_]:
+        """A mask that picks one group in each case."""
+        return np.arange(self.groups) == self.integer(0, 7, grouped=True).argmax(axis=1, keepdims=True)
+
+    def some_groups(self) -> NDArray[np.bool_]:
+        """A mask that picks at least one group in each case, and leaves out at least one."""
+        first = self.one_group()
+        return (first | (self.integer(0, 2, grouped=True) == 2)) & ~np.roll(first, 1, axis=1)
+
+    def parameter(self, name: str, low: Any, high: Any, *, grouped: bool = False) -> NDArray[Any]:
+        """Like `number`, but the user's bounds on this parameter come first."""
+        return self.number(*self.bounds.get(name, (low, high)), grouped=grouped)
+
+    def number(self, low: Any, high: Any, *, grouped: bool = False) -> NDArray[Any]:
+        """Decimals whose exponents are spread evenly between positive bounds."""
+        start, stop = math.log10(float(low)), math.log10(float(high))
+        decade = self.integer(math.floor(start), max(math.floor(start), math.ceil(stop) - 1), grouped=grouped)
+        # Hypothesis favours the small end of a long range, so a short one sets the leading digit.
+        step = (1000 * self.integer(0, 9, grouped=grouped) + self.integer(0, 999, grouped=grouped)) / 9999
+        lengths = _RATIONAL_DIGITS if self.rational else _FLOAT_DIGITS
+        digits = lengths[self.integer(0, len(lengths) - 1, grouped=grouped)]
+        bottom, top = np.maximum(decade, start), np.minimum(decade + 1, stop)
+        numbers = self.rounded(10 ** (bottom + step * (top - bottom)), digits)
+        convert: Any = Fraction if self.rational else float
+        return np.clip(numbers, convert(low), convert(high))
+
+    def rounded(self, values: NDArray[np.float64], digits: Any) -> NDArray[Any]:
+        """Positive floats to so many significant digits."""
+        exponent = np.floor(np.log10(values)).astype(np.int64) + 1 - digits
+        return self.shifted(self.exactly(np.rint(values / 10.0**exponent)), exponent)
+
+    def shifted(self, numbers: Any, exponent: NDArray[np.int64]) -> NDArray[Any]:
+        """Numbers times a power of ten. Dividing keeps 3/10 at 0.3, which 3 × 0.1 is not."""
+        power = _fractions(10 ** abs(exponent).astype(object)) if self.rational else 10.0 ** abs(exponent)
+        return np.where(exponent < 0, numbers / power, numbers * power)
+
+    def exactly(self, values: NDArray[Any]) -> NDArray[Any]:
+        floats = values.astype(np.float64)
+        return _fractions(floats) if self.rational else floats
