@@ -1,0 +1,70 @@
+"""Run the kernel over a broadcast batch, on all cores."""
+
+import math
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wpca_sym.arrays import as_floats
+from wpca_sym.fast.kernel import GIVEN, solve_rows
+from wpca_sym.model import Model
+from wpca_sym.weights import WEIGHTINGS, read_weights
+
+Floats = NDArray[np.float64]
+
+# Rows × groups for one task: a millisecond or so, which is far more than it takes to start a thread.
+_TASK_SIZE = 2**17
+_ONE_ROW = np.array([[1, 0, 0, 0, 0, 0]], dtype=np.intp)
+_UNUSED = np.empty(0)
+
+
+def run_kernel(
+    model: Model, weights: Any, count: int, absolute_tolerance: float
+) -> tuple[Floats, Floats, int]:
+    """`count` outputs along a first axis, the weights used, and the number of rows that are left as NaN."""
+    weights, shape = read_weights(model, weights)
+    samples, proportions, variances, signal = model.floats()
+    groups, rows = proportions.shape[-1], math.prod(shape)
+    if isinstance(weights, str):
+        weighting, given = WEIGHTINGS.index(weights), proportions
+        used = np.empty((*shape, groups))
+        named = used.ravel()
+    else:
+        weighting, given, named = GIVEN, as_floats(weights, "weights", grouped=True), _UNUSED
+        used = np.broadcast_to(given, (*shape, groups)) if shape else given
+    outputs = np.empty((count, *shape))
+    layout = _ONE_ROW
+    if shape:
+        layout = _layout(shape, [samples[..., None], proportions, variances, signal[..., None], given])
+    arguments = (
+        *(samples.ravel(), proportions.ravel(), variances.ravel(), signal.ravel(), given.ravel()),
+        *(layout, groups, weighting, absolute_tolerance, outputs.reshape(count, rows), named),
+    )
+    if rows == 1 or rows * groups <= _TASK_SIZE:
+        return outputs, used, solve_rows(*arguments, 0, rows)
+
+    # A pool for each call leaves no threads behind for a forked child to miss.
+    step = max(1, _TASK_SIZE // groups, rows // (16 * _cores()))
+    with ThreadPoolExecutor(_cores()) as pool:
+        counts = pool.map(
+            lambda start: solve_rows(*arguments, start, min(start + step, rows)), range(0, rows, step)
+        )
+        return outputs, used, sum(counts)
+
+
+def _layout(shape: tuple[int, ...], arrays: list[Floats]) -> NDArray[np.intp]:
+    """For each axis, innermost first: its extent, and how many elements each array steps along it."""
+    steps = []
+    for array in arrays:
+        extents = (1,) * (len(shape) + 1 - array.ndim) + array.shape
+        steps.append(
+            [math.prod(extents[axis + 1 :]) if extents[axis] > 1 else 0 for axis in range(len(shape))]
+        )
+    return np.array(list(zip(shape, *steps, strict=True))[::-1], dtype=np.intp)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

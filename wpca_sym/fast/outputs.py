@@ -1,0 +1,84 @@
+"""A block's outputs, each within 1 ulp. A set for which that is not certain gets NaN as its first output."""
+
+import numpy as np
+
+from wpca_sym import formulas
+from wpca_sym.fast.block import SIGNAL_MASS, Block, get_double, set_double_sum
+from wpca_sym.fast.double_double import Double, choose, reciprocal, widen
+from wpca_sym.fast.lanes import WIDTH, Lanes, Mask, every, magnitude, negated, store, where
+from wpca_sym.fast.roots import ALPHA, BETA, solve
+from wpca_sym.fast.terms import build_terms, choose_units
+from wpca_sym.jit import stage
+
+# Rounding to a float costs half an ulp. These relative errors add less than another 0.4.
+_ROOT_TOLERANCE = 2.0**-60
+_A_TOLERANCE = 2.0**-55
+
+# Larger factors could magnify an underflow, and a smaller recovery has lost its low part.
+_LARGEST_FACTOR = 2.0**200
+_LEAST_RECOVERY = 2.0**-900
+
+for formula in (formulas.component_recovery, formulas.score_recovery, formulas.eigenvalue):
+    stage(formula)
+
+
+@stage
+def write_outputs(
+    block: Block, samples: Lanes, signal_variance: Lanes, threshold_only: bool, absolute_tolerance: float
+) -> None:
+    """Put a Prediction's five numbers, or a Threshold's two, in the head of the block."""
+    units = choose_units(block, signal_variance)
+    unit = units.weight * units.variance
+    signal = every(1.0) if threshold_only else signal_variance / units.variance
+    top_pole = build_terms(block, units, samples, signal)
+    noisy = units.largest_noise_variance > 0.0
+
+    at_alpha = solve(block, ALPHA, noisy)
+    alpha = choose(noisy, top_pole + at_alpha.t, widen(0.0))
+    edge = where(noisy, formulas.eigenvalue(alpha, at_alpha.C, widen(samples)).high, 0.0)
+    certain = (negated(noisy) | (at_alpha.error < _ROOT_TOLERANCE)) & (unit > 0.0)
+    certain &= (samples < _LARGEST_FACTOR) & (signal < _LARGEST_FACTOR)
+    if threshold_only:
+        critical = where(noisy, reciprocal(at_alpha.signal_sum).high * units.variance, 0.0)
+        certain &= negated(noisy) | (at_alpha.signal_sum.high > 1 / _LARGEST_FACTOR**2)
+        _write(block, 1, edge * unit)
+        _write_first(block, critical, certain & (critical + edge * unit < np.inf))
+        return
+
+    has_signal = signal_variance > 0.0
+    at_beta = solve(block, BETA, has_signal)
+    beta = choose(has_signal, top_pole + at_beta.t, top_pole)
+    A = widen(1.0) - at_beta.edge_sum
+    above = has_signal & (A.high > 0.0)
+    component = formulas.component_recovery(A, beta, at_beta.B_slope).high
+    score = formulas.score_recovery(A, _total_signal_mass(block), at_beta.C, at_beta.B_slope).high
+    eigenvalue = where(above, formulas.eigenvalue(beta, at_beta.C, widen(samples)).high, edge) * unit
+
+    # Both recoveries are at most A, so A's absolute error bounds theirs.
+    A_error = 3.0 * at_beta.error * at_beta.edge_sum.high
+    A_known = (A_error < magnitude(A.high) * where(above, _A_TOLERANCE, 0.5)) | (A_error < absolute_tolerance)
+    certain &= negated(has_signal) | (A_known & (at_beta.error < _ROOT_TOLERANCE))
+    certain &= negated(above) | ((component > _LEAST_RECOVERY) & (score > _LEAST_RECOVERY))
+    _write(block, 1, beta.high * unit)
+    _write(block, 2, where(above, component, 0.0))
+    _write(block, 3, where(above, score, 0.0))
+    _write(block, 4, eigenvalue)
+    _write_first(block, alpha.high * unit, certain & ((alpha.high + beta.high) * unit + eigenvalue < np.inf))
+
+
+@stage
+def _total_signal_mass(block: Block) -> Double:
+    total = widen(0.0)
+    for slot in range(block.slots):
+        total += get_double(block, slot, SIGNAL_MASS)
+    return set_double_sum(block, total)
+
+
+@stage
+def _write(block: Block, output: int, value: Lanes) -> None:
+    store(block.memory, output * WIDTH, value)
+
+
+@stage
+def _write_first(block: Block, value: Lanes, certain: Mask) -> None:
+    _write(block, 0, where(certain, value, np.nan))
