@@ -1,0 +1,131 @@
+"""Delimited files, as programs and spreadsheets save them, give the same numbers or a located error."""
+
+import numpy as np
+import pytest
+
+from wpca_sym.tables import read_table
+
+VALUES = [[1.5, -2, 3e-7], [4, 5.25, 6], [7.125, 8, 9]]
+LABELS = ["a", "b c", "a"]
+
+
+@pytest.fixture
+def table(tmp_path):
+    def save_and_open(content, **options):
+        path = tmp_path / "data.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, **options)
+
+    return save_and_open
+
+
+def contents(table):
+    numbers, texts = table.read(table.number_columns, table.text_columns)
+    return numbers.tolist(), texts.T.tolist()
+
+
+CLEAN = "site,x,y,z\na,1.5,-2,3e-7\nb c,4,5.25,6\na,7.125,8,9\n"
+BODY = CLEAN.split("\n", 1)[1]
+LABELLED = {
+    "clean": CLEAN,
+    "no header": BODY,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace("b c", '"b c"').replace(",", "   "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas and no header": BODY.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": 'site,x,y,z\na,"1,5",-2,3e-7\nb c,4,"5,25",6\na,"7,125",8,9\n',
+    "all quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "quotes after spaces": CLEAN.replace("b c", '"b c"').replace("\n", "\n ").replace(",", ", "),
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "title": "Survey,,,\n,,,\n" + CLEAN,
+    "title and no header": "Survey\n" + BODY,
+    "details": "Exported,2024\n" + CLEAN,
+    "comments": "# saved 1, 2, 3, 4\n" + CLEAN,
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": CLEAN.replace("\nb", "\n\n  \nb") + ",,,\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "typeset minus": CLEAN.replace("-2", "−2"),
+    "numbered columns": "site,0,1,2\n" + BODY,
+}
+
+
+@pytest.mark.parametrize("form", LABELLED)
+def test_every_form_gives_the_same_table(table, form):
+    assert contents(table(LABELLED[form])) == (VALUES, [LABELS])
+
+
+def test_floats_round_trip_across_blocks(tmp_path):
+    values = np.random.default_rng(0).normal(size=(900, 250)) * 10.0 ** np.arange(-125, 125)
+    np.savetxt(tmp_path / "data.txt", values, fmt="%.17g")
+    table, calls = read_table(tmp_path / "data.txt"), []
+    numbers, _ = table.read(range(249, -1, -1), progress=lambda *call: calls.append(call))
+    assert table.header is None
+    assert np.array_equal(numbers, values[:, ::-1])
+    assert calls == [(800, 900), (900, 900)]
+
+
+def test_an_unnamed_index_is_not_data(table):
+    assert contents(table(",0,1,2\n0,1.5,2,3\n1,4,5,7\n")) == ([[1.5, 2, 3], [4, 5, 7]], [["0", "1"]])
+
+
+def test_small_whole_numbers_in_the_first_row_are_data(table):
+    assert contents(table("0,1,2\n5,3,8\n1,1,4\n"))[0][0] == [0, 1, 2]
+
+
+def test_numbers_as_names_are_not_guessed_at(table):
+    text = "site,400,410,420,430,440\na,1,5,2,4,3\nb,2,2,7,1,0\n"
+    with pytest.raises(ValueError, match="could be column names or data"):
+        table(text)
+    assert len(table(text, header=True).records) == len(table(text, names=["Site"]).records) == 2
+    assert len(table(text, header=False).records) == 3
+
+
+def test_labels_keep_quotes_line_breaks_and_other_encodings_apart(table):
+    found = table(b'x,label\n1,"two\n\nlines"\n2,5" disk\n3,caf\xe9\n4,caf\xe8\n5,#1\n')
+    assert contents(found)[1] == [["two\n\nlines", '5" disk', "caf\\xe9", "caf\\xe8", "#1"]]
+    assert found.line_numbers.tolist() == [2, 5, 6, 7, 8]
+
+
+def test_columns_are_found_by_name_or_number(table):
+    found = table("Noise Variance,x,X,y,y\n1,2,3,4,5\n")
+    assert [found.column(name) for name in ("noise_variance", "x", "X", "4")] == [0, 1, 2, 3]
+    with pytest.raises(ValueError, match="columns 4 and 5 are both named y"):
+        found.column("y")
+    with pytest.raises(ValueError, match="has no column 'z'; its columns are 'Noise Variance, x"):
+        found.column("z")
+
+
+def test_missing_numbers_can_be_read_as_nan(table):
+    numbers, _ = table("x,y\n1,NA\n,inf\n#N/A,2\n").read([0, 1], finite=False)
+    assert np.array_equal(numbers, [[1, np.nan], [np.nan, np.inf], [np.nan, 2]], equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            CLEAN.replace("\nb", "\n\nb").replace("5.25", "5 kg"),
+            r"line 4, column 3 \(y\): '5 kg' is not a number",
+        ),
+        (BODY.replace("1.5", "x"), "line 1, column 2: 'x' is not a number"),
+        (CLEAN.replace("5.25", ""), r"line 3, column 3 \(y\): the value is missing"),
+        (CLEAN.replace("5.25", "NaN"), "line 3, column 3 .*'NaN' is missing"),
+        (CLEAN.replace("5.25", "1e999"), "line 3, column 3 .*is not finite"),
+        (CLEAN.replace("5.25", '"5,250"'), "line 3, column 3 .*thousands separator"),
+        ("x;y\n1,5;2\n1.250;3\n", "line 3, column 1 .*thousands separator"),
+        (CLEAN.replace("5.25", "5,25"), "line 3 has 5 cells, but the header has 4"),
+        (CLEAN.replace(",5.25", ""), "line 3 has 3 cells, but the header has 4"),
+        ("1,2\n3,4,5\n6,7,8\n", "line 2 has 3 cells, but the first row has 2"),
+        (CLEAN.replace("b c", '"b c'), "the quote on line 3 is never closed"),
+        (CLEAN + "Total,12.625,11.25,15\n", "line 5 is a row of totals"),
+        ("site,x,y,z\n", "no rows of numbers"),
+        ("\n\n", "the file is empty"),
+        (CLEAN.encode("utf-16"), "not UTF-8 text"),
+    ],
+)
+def test_errors_say_what_and_where(table, content, message):
+    with pytest.raises(ValueError, match=message):
+        contents(table(content))
