@@ -1,0 +1,117 @@
+"""Eigenvectors from the whole d × d covariances, which is the quickest way for few columns.
+
+One pass sums y yᴴ within classes of samples that have about the same noise. Every weighting that is
+constant on the classes is then a sum of those matrices. One that is nearly constant starts from that sum,
+and a few cheap passes correct it.
+"""
+
+import numpy as np
+
+from wpca_sym.pca.frames import Chooser, Eigenpairs, distance
+from wpca_sym.pca.samples import Array, Samples
+
+_MAX_CLASSES = 24
+_NEARLY_CONSTANT = 0.15
+_MAX_CORRECTIONS = 8
+
+
+class Dense:
+    def __init__(self, samples: Samples, weights: Array, variances: Array | None) -> None:
+        """Prepare for weightings that are `weights` times a function of `variances`."""
+        self._samples, self._weights = samples, weights
+        self._labels = None if variances is None else _classify(variances, class_limit(samples.shape))
+        self._masses = self._by_class(weights)
+        self._moments = samples.moments(weights, self._labels, len(self._masses))
+
+    def mean(self) -> Array:
+        """The mean under the weights that it was prepared with."""
+        return self._moments[:, -1].sum(axis=0)
+
+    def covers(self, weights: Array) -> bool:
+        """Whether the covariance with these weights is known without another pass."""
+        return self._fit(weights)[1] == 0
+
+    def covariance(self, weights: Array, mean: Array) -> Array:
+        factors, misfit = self._fit(weights)
+        return self._exact(weights, mean) if misfit else self._combined(factors, mean)
+
+    def solve(
+        self, weights: Array, owners: Array, mean: Array, choose: Chooser, tolerance: float
+    ) -> Eigenpairs:
+        factors, misfits = zip(*map(self._fit, weights), strict=True)
+        if max(misfits) < _NEARLY_CONSTANT:
+            matrices = np.array([self._combined(row, mean) for row in factors])
+            pairs = choose(matrices, owners)
+            if not any(misfits):
+                return pairs
+            last_change = 0.0
+            for _ in range(_MAX_CORRECTIONS):
+                self._correct(matrices, weights, owners, mean, pairs.vectors)
+                before, pairs = pairs, choose(matrices, owners)
+                change = distance(before.vectors, pairs.vectors)
+                # Errors fall by a steady factor, so the next change is about change² / last_change.
+                if change < tolerance or change**2 < tolerance * last_change:
+                    return pairs
+                last_change = change
+        return choose(np.array([self.covariance(row, mean) for row in weights]), owners)
+
+    def _by_class(self, weights: Array) -> Array:
+        return weights.sum(keepdims=True) if self._labels is None else np.bincount(self._labels, weights)
+
+    def _fit(self, weights: Array) -> tuple[Array, float]:
+        """The factor for each class that comes closest to `weights`, and the share of weight it misplaces."""
+        if np.may_share_memory(weights, self._weights):
+            return np.ones(len(self._masses)), 0.0
+        factors = self._by_class(weights) / np.where(self._masses > 0, self._masses, 1)
+        fitted = self._weights * (factors if self._labels is None else factors.take(self._labels))
+        errors = np.abs(fitted - weights, out=fitted)
+        return factors, 0.0 if (errors <= 1e-11 * weights).all() else float(errors.sum())
+
+    def _combined(self, factors: Array, mean: Array) -> Array:
+        return _centred((factors @ self._moments.reshape(len(factors), -1)).reshape(-1, len(mean)), mean)
+
+    def _exact(self, weights: Array, mean: Array) -> Array:
+        return _centred(self._samples.moments(weights, None, 1)[0], mean)
+
+    def _correct(self, matrices: Array, weights: Array, owners: Array, mean: Array, vectors: Array) -> None:
+        """Change each matrix as little as makes it exact on its own vectors."""
+        conjugates = vectors.conj().astype(self._samples.dtype)
+        offsets = (conjugates @ mean)[:, None].astype(conjugates.dtype)
+
+        def products(block: Array, part: Array) -> Array:
+            scores = conjugates @ block.T
+            scores -= offsets
+            scores *= part[owners]
+            return np.column_stack([scores.conj() @ block, scores.sum(axis=1).conj()])
+
+        sums = self._samples.total(products, weights)
+        images = sums[:, :-1] - sums[:, -1:] * mean
+        for owner, matrix in enumerate(matrices):
+            own = vectors[owners == owner].T
+            errors = images[owners == owner].T - matrix @ own
+            half = (errors - own @ (own.conj().T @ errors) / 2) @ own.conj().T
+            matrix += half + half.conj().T
+
+
+def class_limit(shape: tuple[int, int]) -> int:
+    """How many d × d matrices are small beside X."""
+    return min(max(shape[0] // (20 * shape[1]), 2**17 // shape[1] ** 2, 2), _MAX_CLASSES)
+
+
+def _classify(variances: Array, limit: int) -> Array:
+    """A class for each value if they are few, and else classes of equal width on a logarithmic scale."""
+    values = np.unique(variances[:: len(variances) // 1000 + 1])
+    if len(values) <= limit:
+        labels = np.searchsorted(values[:-1], variances)
+        if (values[labels] == variances).all():
+            return labels.astype(np.uint8)
+    logs = np.log(np.maximum(variances, np.finfo(float).tiny))
+    logs -= logs.min()
+    return np.minimum(logs * (limit / (logs.max() or 1)), limit - 1).astype(np.uint8)
+
+
+def _centred(moments: Array, mean: Array) -> Array:
+    """Σ w (y − mean)(y − mean)ᴴ, for weights that sum to 1."""
+    own_mean = moments[-1]
+    sides = np.array([own_mean, own_mean - mean])
+    return moments[:-1] - (sides.T * [1, -1]) @ sides.conj()

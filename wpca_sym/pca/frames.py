@@ -1,0 +1,104 @@
+"""Choose the components, given the weighted covariances as small dense matrices.
+
+Component i belongs to `matrices[owners[i]]`. Vectors are rows.
+"""
+
+from collections.abc import Callable
+from itertools import combinations, groupby
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh
+
+from wpca_sym.pca.samples import Array, squared_norms
+
+_MAX_OVERLAP = 0.1
+_MAX_SWEEPS = 200
+
+
+class Eigenpairs(NamedTuple):
+    values: Array
+    vectors: Array
+
+
+Chooser = Callable[[Array, Array], Eigenpairs]
+
+
+def ranked(matrix: Array, start: int, stop: int) -> Eigenpairs:
+    """The eigenpairs from rank `start` up to `stop`, counting from the largest eigenvalue."""
+    size = len(matrix)
+    if size > 24 and 4 * (stop - start) < size:
+        values, vectors = eigh(matrix, subset_by_index=(size - stop, size - start - 1), check_finite=False)
+        if len(values) == stop - start:  # LAPACK can come back short where eigenvalues tie
+            return Eigenpairs(values[::-1], vectors.T[::-1])
+    values, vectors = np.linalg.eigh(matrix)
+    return Eigenpairs(values[::-1][start:stop], vectors.T[::-1][start:stop])
+
+
+def by_rank(matrices: Array, owners: Array) -> Eigenpairs:
+    """Component i is the i-th eigenvector of its own matrix. They are close to orthogonal."""
+    if len(matrices) == 1:
+        return ranked(matrices[0], 0, len(owners))
+    values, vectors = np.empty(len(owners)), np.empty((len(owners), matrices.shape[1]), matrices.dtype)
+    start = 0
+    for owner, run in groupby(owners.tolist()):
+        stop = start + len(list(run))
+        pairs = ranked(matrices[owner], start, stop)
+        # Close eigenvalues can trade places from one matrix to the next, which would give a vector twice.
+        if squared_norms(pairs.vectors.conj() @ vectors[:start].T).sum() > _MAX_OVERLAP:
+            pairs = _leading_beside(matrices[owner], vectors[:start], stop - start)
+        values[start:stop], vectors[start:stop] = pairs
+        start = stop
+    return Eigenpairs(values, vectors)
+
+
+def by_likelihood(amplitudes: Array, matrices: Array, owners: Array) -> Eigenpairs:
+    """Climb Σ amplitude_i u_iᴴ M_i u_i over orthonormal vectors, from the choice by rank.
+
+    Each step is the exact maximum over one vector, or over the rotations of a pair, so none loses ground.
+    Repeated polar factors climb too, but take thousands of steps where signal variances are close.
+    """
+    vectors = orthonormal(by_rank(matrices, owners).vectors)
+    scaled = matrices * amplitudes[:, None, None]
+    for _ in range(_MAX_SWEEPS if len(matrices) > 1 else 0):
+        before = vectors.copy()
+        for first, second in combinations(range(len(owners)), 2):
+            if owners[first] != owners[second]:
+                pair = vectors[[first, second]]
+                difference = pair.conj() @ (scaled[owners[first]] - scaled[owners[second]]) @ pair.T
+                vectors[[first, second]] = ranked(difference, 0, 2).vectors @ pair
+        for owner, matrix in enumerate(matrices):
+            own = owners == owner
+            vectors[own] = _leading_beside(matrix, vectors[~own], np.count_nonzero(own)).vectors
+        if distance(before, vectors) < 1e-10:
+            break
+    values = [
+        np.vdot(vector, matrices[owner] @ vector).real for owner, vector in zip(owners, vectors, strict=True)
+    ]
+    return Eigenpairs(np.array(values), vectors)
+
+
+def orthonormal(vectors: Array) -> Array:
+    """Gram-Schmidt in order, up to signs. A dependent vector gives way to a new direction."""
+    return np.linalg.qr(vectors.T).Q.T
+
+
+def with_fixed_signs(vectors: Array) -> Array:
+    """Make each vector's largest entry real and positive. Of entries that tie, the first counts."""
+    sizes = np.abs(vectors)
+    largest = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=1, keepdims=True), axis=1)
+    return vectors * np.sign(vectors[np.arange(len(vectors)), largest]).conj()[:, None]
+
+
+def distance(first: Array, second: Array) -> float:
+    """The largest sine between corresponding unit vectors."""
+    return float(np.sqrt(squared_norms(second - np.vecdot(first, second)[:, None] * first).max()))
+
+
+def _leading_beside(matrix: Array, others: Array, count: int) -> Eigenpairs:
+    """The leading eigenpairs within the space orthogonal to `others`."""
+    taken = orthonormal(others).T
+    beside = matrix - taken @ (taken.conj().T @ matrix)
+    # The shift keeps the taken directions below eigenvalues that are zero.
+    beside -= (beside @ taken + (np.abs(matrix).max() or 1) * taken) @ taken.conj().T
+    return ranked(beside, 0, count)

@@ -1,0 +1,103 @@
+"""Eigenvectors of weighted covariances, by whichever method is quickest for the shape of X."""
+
+import math
+
+import numpy as np
+
+from wpca_sym.pca.dense import Dense, class_limit
+from wpca_sym.pca.frames import Chooser, Eigenpairs, by_rank
+from wpca_sym.pca.krylov import Krylov, least_capacity
+from wpca_sym.pca.samples import Array, Samples, squared_norms
+
+ROUGH = 1e-4
+"""A tolerance that is enough for eigenvalues, whose error is its square."""
+FINE = 1e-10
+
+_USUAL_STEPS = 9
+_SINGLE_PRECISION_RANGE = 300
+_SMALL_MATRIX = 1000
+
+
+class Solver:
+    """Call `center_on` first. All weights sum to 1.
+
+    Attributes:
+        weights, mean: the weights given to `center_on`, and their mean.
+    """
+
+    def __init__(self, samples: Samples, norms: Array, center: bool) -> None:
+        self.center = center
+        self._read(samples, norms)
+
+    def center_on(self, weights: Array, variances: Array | None = None) -> None:
+        """Use the mean with these weights. Say if other weightings will follow, as functions of `variances`."""
+        self.weights, self._variances = weights, variances
+        self._mean: Array | None = None
+        if self._dense is not None and not self._dense.covers(weights):
+            self._dense = None
+
+    @property
+    def mean(self) -> Array:
+        if self._mean is None:
+            zero = np.zeros(self.samples.shape[1], self.samples.double)
+            self._mean = self.samples.combine(self.weights) if self.center else zero
+        return self._mean
+
+    def leading(self, count: int, tolerance: float = FINE) -> Eigenpairs:
+        """The leading eigenpairs with the weights of the mean."""
+        return self.solve(self.weights[None], np.zeros(count, int), by_rank, tolerance)
+
+    def solve(self, weights: Array, owners: Array, choose: Chooser, tolerance: float = FINE) -> Eigenpairs:
+        """What `choose` picks from the covariances with each row of `weights`."""
+        if not len(owners):
+            return Eigenpairs(np.empty(0), np.empty((0, self.samples.shape[1]), self.samples.double))
+        values, vectors = self._solve(weights, owners, choose, max(tolerance, 16 * self.samples.epsilon))
+        if self.samples.dtype != self.samples.double and values[0] > _SINGLE_PRECISION_RANGE * values[-1]:
+            samples = self.samples.in_double()
+            self._read(samples, samples.joined(squared_norms))
+            return self.solve(weights, owners, choose, tolerance)
+        resolution = 16 * self.samples.epsilon * (values[0] + np.vdot(self.mean, self.mean).real)
+        return Eigenpairs(np.where(values > resolution, values, 0), vectors)
+
+    def variances(self, vectors: Array) -> Array:
+        """The variance along vectors that it has found, with the weights of the mean."""
+        if self._krylov is not None:
+            return self._krylov.variances(self.weights, vectors)
+        covariance = self._dense_solver().covariance(self.weights, self.mean)
+        return np.maximum(np.vecdot(vectors, vectors @ covariance.T).real, 0)
+
+    def total_variance(self) -> float:
+        return max(float(self.weights @ self.norms - np.vdot(self.mean, self.mean).real), 0.0)
+
+    def _read(self, samples: Samples, norms: Array) -> None:
+        self.samples, self.norms = samples, norms
+        self._mean = None
+        self._dense: Dense | None = None
+        self._krylov: Krylov | None = None
+        self._is_dense = False
+
+    def _solve(self, weights: Array, owners: Array, choose: Chooser, tolerance: float) -> Eigenpairs:
+        if not self._is_dense and (budget := self._dense_cost(len(owners), len(weights))) > _USUAL_STEPS:
+            self._krylov = self._krylov or Krylov(self.samples, self.norms)
+            pairs = self._krylov.solve(weights, owners, self.mean, choose, tolerance, budget)
+            if pairs is not None:
+                return pairs
+        self._is_dense, self._krylov = True, None
+        return self._dense_solver().solve(weights, owners, self.mean, choose, tolerance)
+
+    def _dense_solver(self) -> Dense:
+        if self._dense is None:
+            self._dense = Dense(self.samples, self.weights, self._variances)
+            if self.center and self._mean is None:
+                self._mean = self._dense.mean()
+        return self._dense
+
+    def _dense_cost(self, count: int, weightings: int) -> float:
+        """The time of the dense method in Krylov steps, from rough counts of multiplications."""
+        rows, columns = self.samples.shape
+        if columns < 2 * least_capacity(count):
+            return 0
+        if columns > _SMALL_MATRIX and 2 * class_limit((rows, columns)) * columns > rows // 4:
+            return math.inf  # the matrices would not be small beside X
+        step = rows * columns * (24 + 2 * count) + 1e7
+        return (rows * columns**2 + 4 * weightings * columns**3) / step

@@ -1,0 +1,45 @@
+"""Spend the BLAS library's threads on blocks of rows, which scales better than skinny products do."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, NamedTuple
+
+from threadpoolctl import ThreadpoolController
+
+_BORROWED = threading.Lock()
+
+
+class Threads(NamedTuple):
+    """The calling thread, and the others in a pool."""
+
+    size: int = 1
+    pool: ThreadPoolExecutor | None = None
+
+    def run(self, tasks: Sequence[Callable[[], Any]]) -> list[Any]:
+        if self.pool is None:
+            return [task() for task in tasks]
+        others = [self.pool.submit(task) for task in tasks[1:]]
+        return [tasks[0](), *(other.result() for other in others)]
+
+
+@contextmanager
+def borrowed_threads() -> Iterator[Threads]:
+    """Hold BLAS to one thread, and give as many threads as it had."""
+    # The limit is process-wide: two fits that overlapped would restore each other's.
+    if not _BORROWED.acquire(blocking=False):
+        yield Threads()
+        return
+    try:
+        size = min((library.num_threads for library in _blas().lib_controllers), default=1)
+        with _blas().limit(limits=1), ThreadPoolExecutor(max(size - 1, 1)) as pool:
+            yield Threads(size, pool)
+    finally:
+        _BORROWED.release()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

@@ -1,0 +1,65 @@
+"""Trade very many columns for the samples' coordinates in their own span, which has at most n dimensions."""
+
+import numpy as np
+from scipy.linalg import get_lapack_funcs, solve_triangular
+
+from wpca_sym.pca.krylov import least_capacity
+from wpca_sym.pca.samples import Array, Samples, Units, squared_norms
+
+
+def is_wide(shape: tuple[int, int], count: int) -> bool:
+    """Whether the n × n inner products are quicker than iterating on X for `count` components."""
+    rows, columns = shape
+    return (columns >= 8 * rows and rows <= 1000) or (columns > rows and 2 * least_capacity(count) > rows)
+
+
+class RowSpace:
+    """A Cholesky factor of the inner products, with pivots, so that dependent rows do no harm.
+
+    Attributes:
+        coordinates: the samples on an orthonormal basis of their span, padded with zeros to n columns.
+        norms: their squared lengths.
+    """
+
+    def __init__(self, samples: Samples) -> None:
+        self._samples = samples.in_double()
+        products = _inner_products(self._samples)
+        # With unit lengths, a wild sample does not set the rounding error of the others.
+        lengths = np.sqrt(products.diagonal().real)
+        lengths[lengths == 0] = 1
+        products /= lengths
+        products /= lengths[:, None]
+        factor, pivots, rank, _ = get_lapack_funcs("pstrf", [products])(products, lower=True, tol=1e-14)
+        factor = np.tril(factor)
+        factor[:, rank:] = 0
+        factor *= lengths[pivots - 1, None]
+        self._spanning, self._triangle = pivots[:rank] - 1, factor[:rank, :rank]
+        products[pivots - 1] = factor
+        self.coordinates = Samples(products, Units(products.dtype), samples.threads)
+        self.norms = squared_norms(products)
+
+    def project(self, vector: Array) -> Array:
+        """The coordinates of the nearest point in the span."""
+        products = self._samples.scores(vector[None])[0, self._spanning]
+        coordinates = solve_triangular(self._triangle, products, lower=True).conj()
+        return np.pad(coordinates, (0, len(self.norms) - len(coordinates)))
+
+    def lift(self, vectors: Array) -> Array:
+        """Vectors of coordinates, in the columns of X."""
+        rank = len(self._spanning)
+        coefficients = np.zeros(vectors.shape, vectors.dtype)
+        coefficients[:, self._spanning] = solve_triangular(
+            self._triangle, vectors[:, :rank].T, lower=True, trans="T"
+        ).T
+        return self._samples.combine(coefficients)
+
+
+def _inner_products(samples: Samples) -> Array:
+    dtype, origin, scale = samples.units
+
+    def products(columns: Array, *shift: Array) -> Array:
+        block = Units(dtype, shift[0] if shift else None, scale).convert(columns.T)
+        return block @ block.conj().T
+
+    transposed = Samples(samples.array.T, Units(dtype), samples.threads)
+    return transposed.total(products, *([] if origin is None else [origin]), least_rows=512)
