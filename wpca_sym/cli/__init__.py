@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from wpca_sym.cli import predict
+from wpca_sym.cli import check, figures, predict, simulate, vectors
 from wpca_sym.cli.output import printable
 
 app = typer.Typer(
@@ -15,6 +15,10 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help screens take longer to import than a prediction takes to run
 )
 app.command()(predict.predict)
+app.command()(simulate.simulate)
+app.command()(figures.figures)
+app.command()(vectors.vectors)
+app.command()(check.check)
 
 
 @app.callback()

@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
 from pathlib import Path
@@ -76,20 +76,25 @@ class Table:
         """
         rows = len(self.records)
         values, strings = np.empty((rows, len(numbers))), np.empty((rows, len(texts)), dtype=object)
-        block_rows = max(1, _BLOCK_CELLS // self.width)
-        for start in range(0, rows, block_rows):
-            block = slice(start, min(start + block_rows, rows))
-            try:
-                values[block], strings[block] = self._read_clean(block, numbers, texts)
-            except ValueError:
-                values[block], strings[block] = self._read_by_cell(block, numbers, texts)
-            if finite and not np.isfinite(values[block]).all():
-                row, at = first_index(~np.isfinite(values[block]))
-                problem = "is missing" if np.isnan(values[start + row, at]) else "is not finite"
-                raise self.error(start + row, numbers[at], problem)
+        for block, block_values, block_strings in self.blocks(numbers, texts):
+            values[block], strings[block] = block_values, block_strings
+            if finite and not np.isfinite(block_values).all():
+                row, at = first_index(~np.isfinite(block_values))
+                problem = "is missing" if np.isnan(block_values[row, at]) else "is not finite"
+                raise self.error(block.start + row, numbers[at], problem)
             if progress:
                 progress(block.stop, rows)
         return values, strings
+
+    def blocks(
+        self, numbers: Sequence[int], texts: Sequence[int]
+    ) -> Iterator[tuple[slice, NDArray[np.float64], NDArray[Any]]]:
+        """The same arrays for a slice of rows at a time, with NaN for missing numbers."""
+        rows, block_rows = len(self.records), max(1, _BLOCK_CELLS // self.width)
+        for start in range(0, rows, block_rows):
+            block = slice(start, min(start + block_rows, rows))
+            arrays = self._read_clean(block, numbers, texts) or self._read_by_cell(block, numbers, texts)
+            yield block, *arrays
 
     def error(self, row: int, column: int, problem: str) -> ValueError:
         """An error that quotes a cell and says where it is."""
@@ -98,17 +103,22 @@ class Table:
         place = f"{self.path}, line {self.line_numbers[row]}, column {column + 1}{name}"
         return ValueError(f"{place}: {describe(cell) if cell else 'the value'} {problem}")
 
-    def _read_clean(self, block: slice, numbers: Sequence[int], texts: Sequence[int]) -> tuple[Any, Any]:
+    def _read_clean(
+        self, block: slice, numbers: Sequence[int], texts: Sequence[int]
+    ) -> tuple[Any, Any] | None:
         """NumPy's reader is several times faster than Python's, but knows only plain numbers."""
         quoted = (record for record in self.records[block] if '"' in record)
         padded = any(record[0] == " " or f'{self.separator} "' in record for record in quoted)
         if self.decimal_comma or padded or {*numbers} & {*texts}:
-            raise ValueError("not a clean block")
+            return None
         kinds = {**dict.fromkeys(numbers, "f8"), **dict.fromkeys(texts, "O")}
         runs = groupby(kinds.get(column, "U1") for column in range(self.width))
         fields = [(str(at), kind, (len(list(run)),)) for at, (kind, run) in enumerate(runs)]
         delimiter = None if self.separator == cells.WHITESPACE else self.separator
-        parsed = np.loadtxt(self.records[block], fields, None, delimiter, quotechar='"', ndmin=1)
+        try:
+            parsed = np.loadtxt(self.records[block], fields, None, delimiter, quotechar='"', ndmin=1)
+        except ValueError:
+            return None
 
         def gather(kind: str, columns: Sequence[int]) -> NDArray[Any]:
             parts = [parsed[name] for name, field_kind, _ in fields if field_kind == kind]
@@ -128,7 +138,7 @@ class Table:
                 raise self.error(row, column, str(problem)) from None
             values.append(read)
             strings.append([found[column] for column in texts])
-        return values, np.array(strings, dtype=object)
+        return np.array(values), np.array(strings, dtype=object)
 
     def _cells(self, row: int) -> list[str]:
         try:

@@ -1,6 +1,7 @@
 """Build a region's cases from integer choices, within the user's bounds."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,11 @@ from wpca_sym.testing.batches import Batch
 from wpca_sym.testing.draws import Draw
 from wpca_sym.testing.regions import BOUNDED, DEFINITIONS, REGIONS
 
+DEFAULT_CASES = 200
+MAX_CASES = 1_000_000
 MAX_GROUPS = 1000
 _BOUND_EXPONENT = 75
+_BATCH_GROUPS = 20_000
 
 
 class Choices(NamedTuple):
@@ -57,8 +61,10 @@ class Builder:
             return rng.integers(lows, highs, (*shape, len(ranges)), endpoint=True)
 
         counts, frequencies = np.unique(rng.integers(*self.groups, cases, endpoint=True), return_counts=True)
-        for groups, rows in zip(counts, frequencies, strict=True):
-            yield Choices(integers(self.shared_ranges, rows), integers(self.grouped_ranges, rows, groups))
+        for groups, total in zip(counts, frequencies, strict=True):
+            for start in range(0, total, _BATCH_GROUPS // groups):
+                rows = min(total - start, _BATCH_GROUPS // groups)
+                yield Choices(integers(self.shared_ranges, rows), integers(self.grouped_ranges, rows, groups))
 
 
 def read_regions(
@@ -83,6 +89,30 @@ def read_regions(
     if not builders:
         raise ValueError("regions is empty")
     return list(builders.values())
+
+
+def sample_regions(
+    regions: str | Iterable[str] | None,
+    bounds: Mapping[str, Any],
+    cases_per_region: int,
+    seed: int,
+    progress: Callable[[int, int], None] | None,
+) -> Iterator[tuple[Builder, Choices]]:
+    """Seeded choices for each region. A region's cases do not depend on which other regions are chosen."""
+    builders = read_regions(regions, bounds)
+    if not isinstance(cases_per_region, Integral) or not 1 <= cases_per_region <= MAX_CASES:
+        raise ValueError(f"cases_per_region: {describe(cases_per_region)} is not from 1 to {MAX_CASES:,}")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise ValueError(f"seed: {describe(seed)} is not a whole number from 0 up")
+    done = 0
+    for builder in builders:
+        for choices in builder.sample(
+            cases_per_region, np.random.default_rng([seed, *builder.region.encode()])
+        ):
+            yield builder, choices
+            done += len(choices.shared)
+            if progress:
+                progress(done, cases_per_region * len(builders))
 
 
 def read_bounds(name: str, pair: Any) -> tuple[Any, Any]:

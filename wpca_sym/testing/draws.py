@@ -17,6 +17,8 @@ Choose = Callable[[int, int, bool], NDArray[np.int64]]
 
 _FLOAT_DIGITS = np.array([1, 2, 3, 6, 15])
 _RATIONAL_DIGITS = np.array([1, 2, 3])
+# 10^0.17 rounds to 1 and to 1.5. From 0, a number that must differ from 1 would shrink to 1.00023.
+_FIRST_STEP = 0.17
 
 _fractions: Any = np.frompyfunc(Fraction, 1, 1)
 
@@ -49,11 +51,12 @@ class Draw:
     def number(self, low: Any, high: Any, *, grouped: bool = False) -> NDArray[Any]:
         """Decimals whose exponents are spread evenly between positive bounds."""
         start, stop = math.log10(float(low)), math.log10(float(high))
-        decade = self.integer(math.floor(start), max(math.floor(start), math.ceil(stop) - 1), grouped=grouped)
-        # Hypothesis favours the small end of a long range, so a short one sets the leading digit.
-        step = (1000 * self.integer(0, 9, grouped=grouped) + self.integer(0, 999, grouped=grouped)) / 9999
         lengths = _RATIONAL_DIGITS if self.rational else _FLOAT_DIGITS
         digits = lengths[self.integer(0, len(lengths) - 1, grouped=grouped)]
+        decade = self.integer(math.floor(start), max(math.floor(start), math.ceil(stop) - 1), grouped=grouped)
+        # Hypothesis favours the small end of a long range, so a short one sets the leading digit.
+        coarse, fine = self.integer(0, 9, grouped=grouped), self.integer(0, 999, grouped=grouped)
+        step = (_FIRST_STEP + coarse / 10 + fine / 10_000) % 1
         bottom, top = np.maximum(decade, start), np.minimum(decade + 1, stop)
         numbers = self.rounded(10 ** (bottom + step * (top - bottom)), digits)
         convert: Any = Fraction if self.rational else float

@@ -143,6 +143,11 @@ REGIONS = tuple(DEFINITIONS)
 """The names of the regions."""
 
 
+def mildest_first(region: str) -> int:
+    """A sort key, which puts any other name last."""
+    return (*REGIONS, region).index(region)
+
+
 def _shares(counts: NDArray[Any]) -> NDArray[Any]:
     return counts / counts.sum(axis=1, keepdims=True)
 

@@ -1,0 +1,183 @@
+"""Float implementations as users write them: three sound ones, and one with a switch for each planted bug."""
+
+import math
+
+import numpy as np
+from scipy.optimize import brentq
+
+
+def by_bisection(*, samples_per_dimension, proportions, noise_variances, signal_variance, weights):
+    """Plain Python that solves for x itself, down to neighbouring floats."""
+    c, signal = samples_per_dimension, signal_variance
+    columns = zip(proportions.tolist(), noise_variances.tolist(), weights.tolist(), strict=True)
+    groups = [(p, w * v, w) for p, v, w in columns if p > 0 and w > 0]
+    top = max(a for _, a, _ in groups)
+    mass = c * signal * sum(p * w for p, _, w in groups)
+
+    def A(x):
+        return 1 - c * sum(p * (a / (x - a)) ** 2 for p, a, _ in groups)
+
+    def B(x):
+        return 1 - c * signal * sum(p * w / (x - a) for p, a, w in groups)
+
+    def C(x):
+        return 1 + c * sum(p * a / (x - a) for p, a, _ in groups)
+
+    def root(function, high):
+        low = top
+        while low < (middle := (low + high) / 2) < high:
+            low, high = (middle, high) if function(middle) < 0 else (low, middle)
+        return high
+
+    alpha, beta = root(A, top * (1 + 2 * math.sqrt(c))), root(B, top + 2 * mass)
+    x = max(alpha, beta)
+    result = {"alpha": alpha, "beta": beta, "eigenvalue": x * C(x) / c, "above_threshold": beta > alpha}
+    if beta <= alpha:
+        return {**result, "component_recovery": 0, "score_recovery": 0}
+    slope = c * signal * sum(p * w / (x - a) ** 2 for p, a, w in groups)
+    return {
+        **result,
+        "component_recovery": A(x) / (x * slope),
+        "score_recovery": A(x) / (mass * C(x) * slope),
+    }
+
+
+def by_logarithm(*, samples_per_dimension, proportions, noise_variances, signal_variance, weights):
+    """Brent's method on the logarithm of the distance from the pole, with the recovery in another form."""
+    c, signal = samples_per_dimension, signal_variance
+    if signal == 0:
+        return {"component_recovery": 0.0, "above_threshold": False}
+    kept = proportions * weights > 0
+    p, v, w = (array[kept][::-1] for array in (proportions / proportions.sum(), noise_variances, weights))
+    masses = c * signal * p * w
+    gaps = (max(w * v) - w * v) / masses.sum()
+    shares = masses / masses.sum()
+    t = math.exp(brentq(lambda s: math.log(sum(shares / (math.exp(s) + gaps))), -200, 1, xtol=1e-15))
+    q = shares / (t + gaps)
+    recovery = (1 - sum((v * q / signal) ** 2 / (c * p))) / (1 + sum(v * q**2 / (c * signal * p)))
+    return {
+        "beta": max(w * v) + t * masses.sum(),
+        "component_recovery": max(recovery, 0),
+        "above_threshold": recovery > 0,
+    }
+
+
+def by_distance(*, samples_per_dimension, proportions, noise_variances, signal_variance, weights, bug=""):
+    """Brent's method on the distance from the largest pole. It is sound unless `bug` names one of `BUGS`."""
+    c, p, v, signal, w = _misread(
+        samples_per_dimension, proportions, noise_variances, signal_variance, weights, bug
+    )
+    kept = {
+        "empty groups keep their pole": w > 0,
+        "tiny groups dropped": (p > 1e-12) & (w > 0),
+        "noise-free groups dropped": (p > 0) & (w > 0) & ((v > 0) | ~np.any(v)),
+        "at most 32 groups": (p > 0) & (w > 0) & (np.arange(len(p)) < 32),
+    }.get(bug, (p > 0) & (w > 0))
+    p, v, w = p[kept], v[kept], w[kept]
+    a = w * v
+    if bug == "close poles merged":
+        a = np.where(a > a.max() * (1 - 1e-6), a.max(), a)
+    top = v.max() * w[v.argmax()] if bug == "top pole from the noisiest group" else a.max()
+    gaps = top - a
+
+    def distance(masses, power):
+        if not masses.any():
+            return 0.0
+        low, high = masses[a.argmax()] ** (1 / power) / 2, 2 * masses.sum() ** (1 / power)
+        low = max(low, 1e-12) if bug == "absolute offset from the pole" else low
+        stop = {"absolute root tolerance": {}, "loose root tolerance": {"xtol": 1e-300, "rtol": 1e-7}}
+        options = stop.get(bug, {"xtol": 1e-300})
+        return brentq(lambda t: 1 - (masses / (t + gaps) ** power).sum(), low, high, maxiter=500, **options)
+
+    masses = c * signal * p * w
+    t_alpha, t_beta = distance(c * p * a * a, 2), distance(masses, 1)
+    above = t_beta > t_alpha * (1 + 1e-8 if bug == "threshold with a margin" else 1)
+    t = t_beta if above or (bug in ("no clip", "eigenvalue not clipped") and signal) else t_alpha
+    d = t + gaps
+    A, slope, C = 1 - c * (p * (a / d) ** 2).sum(), (masses / d**2).sum(), 1 + c * (p * a / d).sum()
+    shown = above or (bug == "no clip" and signal)
+    total = c * signal if bug == "score without the total weight" else masses.sum()
+    result = {
+        "alpha": top + t_alpha,
+        "beta": top + t_beta,
+        "component_recovery": A / ((top + t) * slope) if shown else 0.0,
+        "score_recovery": A / (total * C * slope) if shown else 0.0,
+        "eigenvalue": (top + t) * C / c,
+        "above_threshold": above,
+    }
+    return result | _spoil(result, bug)
+
+
+def _misread(c, p, v, signal, w, bug):
+    return {
+        "noise deviations": (c, p, v**2, signal, w),
+        "signal deviation": (c, p, v, signal**2, w),
+        "root of the noise": (c, p, np.sqrt(v), signal, w),
+        "weights squared": (c, p, v, signal, w**2),
+        "root of the weights": (c, p, v, signal, np.sqrt(w)),
+        "the paper's notation": (c, p, v**2, signal**2, w**2),
+        "d/n": (1 / c, p, v, signal, w),
+        "weights rescaled": (c, p, v, signal, w / (p @ w)),
+        "weights sum to 1": (c, p, v, signal, w / w.sum()),
+        "variances sorted alone": (c, p, np.sort(v), signal, w),
+        "variance floor": (c, p, np.maximum(v, 1e-30), signal, w),
+        "weight floor": (c, p, v, signal, w + 1e-15 * w.max()),
+        "single-precision proportions": (c, p.astype(np.float32).astype(float), v, signal, w),
+    }.get(bug, (c, p, v, signal, w))
+
+
+def _spoil(result, bug):
+    recovery = result["component_recovery"]
+    return {
+        "recovery off by 1e-8": {"component_recovery": recovery * (1 + 1e-8)},
+        "small recoveries cut": {"component_recovery": recovery * (recovery > 1e-10)},
+        "recovery capped": {"component_recovery": min(recovery, 1 - 1e-8)},
+        "recovery floor": {"component_recovery": max(recovery, 1e-16)},
+        "cosine": {name: abs(result[name]) ** 0.5 for name in ("component_recovery", "score_recovery")},
+        "flag from a margin": {"above_threshold": recovery > 1e-9},
+        "single-precision results": {"eigenvalue": np.float32(min(result["eigenvalue"], 1e38))},
+    }.get(bug, {})
+
+
+DIAGNOSED_BUGS = {
+    "noise deviations": ["noise_variances is squared"],
+    "signal deviation": ["signal_variance is squared"],
+    "root of the noise": ["standard deviations are used where noise_variances"],
+    "weights squared": ["weights are squared"],
+    "root of the weights": ["w where w² is meant"],
+    "the paper's notation": [
+        "noise_variances is squared",
+        "signal_variance is squared",
+        "weights are squared",
+    ],
+    "d/n": ["taken for d/n"],
+    "weights rescaled": ["rescaled to Σ p w = 1"],
+    "weights sum to 1": ["rescaled to a sum of 1"],
+    "no clip": ["clip below the threshold is missing"],
+    "eigenvalue not clipped": ["clip below the threshold is missing"],
+    "cosine": ["given as a cosine"],
+    "single-precision results": ["single-precision"],
+}
+OTHER_BUGS = [
+    "empty groups keep their pole",
+    "tiny groups dropped",
+    "noise-free groups dropped",
+    "at most 32 groups",
+    "close poles merged",
+    "top pole from the noisiest group",
+    "absolute offset from the pole",
+    "absolute root tolerance",
+    "loose root tolerance",
+    "threshold with a margin",
+    "score without the total weight",
+    "variances sorted alone",
+    "variance floor",
+    "weight floor",
+    "single-precision proportions",
+    "recovery off by 1e-8",
+    "small recoveries cut",
+    "recovery capped",
+    "recovery floor",
+    "flag from a margin",
+]
+BUGS = [*DIAGNOSED_BUGS, *OTHER_BUGS]

@@ -1,0 +1,73 @@
+"""`wpca-sym check`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from wpca_sym.cli import output
+from wpca_sym.cli.options import AsJson
+from wpca_sym.cli.vectors import Outputs, parse_names
+
+if TYPE_CHECKING:
+    from wpca_sym.testing import AccuracyReport
+
+
+def check(
+    file: Annotated[Path, Argument(help="A file from `wpca-sym vectors`, with your results filled in.")],
+    outputs: Outputs = None,
+    tolerance: Annotated[
+        float,
+        Option(metavar="NUMBER", help="The relative error allowed where the problem is well conditioned."),
+    ] = 1e-9,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Save a plot of error against conditioning.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the results of code in any language.
+
+    The exit status is 0 for a pass, 1 for a failure and 2 for a file that cannot be read.
+    """
+    from wpca_sym.testing import check_file
+
+    with output.progress("Checking") as progress:
+        report = check_file(file, outputs=parse_names(outputs), tolerance=tolerance, progress=progress)
+    if as_json:
+        output.print_json(_document(report))
+    else:
+        _print_report(report)
+    if plot:
+        from wpca_sym.plot.accuracy import save_accuracy
+
+        save_accuracy(report, plot)
+    raise Exit(0 if report.passed else 1)
+
+
+def _print_report(report: "AccuracyReport") -> None:
+    header, *rows = report.table()
+    output.print_table(header, rows, text_columns=2)
+    for failure in report.worst:
+        print(f"\nLine {failure.line}, the worst in {failure.region}")
+        for name, value in failure.inputs.items():
+            print(f"  {name} =", *([value] if isinstance(value, float) else value.tolist()))
+        print(*(f"  {problem}" for problem in failure.problems), sep="\n")
+    print(f"\n{report.verdict}", *report.notes, sep="\n")
+
+
+def _document(report: "AccuracyReport") -> dict[str, Any]:
+    def finite(fields: dict[str, Any]) -> dict[str, Any]:
+        return {name: None if value == math.inf else value for name, value in fields.items()}
+
+    def listed(inputs: dict[str, Any]) -> dict[str, Any]:
+        return {name: value if isinstance(value, float) else value.tolist() for name, value in inputs.items()}
+
+    return {
+        "passed": report.passed,
+        "cases": report.cases,
+        "failures": report.failures,
+        "notes": report.notes,
+        "rows": [finite(row._asdict()) for row in report.rows],
+        "worst": [{**failure._asdict(), "inputs": listed(failure.inputs)} for failure in report.worst],
+    }

@@ -1,0 +1,67 @@
+"""`wpca-sym vectors`."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from wpca_sym.cli import output
+from wpca_sym.cli.options import parse_list
+
+Outputs = Annotated[
+    str | None, Option(metavar="LIST", help="Only these results, as in beta,component_recovery.")
+]
+Range = Annotated[str | None, Option(metavar="LOW,HIGH", help="Keep to this range, or to one value.")]
+
+
+def vectors(
+    file: Annotated[Path | None, Argument(help="Where to write. The default is standard output.")] = None,
+    file_format: Annotated[
+        str | None, Option("--format", metavar="csv|jsonl", help="By default the file's ending decides.")
+    ] = None,
+    outputs: Outputs = None,
+    regions: Annotated[
+        str | None, Option(metavar="LIST", help="Only these regions, as in ordinary,wide_range.")
+    ] = None,
+    cases_per_region: Annotated[int, Option(metavar="COUNT", help="The cases in each region.")] = 200,
+    seed: Annotated[int, Option(metavar="NUMBER", help="The same seed gives the same cases.")] = 0,
+    groups: Range = None,
+    samples_per_dimension: Range = None,
+    noise_variances: Range = None,
+    signal_variance: Range = None,
+    weights: Range = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Write test cases for code in any language."""
+    from wpca_sym.testing import write_vectors
+
+    # A progress bar would take over standard output.
+    with output.progress("Writing") if file else nullcontext() as progress:
+        cases = write_vectors(
+            file or sys.stdout,
+            file_format=file_format,
+            outputs=parse_names(outputs),
+            regions=parse_names(regions),
+            seed=seed,
+            cases_per_region=cases_per_region,
+            overwrite=overwrite,
+            progress=progress,
+            groups=_parse_range(groups),
+            samples_per_dimension=_parse_range(samples_per_dimension),
+            noise_variances=_parse_range(noise_variances),
+            signal_variance=_parse_range(signal_variance),
+            weights=_parse_range(weights),
+        )
+    if file:
+        print(f"Wrote {cases:,} cases to {output.printable(str(file))}.", file=sys.stderr)
+
+
+def parse_names(text: str | None) -> list[str] | None:
+    """A list of names, in any letter case and with - or _."""
+    return None if text is None else parse_list(text.lower().replace("-", "_"))
+
+
+def _parse_range(text: str | None) -> Any:
+    return parse_list(text) if text and "," in text else text

@@ -1,0 +1,59 @@
+"""Whether errors come from the problem or from the method."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from wpca_sym.plot.style import BLUE, GREY, LABELS, RED, saved_figure
+from wpca_sym.results import OUTPUTS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from wpca_sym.testing import AccuracyReport
+
+_CONDITIONS = (1e-2, 1e18)
+_ERRORS = (1e-2, 1e18)
+_MOST_POINTS = 20_000
+
+
+def error_by_conditioning(ax: "Axes", report: "AccuracyReport", output: str = "component_recovery") -> "Axes":
+    """Draw each case's error against its condition number. Sound float code stays near or under the line.
+
+    Points beyond the axes, such as missing results, lie on their edges. Cases whose true value is 0 have
+    no relative condition number, and are left out. Large reports are thinned evenly.
+    """
+    condition, ulps, failed = report.points(output)
+    for chosen, label, color, marker in ((~failed, "Passes", BLUE, "o"), (failed, "Fails", RED, "x")):
+        rows = np.flatnonzero(chosen)
+        rows = rows[:: 1 + len(rows) // _MOST_POINTS]
+        x, y = np.clip(condition[rows], *_CONDITIONS), np.clip(ulps[rows], *_ERRORS)
+        style: dict[str, Any] = {
+            "markersize": 2.5,
+            "markeredgewidth": 0.6,
+            "alpha": 0.5,
+            "clip_on": False,
+            "rasterized": True,
+        }
+        if len(rows):
+            ax.plot(x, y, marker, color=color, label=label, **style)
+    ax.plot(_CONDITIONS, _CONDITIONS, color=GREY, linewidth=0.8, label="Inputs off by 1 ulp")
+    ax.set(
+        xscale="log", yscale="log", xlim=_CONDITIONS, ylim=_ERRORS, title=LABELS.get(output, output.title())
+    )
+    ax.set(xlabel="Condition number", ylabel="Error in ulps")
+    return ax
+
+
+def save_accuracy(report: "AccuracyReport", path: str | os.PathLike[str]) -> None:
+    """Save one such plot for each numeric output of the report."""
+    outputs = [name for name in OUTPUTS if any(row.output == name for row in report.rows)]
+    if not outputs:
+        raise ValueError("there are no numeric results to plot")
+    with saved_figure(path, 0.6 + 2.4 * len(outputs), 3) as figure:
+        axes = figure.subplots(1, len(outputs), squeeze=False)[0]
+        for ax, output in zip(axes, outputs, strict=True):
+            error_by_conditioning(ax, report, output).label_outer()
+        entries = {line.get_label(): line for ax in axes for line in ax.lines}
+        figure.legend(entries.values(), map(str, entries), loc="outside lower center", ncols=3, markerscale=2)

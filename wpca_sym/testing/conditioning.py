@@ -1,0 +1,94 @@
+"""How far each output moves, to first order, when the inputs or the roots move by a small share.
+
+A gradient has a row for each case. Its columns are the logarithms of c, of each p, of each v, of λ and
+of each w, and last that of a rounding error in the root.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wpca_sym import formulas
+from wpca_sym.testing.batches import Batch
+from wpca_sym.testing.reference import FLAG, Values
+
+Floats = NDArray[np.float64]
+
+
+class Sensitivity(NamedTuple):
+    """The absolute change of an output for a unit relative change of every input, or of the root."""
+
+    to_inputs: Floats
+    to_root: Floats
+
+
+class _Sum(NamedTuple):
+    value: Floats
+    gradient: Floats
+    """At a fixed root, so the last column is the derivative by the root's logarithm."""
+
+
+class _AtRoot:
+    """The sums of A, B, B′ and C, with the weights scaled so that the root is 1 and nothing overflows."""
+
+    def __init__(self, batch: Batch, root: Floats, *, is_beta: bool) -> None:
+        term = formulas.term(*batch._replace(weights=batch.weights / root[:, None]))
+        # A root can round onto its pole only where its distance from it no longer matters.
+        self._distance = np.maximum(1 - term.pole, np.finfo(np.float64).eps)
+        self._pole = term.pole
+        self.edge = self._sum(term.edge_mass, signal_power=0, pole_power=2, distance_power=2)
+        self.slope = self._sum(term.signal_mass, signal_power=1, pole_power=0, distance_power=2)
+        self.mass = self._sum(term.signal_mass, signal_power=1, pole_power=0, distance_power=0)
+        self.noise = self._sum(term.noise_mass, signal_power=0, pole_power=1, distance_power=1)
+        signal = self._sum(term.signal_mass, signal_power=1, pole_power=0, distance_power=1)
+        equation = (signal if is_beta else self.edge).gradient
+        self.log_root = -equation / equation[:, -1:]
+        self.log_root[:, -1] = 1
+
+    def total(self, part: _Sum) -> Floats:
+        """The gradient of a sum when the root follows the inputs."""
+        gradient = part.gradient + part.gradient[:, -1:] * self.log_root
+        gradient[:, -1] = part.gradient[:, -1]
+        return gradient
+
+    def log_eigenvalue(self) -> Floats:
+        gradient = self.log_root + self.total(self.noise) / (1 + self.noise.value)
+        gradient[:, 0] -= 1
+        return gradient
+
+    def _sum(self, masses: Floats, *, signal_power: int, pole_power: int, distance_power: int) -> _Sum:
+        """Σ c p (λ w)^signal_power a^pole_power / (x − a)^distance_power."""
+        terms = masses / self._distance**distance_power
+        value = terms.sum(axis=1, keepdims=True)
+        by_root = -distance_power * terms / self._distance
+        by_pole = pole_power * terms - by_root * self._pole
+        by_weight = by_pole + signal_power * terms
+        columns = [value, terms, by_pole, signal_power * value, by_weight, by_root.sum(axis=1, keepdims=True)]
+        return _Sum(value, np.hstack(columns))
+
+
+@np.errstate(all="ignore")
+def sensitivities(batch: Batch, expected: Values) -> dict[str, Sensitivity]:
+    """For each output. The flag's is that of β − α, and the recoveries' are those before they are clipped."""
+    alpha, beta, eigenvalue = (expected[name][:, None] for name in ("alpha", "beta", "eigenvalue"))
+    at_alpha = _AtRoot(batch, expected["alpha"], is_beta=False)
+    at_beta = _AtRoot(batch, expected["beta"], is_beta=True)
+    A, A_gradient = 1 - at_beta.edge.value, -at_beta.total(at_beta.edge)
+    slope, mass, C = at_beta.slope.value, at_beta.mass.value, 1 + at_beta.noise.value
+    log_slope = at_beta.total(at_beta.slope) / slope
+    log_score_divisor = log_slope + at_beta.total(at_beta.mass) / mass + at_beta.total(at_beta.noise) / C
+    gap = beta * at_beta.log_root - alpha * at_alpha.log_root
+    gap[:, -1:] = alpha + beta
+    above = expected[FLAG][:, None] == 1
+    gradients = {
+        "alpha": alpha * at_alpha.log_root,
+        "beta": beta * at_beta.log_root,
+        "component_recovery": (A_gradient - A * (at_beta.log_root + log_slope)) / slope,
+        "score_recovery": (A_gradient - A * log_score_divisor) / (mass * slope * C),
+        "eigenvalue": eigenvalue * np.where(above, at_beta.log_eigenvalue(), at_alpha.log_eigenvalue()),
+        FLAG: gap,
+    }
+    # Without noise or without signal a root has no equation, and nothing is ill-conditioned.
+    sizes = {name: np.nan_to_num(abs(gradient), posinf=0) for name, gradient in gradients.items()}
+    return {name: Sensitivity(size[:, :-1].sum(axis=1), size[:, -1]) for name, size in sizes.items()}

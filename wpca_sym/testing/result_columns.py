@@ -1,0 +1,164 @@
+"""Parse a vectors file, in CSV or JSON Lines, into arrays by column name, a block of rows at a time."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from itertools import chain, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wpca_sym.scalars import describe
+from wpca_sym.tables import name_key, read_lines, read_number, read_table
+from wpca_sym.testing.batches import GROUPED_INPUTS, INPUTS
+from wpca_sym.testing.reference import FLAG
+from wpca_sym.testing.regions import REGIONS
+from wpca_sym.testing.vectors import CASE, REGION, TOTAL
+
+LINE = "line"
+OTHER_REGION = "other"
+
+_JSON_BLOCK_LINES = 10_000
+_WORDS = {"true": 1, "t": 1, "yes": 1, "false": 0, "f": 0, "no": 0}
+_REGION_NUMBERS = {name_key(name): number for number, name in enumerate(REGIONS)}
+
+Block = dict[str, Any]
+"""By column: an array, or `Lists`. A region is its position in REGIONS, and any other is past the end."""
+Complain = Callable[[int, str], ValueError]
+"""Makes the error for a row of the block and a problem."""
+
+
+class Lists(NamedTuple):
+    """One list of numbers for each row, end to end."""
+
+    lengths: NDArray[np.int64]
+    numbers: NDArray[np.float64]
+
+
+def read_blocks(path: str | os.PathLike[str], outputs: Sequence[str]) -> Iterator[tuple[Block, int]]:
+    """Each block, with the number of rows in the file. Every block has the inputs."""
+    lines = read_lines(path)
+    first = next((line.lstrip() for line in lines if line.strip()), "")
+    if first.startswith("["):
+        raise ValueError(f"{path} holds one JSON array; write one object on each line instead")
+    read = _json_blocks if first.startswith("{") else _table_blocks
+    return read(path, lines, [*INPUTS, CASE, TOTAL, REGION, *outputs])
+
+
+def _table_blocks(
+    path: str | os.PathLike[str], lines: list[str], names: list[str]
+) -> Iterator[tuple[Block, int]]:
+    table = read_table(path, names=INPUTS, lines=lines)
+    columns = {name: column for name in names if (column := table.find(name)) is not None}
+    _require_inputs(path, list(columns))
+    texts = [name for name in columns if name in (*GROUPED_INPUTS, REGION, FLAG)]
+    numbers = [name for name in columns if name not in texts]
+    for rows, values, strings in table.blocks(
+        [columns[name] for name in numbers], [columns[name] for name in texts]
+    ):
+
+        def complain(name: str, row: int, problem: str, start: int = rows.start) -> ValueError:
+            return table.error(start + row, columns[name], problem)
+
+        block: Block = {LINE: table.line_numbers[rows], **dict(zip(numbers, values.T, strict=True))}
+        for name, cells in zip(texts, strings.T.tolist(), strict=True):
+            block[name] = _convert(name, cells, partial(complain, name))
+        yield block, len(table.records)
+
+
+def _json_blocks(
+    path: str | os.PathLike[str], lines: list[str], names: list[str]
+) -> Iterator[tuple[Block, int]]:
+    filled = [at for at, line in enumerate(lines) if not line.isspace()]
+    known = {name_key(name): name for name in names}
+
+    @cache
+    def renaming(keys: tuple[str, ...]) -> list[str]:
+        return [known.get(name_key(key), "") for key in keys]
+
+    def parse(at: int) -> dict[str, Any]:
+        try:
+            record = json.loads(lines[at])
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise ValueError(f"{path}, line {at + 1} is not one whole JSON object")
+        return dict(zip(renaming(tuple(record)), record.values(), strict=True))
+
+    for start in range(0, len(filled), _JSON_BLOCK_LINES):
+        places = filled[start : start + _JSON_BLOCK_LINES]
+        records = list(map(parse, places))
+        present = set().union(*records)
+        _require_inputs(path, list(present))
+        block: Block = {LINE: np.array(places) + 1}
+        for name in (name for name in names if name in present):
+            values = [record.get(name) for record in records]
+
+            def complain(
+                row: int, problem: str, name: str = name, values: Any = values, at: Any = places
+            ) -> ValueError:
+                shown = "the value" if values[row] is None else describe(values[row])
+                return ValueError(f"{path}, line {at[row] + 1}, {name}: {shown} {problem}")
+
+            block[name] = _convert(name, values, complain)
+        yield block, len(filled)
+
+
+def _require_inputs(path: str | os.PathLike[str], present: list[str]) -> None:
+    if missing := [name for name in INPUTS if name not in present]:
+        raise ValueError(
+            f"{path} lacks the inputs {', '.join(missing)}; keep the columns that vectors writes"
+        )
+
+
+def _convert(name: str, cells: list[Any], complain: Complain) -> Any:
+    """Cells are text or JSON values. Each kind of column has a quick way for the clean form."""
+    if name == REGION:
+        labels = list(map(str, cells))
+        numbers = {label: _REGION_NUMBERS.get(name_key(label), len(REGIONS)) for label in set(labels)}
+        return np.fromiter(map(numbers.__getitem__, labels), np.int64)
+    try:
+        return _clean_lists(cells) if name in GROUPED_INPUTS else np.fromiter(cells, np.float64)
+    except (ValueError, TypeError, OverflowError):
+        pass
+    read = []
+    try:
+        for cell in cells:
+            read.append(
+                _numbers(cell) if name in GROUPED_INPUTS else _number(cell, _WORDS if name == FLAG else {})
+            )
+    except ValueError as problem:
+        raise complain(len(read), str(problem)) from None
+    return _clean_lists(read) if name in GROUPED_INPUTS else np.array(read, dtype=np.float64)
+
+
+def _clean_lists(cells: list[Any]) -> Lists:
+    if set(map(type, cells)) == {list} and all(cells):
+        return Lists(
+            np.fromiter(map(len, cells), np.int64), np.fromiter(chain.from_iterable(cells), np.float64)
+        )
+    if not all(cells):
+        raise ValueError("a list is empty")
+    lengths = np.fromiter(map(str.count, cells, repeat(" ")), np.int64) + 1
+    return Lists(lengths, np.loadtxt([" ".join(cells)], comments=None, ndmin=1).reshape(lengths.sum()))
+
+
+def _numbers(cell: Any) -> list[float]:
+    entries = cell.split() if isinstance(cell, str) else cell if isinstance(cell, list) else [cell]
+    if cell is None or not entries:
+        raise ValueError("is missing")
+    try:
+        return [
+            _number(entry.replace(",", ".") if isinstance(entry, str) else entry, {}) for entry in entries
+        ]
+    except ValueError:
+        raise ValueError("is not a list of numbers separated by spaces") from None
+
+
+def _number(cell: Any, words: dict[str, int]) -> float:
+    if isinstance(cell, list) and len(cell) == 1:  # R writes a number as an array of one
+        cell = cell[0]
+    text = str(cell).strip()
+    return words[text.lower()] if text.lower() in words else read_number(text, False)
