@@ -11,6 +11,8 @@ from wpca_sym.scalars import as_float, describe, read_scalar
 
 _LARGEST_EXACT_INTEGER = 2**53
 _SHORT = 64
+_FLOAT64 = np.dtype(np.float64)
+_INFINITY_BITS = np.float64(np.inf).view(np.uint64)
 
 
 def read_array(value: Any, name: str, *, grouped: bool = False) -> NDArray[Any]:
@@ -36,10 +38,10 @@ def read_numbers(value: Any, name: str) -> Any:
 def as_floats(numbers: Any, name: str, *, grouped: bool = False) -> NDArray[np.float64]:
     """The nearest float64 values of numbers that have been read, as a read-only array."""
     array = np.asarray(numbers)
-    if array.dtype == object:
-        array = _map(as_float, array, name, grouped)
-    array = array.astype(np.float64, copy=False)
-    array.setflags(write=False)
+    if array.dtype != _FLOAT64:
+        array = (_map(as_float, array, name, grouped) if array.dtype == object else array).astype(_FLOAT64)
+    if array is not numbers:
+        array.setflags(write=False)
     return array
 
 
@@ -76,12 +78,16 @@ def _read_any(value: Any, name: str, grouped: bool) -> NDArray[Any]:
         array = np.array(value, order="C", ndmin=int(grouped))
     except ValueError:
         raise ValueError(f"{name} has rows of different lengths: {describe(value)}") from None
+    # Valid floats have the bit patterns below infinity's, so one pass checks both ends.
+    from_array = hasattr(value, "dtype")
+    if from_array and array.dtype == _FLOAT64 and array.view(np.uint64).max(initial=0) < _INFINITY_BITS:
+        return array
     if array.dtype.kind in "biuf" and array.itemsize <= 8:
         lowest, highest = float(array.min(initial=0)), float(array.max(initial=0))
         if not (lowest >= 0 and highest < math.inf):
             index = first_index(~((array >= 0) & (array < math.inf)))
             _apply(read_scalar, array, index, name, grouped)
-        if array.dtype.kind == "f" and (hasattr(value, "dtype") or highest < _LARGEST_EXACT_INTEGER):
+        if array.dtype.kind == "f" and (from_array or highest < _LARGEST_EXACT_INTEGER):
             return array
         if highest < _LARGEST_EXACT_INTEGER:
             return array.astype(np.float64)

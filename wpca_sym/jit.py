@@ -22,5 +22,5 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def stage(function: Callable[..., Any]) -> Any:
-    """A step of a kernel, which is always inlined and cannot be called from Python."""
+    """A step of a kernel, which is always inlined."""
     return numba.extending.register_jitable(forceinline=True, error_model="numpy")(function)

@@ -146,23 +146,20 @@ def _check_positive(numbers: Any, name: str) -> None:
 
 def _check_sum(proportions: NDArray[Any]) -> None:
     if proportions.dtype == object:
-        totals = np.asarray(proportions.sum(axis=-1))
-        wrong = np.vectorize(_is_far_from_one, otypes=[bool])(totals)
-    elif (
-        proportions.shape < (1000,)
-        and proportions.ndim == 1
-        and not _is_far_from_one(sum(proportions.tolist()))
-    ):
-        return
+        totals: Any = np.asarray(proportions.sum(axis=-1))
+        suspects = list(totals.flat)
+    elif proportions.ndim == 1 and len(proportions) < 100:
+        totals = sum(proportions.tolist())
+        suspects = [totals]
     else:
         # A product with ones is several times faster than a sum along a short axis.
         with np.errstate(over="ignore"):
             totals = proportions @ np.ones(proportions.shape[-1])
-        wrong = (totals < 1 - PROPORTION_TOLERANCE) | (totals > 1 + PROPORTION_TOLERANCE)
-    if wrong.any():
-        row = first_index(wrong)
+        suspects = [totals.min(initial=1), totals.max(initial=1)]
+    if any(map(_is_far_from_one, suspects)):
+        row = first_index(np.vectorize(_is_far_from_one, otypes=[bool])(totals))
         raise ValueError(
-            f"{locate('proportions', row)} must sum to 1, not {describe(totals[row])}; "
+            f"{locate('proportions', row)} must sum to 1, not {describe(np.asarray(totals)[row])}; "
             "for group sizes use Model.from_counts"
         )
 
@@ -170,4 +167,6 @@ def _check_sum(proportions: NDArray[Any]) -> None:
 def _is_far_from_one(total: Any) -> bool:
     if is_symbolic(total):
         total = total.cancel()
-    return not is_symbolic(total) and not 1 - PROPORTION_TOLERANCE <= total <= 1 + PROPORTION_TOLERANCE
+        if is_symbolic(total):
+            return False
+    return not 1 - PROPORTION_TOLERANCE <= total <= 1 + PROPORTION_TOLERANCE

@@ -27,7 +27,7 @@ def read_weights(model: Model, weights: Any) -> tuple[str | NDArray[Any], tuple[
     array = read_array(weights, "weights", grouped=True)
     model.check_groups(array, "weights")
     shape = model.shape if array.ndim == 1 else broadcast_rows(model=model.shape, weights=array.shape[:-1])
-    if np.count_nonzero(array) < array.size:
+    if not (all(array.tolist()) if array.ndim == 1 and len(array) < 100 else array.all()):
         unweighted = ~np.any((array != 0) & (model.proportions != 0), axis=-1)
         if unweighted.any() and 0 not in shape:
             row = first_index(np.broadcast_to(unweighted, shape))

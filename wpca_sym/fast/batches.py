@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wpca_sym.arrays import as_floats
+from wpca_sym.fast.block import scratch_size
 from wpca_sym.fast.kernel import GIVEN, solve_rows
 from wpca_sym.model import Model
 from wpca_sym.weights import WEIGHTINGS, read_weights
@@ -39,20 +40,30 @@ def run_kernel(
     layout = _ONE_ROW
     if shape:
         layout = _layout(shape, [samples[..., None], proportions, variances, signal[..., None], given])
-    arguments = (
-        *(samples.ravel(), proportions.ravel(), variances.ravel(), signal.ravel(), given.ravel()),
-        *(layout, groups, weighting, absolute_tolerance, outputs.reshape(count, rows), named),
-    )
-    if rows == 1 or rows * groups <= _TASK_SIZE:
-        return outputs, used, solve_rows(*arguments, 0, rows)
+    flat = (samples.ravel(), proportions.ravel(), variances.ravel(), signal.ravel(), given.ravel())
 
-    # A pool for each call leaves no threads behind for a forked child to miss.
-    step = max(1, _TASK_SIZE // groups, rows // (16 * _cores()))
-    with ThreadPoolExecutor(_cores()) as pool:
-        counts = pool.map(
-            lambda start: solve_rows(*arguments, start, min(start + step, rows)), range(0, rows, step)
+    def run(start: int, stop: int) -> int:
+        scratch = np.empty(scratch_size(groups))  # NumPy asks for huge pages, which Numba does not
+        return solve_rows(
+            *flat,
+            layout,
+            groups,
+            weighting,
+            absolute_tolerance,
+            start,
+            stop,
+            scratch,
+            outputs.ravel(),
+            count,
+            named,
         )
-        return outputs, used, sum(counts)
+
+    if rows == 1 or rows * groups <= _TASK_SIZE:
+        return outputs, used, run(0, rows)
+    # A pool for each call leaves no threads behind for a forked child to miss.
+    bounds = [*range(0, rows, max(1, _TASK_SIZE // groups, rows // (8 * _cores()))), rows]
+    with ThreadPoolExecutor(_cores()) as pool:
+        return outputs, used, sum(pool.map(run, bounds[:-1], bounds[1:]))
 
 
 def _layout(shape: tuple[int, ...], arrays: list[Floats]) -> NDArray[np.intp]:

@@ -41,6 +41,10 @@ def place(slot: int, field: int) -> int:
     return (HEAD_FIELDS + slot * _FIELDS + field) * WIDTH
 
 
+def scratch_size(groups: int) -> int:
+    return place(slots_for(groups), 0)
+
+
 @stage
 def get(block: Block, slot: int, field: int) -> Lanes:
     return load(block.memory, place(slot, field))

@@ -1,6 +1,7 @@
 """Numbers of about 106 bits, each the sum `high + low` of two `Lanes`, with + − * / in Numba code.
 
-Every operation errs by a few 2^-106 of its result, except that + is only that good for like signs.
+A product is not renormalised, which saves a quarter of the work: its low part may reach a few ulps of
+the high part. The kernel's longest chain of products errs by under 2^-97. Sums must have like signs.
 """
 
 import operator
@@ -48,6 +49,11 @@ def widen(value: Lanes) -> Double:
 
 
 @stage
+def rounded(x: Double) -> Lanes:
+    return x.high + x.low
+
+
+@stage
 def choose(mask: Mask, chosen: Double, otherwise: Double) -> Double:
     return double(where(mask, chosen.high, otherwise.high), where(mask, chosen.low, otherwise.low))
 
@@ -61,7 +67,7 @@ def larger(x: Double, y: Double) -> Double:
 def reciprocal(x: Double) -> Double:
     guess = 1.0 / x.high
     excess = fma(x.low, guess, fma(x.high, guess, -1.0))
-    return _normalised(guess, 0.0 - guess * excess)
+    return double(guess, 0.0 - guess * excess)
 
 
 @stage
@@ -112,15 +118,15 @@ def _subtract(x: Double, y: Double) -> Double:
 @_operator(DOUBLE, operator.mul)
 def _multiply(x: Double, y: Double) -> Double:
     product = x.high * y.high
-    return _normalised(product, fma(x.low, y.high, fma(x.high, y.low, fma(x.high, y.high, 0.0 - product))))
+    return double(product, fma(x.low, y.high, fma(x.high, y.low, fma(x.high, y.high, 0.0 - product))))
 
 
 @_operator(LANES, operator.mul)
 def _multiply_lanes(x: Double, y: Lanes) -> Double:
     product = x.high * y
-    return _normalised(product, fma(x.low, y, fma(x.high, y, 0.0 - product)))
+    return double(product, fma(x.low, y, fma(x.high, y, 0.0 - product)))
 
 
 @_operator(DOUBLE, operator.truediv)
 def _divide(x: Double, y: Double) -> Double:
-    return x * reciprocal(y)
+    return x * reciprocal(_normalised(y.high, y.low))

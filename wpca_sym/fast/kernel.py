@@ -1,98 +1,24 @@
-"""The compiled entry point: copy rows into a block, solve it, and copy the outputs back."""
+"""The compiled entry point, which solves a range of rows block by block."""
 
 import hashlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba import types
 
 from wpca_sym import formulas, jit
-from wpca_sym.fast.block import (
-    MAX_GROUPS_UNSPREAD,
-    NOISE_VARIANCE,
-    PROPORTION,
-    SAMPLES,
-    SIGNAL,
-    WEIGHT,
-    Block,
-    place,
-    put,
-    slots_for,
-)
-from wpca_sym.fast.lanes import WIDTH, Pointer, address, every, load
+from wpca_sym.fast.block import MAX_GROUPS_UNSPREAD, SAMPLES, SIGNAL, Block, slots_for
+from wpca_sym.fast.lanes import WIDTH, address, load
 from wpca_sym.fast.outputs import write_outputs
 from wpca_sym.fast.terms import name_weights
-from wpca_sym.jit import stage
+from wpca_sym.fast.transfer import Inputs, read_sets, write_head, write_weights
 
 GIVEN = -1
 """The code for explicit weights. A named weighting's code is its place in WEIGHTINGS."""
 
-_FLAT, _TABLE = types.Array(types.float64, 1, "C", readonly=True), types.float64[:, ::1]
-_SIGNATURE = types.intp(
-    *[_FLAT] * 5,
-    types.intp[:, ::1],
-    types.intp,
-    types.intp,
-    types.float64,
-    _TABLE,
-    types.float64[::1],
-    types.intp,
-    types.intp,
-)
-
-
-class Inputs(NamedTuple):
-    """Flat arrays, and how they broadcast: each axis, innermost first, has an extent and a step for each."""
-
-    samples: Pointer
-    proportions: Pointer
-    variances: Pointer
-    signal: Pointer
-    weights: Pointer
-    layout: Pointer
-    axes: int
-    groups: int
-
-
-@stage
-def _offsets(inputs: Inputs, row: int) -> tuple[int, int, int, int, int]:
-    samples = proportions = variances = signal = weights = 0
-    layout = inputs.layout
-    for axis in range(inputs.axes):
-        at, index = 6 * axis, row
-        if axis < inputs.axes - 1:
-            row, index = divmod(row, layout[at])
-        samples += index * layout[at + 1]
-        proportions += index * layout[at + 2]
-        variances += index * layout[at + 3]
-        signal += index * layout[at + 4]
-        weights += index * layout[at + 5]
-    return samples, proportions, variances, signal, weights
-
-
-@stage
-def _home(block: Block, lane: int, group: int) -> int:
-    """Where a group of the set in this lane has its first field."""
-    return place(group // WIDTH, 0) + group % WIDTH if block.spread else place(group, 0) + lane
-
-
-@stage
-def _fill(block: Block, inputs: Inputs, first_row: int, sets: int) -> None:
-    """Lanes without a set of their own repeat the last one."""
-    memory = block.memory
-    if block.spread:
-        for field in (PROPORTION, NOISE_VARIANCE, WEIGHT):
-            put(block, block.slots - 1, field, every(0.0))
-    for lane in range(WIDTH):
-        samples, proportions, variances, signal, weights = _offsets(inputs, first_row + min(lane, sets - 1))
-        memory[SAMPLES * WIDTH + lane] = inputs.samples[samples]
-        memory[SIGNAL * WIDTH + lane] = inputs.signal[signal]
-        for group in range(0 if block.spread and lane else inputs.groups):
-            home = _home(block, lane, group)
-            memory[home + PROPORTION * WIDTH] = inputs.proportions[proportions + group]
-            memory[home + NOISE_VARIANCE * WIDTH] = inputs.variances[variances + group]
-            memory[home + WEIGHT * WIDTH] = inputs.weights[weights + group]
+_IN, _OUT, _INT = types.Array(types.float64, 1, "C", readonly=True), types.float64[::1], types.intp
+_SIGNATURE = _INT(*[_IN] * 5, _INT[:, ::1], _INT, _INT, types.float64, _INT, _INT, _OUT, _OUT, _INT, _OUT)
 
 
 def _compile(fingerprint: str) -> Any:
@@ -106,15 +32,17 @@ def _compile(fingerprint: str) -> Any:
         groups: int,
         weighting: int,
         absolute_tolerance: float,
-        outputs: Any,
-        named_weights: Any,
         start: int,
         stop: int,
+        scratch: Any,
+        outputs: Any,
+        output_count: int,
+        named_weights: Any,
     ) -> int:
-        """Fill columns start to stop of `outputs`, and count those that are left as NaN.
+        """Fill rows `start` to `stop` of each output, and count those that are left as NaN.
 
-        Two rows of outputs ask for a Threshold. A named weighting is written to `named_weights`, and
-        `weights` is then any array that is laid out like one.
+        Two outputs mean a Threshold. A named weighting is written to `named_weights`, and `weights` is
+        then any array of a suitable shape.
         """
         fingerprint  # noqa: B018  (being in the closure makes it part of the cache key)
         inputs = Inputs(
@@ -127,31 +55,23 @@ def _compile(fingerprint: str) -> Any:
             len(layout),
             groups,
         )
-        scratch = np.empty(place(slots_for(groups), 0))
         block = Block(address(scratch), slots_for(groups), groups > MAX_GROUPS_UNSPREAD)
-        sets_per_block = 1 if block.spread else WIDTH
+        sets_per_block, rows = 1 if block.spread else WIDTH, len(outputs) // output_count
         uncertain = 0
         for first_row in range(start, stop, sets_per_block):
             sets = min(sets_per_block, stop - first_row)
-            _fill(block, inputs, first_row, sets)
+            read_sets(block, inputs, first_row, sets)
+            samples_per_dimension = load(block.memory, SAMPLES * WIDTH)
             signal_variance = load(block.memory, SIGNAL * WIDTH)
             if weighting != GIVEN:
                 name_weights(block, weighting, signal_variance)
-                for lane in range(sets):
-                    for group in range(groups):
-                        weight = block.memory[_home(block, lane, group) + WEIGHT * WIDTH]
-                        address(named_weights)[(first_row + lane) * groups + group] = weight
-            samples_per_dimension = load(block.memory, SAMPLES * WIDTH)
+                write_weights(block, address(named_weights), groups, first_row, sets)
             write_outputs(
-                block, samples_per_dimension, signal_variance, len(outputs) == 2, absolute_tolerance
+                block, samples_per_dimension, signal_variance, output_count == 2, absolute_tolerance
             )
-            for output in range(len(outputs)):
-                for lane in range(sets):
-                    address(outputs)[output * outputs.shape[1] + first_row + lane] = block.memory[
-                        output * WIDTH + lane
-                    ]
+            write_head(block, address(outputs), output_count, rows, first_row, sets)
             for lane in range(sets):
-                uncertain += np.isnan(scratch[lane])  # this use also keeps the scratch alive
+                uncertain += np.isnan(block.memory[lane])
         return uncertain
 
     compiled = jit.kernel(solve_rows)

@@ -4,7 +4,7 @@ import numpy as np
 
 from wpca_sym import formulas
 from wpca_sym.fast.block import SIGNAL_MASS, Block, get_double, set_double_sum
-from wpca_sym.fast.double_double import Double, choose, reciprocal, widen
+from wpca_sym.fast.double_double import Double, choose, reciprocal, rounded, widen
 from wpca_sym.fast.lanes import WIDTH, Lanes, Mask, every, magnitude, negated, store, where
 from wpca_sym.fast.roots import ALPHA, BETA, solve
 from wpca_sym.fast.terms import build_terms, choose_units
@@ -35,11 +35,11 @@ def write_outputs(
 
     at_alpha = solve(block, ALPHA, noisy)
     alpha = choose(noisy, top_pole + at_alpha.t, widen(0.0))
-    edge = where(noisy, formulas.eigenvalue(alpha, at_alpha.C, widen(samples)).high, 0.0)
+    edge = where(noisy, rounded(formulas.eigenvalue(alpha, at_alpha.C, widen(samples))), 0.0)
     certain = (negated(noisy) | (at_alpha.error < _ROOT_TOLERANCE)) & (unit > 0.0)
     certain &= (samples < _LARGEST_FACTOR) & (signal < _LARGEST_FACTOR)
     if threshold_only:
-        critical = where(noisy, reciprocal(at_alpha.signal_sum).high * units.variance, 0.0)
+        critical = where(noisy, rounded(reciprocal(at_alpha.signal_sum)) * units.variance, 0.0)
         certain &= negated(noisy) | (at_alpha.signal_sum.high > 1 / _LARGEST_FACTOR**2)
         _write(block, 1, edge * unit)
         _write_first(block, critical, certain & (critical + edge * unit < np.inf))
@@ -50,9 +50,9 @@ def write_outputs(
     beta = choose(has_signal, top_pole + at_beta.t, top_pole)
     A = widen(1.0) - at_beta.edge_sum
     above = has_signal & (A.high > 0.0)
-    component = formulas.component_recovery(A, beta, at_beta.B_slope).high
-    score = formulas.score_recovery(A, _total_signal_mass(block), at_beta.C, at_beta.B_slope).high
-    eigenvalue = where(above, formulas.eigenvalue(beta, at_beta.C, widen(samples)).high, edge) * unit
+    component = rounded(formulas.component_recovery(A, beta, at_beta.B_slope))
+    score = rounded(formulas.score_recovery(A, _total_signal_mass(block), at_beta.C, at_beta.B_slope))
+    eigenvalue = where(above, rounded(formulas.eigenvalue(beta, at_beta.C, widen(samples))), edge) * unit
 
     # Both recoveries are at most A, so A's absolute error bounds theirs.
     A_error = 3.0 * at_beta.error * at_beta.edge_sum.high

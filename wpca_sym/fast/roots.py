@@ -133,9 +133,9 @@ def _polish(block: Block, power: int, t: Double) -> tuple[Root, Lanes]:
     total, descent = (edge_sum, edge_descent) if power == ALPHA else (signal_sum, B_slope.high)
     back = ((1.0 - total.high) - total.low) / descent
     relative_step = magnitude(back) / t.high
-    rounding = (block.slots + 24) * 2.0**-104
+    rounding = (block.slots + 128) * 2.0**-104
     conditioning = 1.0 + 1.0 / (t.high * descent)
-    error = rounding * conditioning + relative_step * (4.0 * relative_step + rounding * 2.0**51)
+    error = rounding * conditioning + relative_step * (4.0 * relative_step + (block.slots + 32) * 2.0**-53)
     root = Root(
         t + (0.0 - back),
         edge_sum + back * edge_descent,
