@@ -1,0 +1,157 @@
+"""Turn a model into an experiment of finite size, or say why that cannot be done."""
+
+import math
+import os
+import secrets
+from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from wpca_sym.arrays import as_floats, read_numbers
+from wpca_sym.model import Model
+from wpca_sym.scalars import as_exact, describe
+from wpca_sym.simulation.blocks import Array
+from wpca_sym.weights import read_weights
+
+MAX_SIZE = 10**18
+"""The largest dimension and number of samples. Beyond it, sampling noise sinks towards rounding error."""
+BYTES_PER_ENTRY = 100
+"""The most that a trial needs for each entry it holds: complex, with room to grow, and with copies."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """Sizes and standard deviations. Each group has its own unit, so that no product can overflow.
+
+    Attributes:
+        counts: the number of samples in each group.
+        units: each group's unit of amplitude.
+        signal: the standard deviation of each component in each group, in that unit.
+        noise: the standard deviation of each group's noise, in that unit.
+    """
+
+    dimension: int
+    counts: Array
+    signal_variances: Array
+    units: Array
+    signal: Array
+    noise: Array
+
+    @property
+    def components(self) -> int:
+        return len(self.signal_variances)
+
+    @property
+    def samples(self) -> int:
+        return int(self.counts.sum())
+
+
+def read_design(model: Model, dimension: Any) -> Design:
+    if not isinstance(model, Model):
+        raise TypeError(f"model must be a wpca_sym.Model, not a {type(model).__name__}")
+    ratio, proportions, noise_variances, signal_variances = model.floats()
+    if ratio.ndim or proportions.ndim > 1 or noise_variances.ndim > 1 or signal_variances.ndim > 1:
+        raise ValueError("a simulation takes one model, not a batch: only signal_variance may be a list")
+    signal_variances = np.atleast_1d(signal_variances)
+    dimension = read_count(dimension, "dimension")
+    if not 1 <= len(signal_variances) <= dimension:
+        raise ValueError(
+            f"signal_variance must list from 1 to {dimension:,} components, the dimension, "
+            f"not {len(signal_variances):,}"
+        )
+    signal, noise = np.sqrt(signal_variances)[:, None], np.sqrt(noise_variances)
+    units = np.maximum(signal.max(), noise)
+    units[units == 0] = 1
+    return Design(
+        dimension, _counts(model, dimension), signal_variances, units, signal / units, noise / units
+    )
+
+
+def read_count(value: Any, name: str) -> int:
+    """A whole number from 1 to MAX_SIZE, which may be written as 1e12."""
+    number = read_numbers(value, name)
+    if not isinstance(number, float | Fraction) or number % 1 or not 1 <= number <= MAX_SIZE:
+        raise ValueError(f"{name} must be a whole number from 1 to {MAX_SIZE:.0e}, not {describe(value)}")
+    return int(number)
+
+
+def read_seed(seed: Any) -> int:
+    if seed is None:
+        return secrets.randbits(53)  # small enough to survive any reader of JSON
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise ValueError(f"seed must be a non-negative integer or None, not {describe(seed)}")
+    return int(seed)
+
+
+def read_sweep(model: Model, design: Design, weights: Any) -> Array:
+    """The weights of each component, of shape (components, groups) or (sweep, components, groups)."""
+    shape = (design.components, model.groups)
+    if isinstance(weights, str):
+        from wpca_sym import precise
+
+        return np.broadcast_to(as_floats(precise.predict(model, weights).weights, "weights"), shape)
+    if isinstance(weights, list | tuple) and any(map(_is_name, weights)):
+        rows = [read_sweep(model, design, row) for row in weights]
+    else:
+        given, _ = read_weights(model.replace(signal_variance=1), weights)
+        array = as_floats(given, "weights", grouped=True)
+        if array.ndim == 1:
+            return np.broadcast_to(array, shape)
+        rows = list(array[..., None, :])
+    if not rows or any(row.ndim != 2 for row in rows):
+        raise ValueError("weights: a sweep has one or more rows, each a name or one weight for each group")
+    return np.array([np.broadcast_to(row, shape) for row in rows])
+
+
+def check_rank(design: Design, weights: Array) -> None:
+    """Raise if some component would belong to a zero eigenvalue, whose eigenvector is arbitrary."""
+    kept = (weights > 0) * design.counts
+    noise_free = np.minimum(kept @ (design.noise == 0), np.count_nonzero(design.signal_variances))
+    rank = (kept @ (design.noise > 0) + noise_free).min()
+    if rank < design.components:
+        raise ValueError(
+            f"the weighted data have rank {rank}, too low for {design.components} component(s): "
+            "put weight on more samples, raise the dimension, or list fewer signal variances"
+        )
+
+
+def memory_limit() -> float:
+    """Half of the machine's memory, in bytes. Windows needs no limit, since it never overcommits."""
+    return (
+        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2 if hasattr(os, "sysconf") else math.inf
+    )
+
+
+def check_memory(needed: float, subject: str, remedy: str) -> None:
+    """Raise before the system would have to kill the process."""
+    if needed > (limit := memory_limit()):
+        raise MemoryError(
+            f"{subject} would need {needed / 1e9:.3g} GB, but the limit is {limit / 1e9:.3g} GB, "
+            f"half of this machine's memory: {remedy}"
+        )
+
+
+def _counts(model: Model, dimension: int) -> Array:
+    ratio = _rational(model.samples_per_dimension)
+    shares = [ratio * _rational(proportion) for proportion in model.proportions]
+    counts = [math.floor(share * dimension + Fraction(1, 2)) for share in shares]
+    least = min(share for share in shares if share)
+    if least * dimension < Fraction(1, 2):
+        raise ValueError(
+            f"group {shares.index(least)} would be empty at dimension {dimension:,}; "
+            f"the least dimension that gives it a sample is {describe(math.ceil(1 / (2 * least)))}"
+        )
+    if sum(counts) > MAX_SIZE:
+        raise ValueError(f"{describe(sum(counts))} samples are more than the limit of {MAX_SIZE:.0e}")
+    return np.array(counts, dtype=np.int64)
+
+
+def _rational(number: Any) -> Fraction:
+    return number if isinstance(number, Fraction) else as_exact(float(number))
+
+
+def _is_name(row: Any) -> bool:
+    return isinstance(row, str) and row[:1].isalpha()

@@ -1,0 +1,86 @@
+"""One batch of trials: draw the data, run weighted PCA, and measure it against the ground truth."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from wpca_sym.simulation.blocks import Array, inner
+from wpca_sym.simulation.dense import DenseData
+from wpca_sym.simulation.design import Design
+from wpca_sym.simulation.distributions import Sampler, complex_gaussian, gaussian
+from wpca_sym.simulation.revealed import RevealedData
+from wpca_sym.simulation.solver import Data, leading_eigenpairs
+
+_controller = cache(ThreadpoolController)
+_lock = threading.Lock()
+_limits: list = []
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """All that a worker needs. `weights` has shape (components, groups) or (sweep, components, groups)."""
+
+    design: Design
+    weights: Array
+    sampler: Sampler
+    seed: int
+
+    def run(self, trials: range) -> tuple[Array, int]:
+        """The measurements, and how many numbers each trial had to hold.
+
+        Along the last axis are the component recovery, the score recovery, the eigenvalue and the overlaps.
+        """
+        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(trials.start,)))
+        kind = RevealedData if self.sampler in (gaussian, complex_gaussian) else DenseData
+        measured = np.empty((len(trials), *self.weights.shape[:-1], 3 + self.design.components))
+        known: dict[bytes, Array] = {}
+        with _one_blas_thread():
+            data = kind(self.design, self.sampler, len(trials), rng)
+            for index in np.ndindex(self.weights.shape[:-1]):
+                key = self.weights[index].tobytes()
+                if key not in known:
+                    known[key] = measure(data, self.weights[index])
+                measured[:, *index] = known[key][:, index[-1]]
+        return measured, data.entries
+
+
+def measure(data: Data, weights: Array) -> Array:
+    design = data.design
+    roots = np.sqrt(weights) * (design.counts > 0)
+    amplitudes = roots * design.units
+    relative = amplitudes / amplitudes.max()
+    values, vectors = leading_eigenpairs(data, relative**2)
+    ranks = np.argsort(np.argsort(-design.signal_variances, kind="stable"))
+    values, vectors = values[:, ranks], vectors[:, ranks]
+
+    tied = design.signal_variances[:, None] == design.signal_variances
+    overlaps = np.abs(vectors[..., : design.components]) ** 2
+    groups = data.groups[: data.scores.shape[-1]]
+    scores = data.scores * (roots / roots.max())[groups]
+    cross = inner(vectors @ data.rows[..., : len(groups)] * relative[groups], scores) * tied
+    projected = cross @ np.linalg.pinv(inner(scores, scores) * tied, hermitian=True)
+    score_recovery = (projected * cross.conj()).real.sum(axis=-1) / values
+
+    with np.errstate(over="ignore"):
+        eigenvalues = values / design.samples * amplitudes.max() * amplitudes.max()
+    if not np.all((eigenvalues >= np.finfo(float).tiny) & np.isfinite(eigenvalues)):
+        raise ValueError("the eigenvalues are outside the range of float64: rescale the variances or weights")
+    recoveries = np.clip([(overlaps * tied).sum(axis=-1), score_recovery], 0, 1)
+    return np.dstack([*recoveries, eigenvalues, overlaps])
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """BLAS rounds differently on each number of threads. Its setting is shared by the whole process."""
+    with _lock:
+        _limits.append(_controller().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _lock:  # undone in reverse order, whichever thread ends first
+            _limits.pop().restore_original_limits()

@@ -1,0 +1,100 @@
+"""What a simulation measured, beside what the theory predicts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from wpca_sym.model import Model
+from wpca_sym.results import OUTPUTS, Prediction, Result, format_value
+from wpca_sym.scalars import describe
+from wpca_sym.simulation.blocks import Array
+
+QUANTITIES = ("component_recovery", "score_recovery", "eigenvalue")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary(Result):
+    """One quantity over all trials. Each field has shape (components,), or (sweep, components).
+
+    Attributes:
+        prediction: the limit as the dimension grows.
+        standard_error: that of the mean, or NaN after a single trial.
+    """
+
+    _digits = 6
+
+    prediction: Array
+    mean: Array
+    standard_error: Array
+    lower_quartile: Array
+    median: Array
+    upper_quartile: Array
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Simulation(Result):
+    """Measurements of shape (trials, components), or (trials, sweep, components) for a sweep of weights.
+
+    Components are in the model's order. The one with the i-th largest variance is estimated by the
+    eigenvector with the i-th largest eigenvalue.
+
+    Attributes:
+        component_recovery: the squared cosine between the estimate and the span of the true components
+            that have its signal variance.
+        score_recovery: the same for the scores, in the weighted inner product.
+        eigenvalue: the estimate's eigenvalue of the weighted covariance.
+        overlaps: with one more axis; [..., i, j] is the squared cosine of estimate i and true component j.
+        weights: those of each component, of shape (components, groups) or (sweep, components, groups).
+        counts: the number of samples in each group.
+        seed: the seed that repeats this run.
+    """
+
+    _digits = 6
+
+    component_recovery: Array
+    score_recovery: Array
+    eigenvalue: Array
+    overlaps: Array
+    weights: Array
+    model: Model
+    dimension: int
+    counts: Array
+    seed: int
+
+    @cached_property
+    def prediction(self) -> Prediction:
+        """The theory for the same model and weights, in floats."""
+        from wpca_sym import precise
+
+        limits = precise.predict(self.model, self.weights)
+        rounded = {name: getattr(limits, name).astype(float) for name in OUTPUTS}
+        return replace(limits, **rounded, weights=self.weights)
+
+    def summary(self, quantity: str = "component_recovery") -> Summary:
+        """The mean, quartiles and prediction of component_recovery, score_recovery or eigenvalue."""
+        check_quantity(quantity)
+        values = getattr(self, quantity)
+        unit = np.maximum(values.max(axis=0), np.finfo(float).tiny)  # squares of extreme units overflow
+        scaled, trials = values / unit, len(values)
+        error = scaled.std(axis=0) * (1 / np.sqrt(trials - 1) if trials > 1 else np.nan)
+        quartiles = np.quantile(values, [0.25, 0.5, 0.75], axis=0)
+        return Summary(
+            getattr(self.prediction, quantity), scaled.mean(axis=0) * unit, error * unit, *quartiles
+        )
+
+    def _rows(self) -> Iterator[tuple[str, str]]:
+        yield "trials", f"{len(self.eigenvalue):,} at dimension {self.dimension:,}, seed {self.seed}"
+        for quantity in QUANTITIES:
+            summary = self.summary(quantity)
+            mean, theory = (
+                format_value(values, self._digits).replace("\n", "\n" + " " * 8)
+                for values in (summary.mean, summary.prediction)
+            )
+            yield quantity, f"mean    {mean}\ntheory  {theory}"
+
+
+def check_quantity(quantity: str) -> None:
+    if quantity not in QUANTITIES:
+        raise ValueError(f"quantity: {describe(quantity)} is not one of {', '.join(QUANTITIES)}")

@@ -1,0 +1,140 @@
+"""The leading eigenvectors of a weighted covariance, from a subspace that grows until they converge.
+
+Block Lanczos steps extend the subspace, and Rayleigh–Ritz on all of it gives the eigenvectors. The
+subspace stays with the data, so each further weighting of a sweep needs only a few steps.
+"""
+
+import math
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import get_lapack_funcs
+
+from wpca_sym.simulation.blocks import Array, inner, orthonormal, project_out
+from wpca_sym.simulation.design import Design
+
+MAX_AXES = 2500
+MAX_SPREAD = 1e9
+"""Rounding errors in the largest eigenvalue would disturb one that is this many times smaller."""
+
+# A bulk of eigenvalues takes about 7 size^(1/3) steps to resolve, which MAX_AXES covers up to this size.
+_MAX_BULK_SIZE = 10**7
+_PATIENCE = 100
+
+
+class Data(Protocol):
+    """A batch of data matrices, each with one sample in each column, seen through a growing set of axes.
+
+    Attributes:
+        groups: the group of each column.
+        scores: the true scores, along the first columns. They are 0 along the others.
+        entries: how many numbers are held for each trial.
+    """
+
+    design: Design
+    groups: Array
+    scores: Array
+
+    @property
+    def entries(self) -> int: ...
+
+    @property
+    def rows(self) -> Array:
+        """The data along each axis. The first axes are the true components."""
+
+    def reserve(self, axes: int) -> None:
+        """Raise unless this many axes fit in memory."""
+
+    def noise_ceiling(self, weights: Array) -> float:
+        """A bound on every eigenvalue but the first `design.components`, known without looking."""
+
+    def leak(self, combinations: Array) -> Array:
+        """A bound on how far the data times each combination of columns lies from the span of the axes."""
+
+    def multiply(self, combinations: Array) -> Array:
+        """The coordinates of the data times each combination of columns, after adding the axes they need."""
+
+
+def leading_eigenpairs(data: Data, weights: Array) -> tuple[Array, Array]:
+    """The largest eigenvalues of Σ w y yᴴ in descending order, and their eigenvectors' coordinates."""
+    design, ceiling = data.design, data.noise_ceiling(weights)
+    taken, steps, previous = 0, 0, math.inf
+    while True:
+        values, vectors = _ritz_pairs(data, weights)
+        residuals = data.leak(vectors @ data.rows * weights[data.groups])
+        excess = np.log(np.maximum(residuals / _tolerances(design, values, ceiling), 1))
+        if not excess.any():
+            _check_spread(values)
+            return values, vectors
+        active = np.flatnonzero(excess.max(axis=0))
+        worst, axes, width = excess.max(), data.rows.shape[1], len(active)
+        # Give up early if no bulk could be resolved, and the latest pace would need twice the limit.
+        is_hopeless = (
+            taken >= _PATIENCE
+            and min(design.dimension, design.samples) > _MAX_BULK_SIZE
+            and worst * steps * width > 2 * MAX_AXES * (previous - worst)
+        )
+        steps = min(_steps_needed(values, ceiling, excess), max(8, taken // 2), (MAX_AXES - axes) // width)
+        if is_hopeless or steps <= 0:
+            raise ValueError(
+                f"the components would not converge within {MAX_AXES:,} steps at dimension "
+                f"{design.dimension:,}. Near or below the threshold, each component and weighting takes "
+                "about 7 steps times the cube root of the dimension: lower it, or simulate fewer at once"
+            )
+        data.reserve(min(axes + steps * width, design.dimension))
+        _lanczos(data, weights, vectors, active, steps)
+        taken, previous = taken + steps, worst
+
+
+def _ritz_pairs(data: Data, weights: Array) -> tuple[Array, Array]:
+    rows = data.rows * np.sqrt(weights)[data.groups]
+    axes, count = rows.shape[1], data.design.components
+    solve = get_lapack_funcs("heevr" if rows.dtype.kind == "c" else "syevr", (rows,))
+    values, vectors = np.empty((len(rows), count)), np.empty((len(rows), count, axes), rows.dtype)
+    for trial, covariance in enumerate(inner(rows, rows)):
+        # The transpose is the conjugate, so its eigenvectors are the left eigenvectors that rows need.
+        found, columns, _, _, failure = solve(covariance.T, range="I", il=axes - count + 1, iu=axes, lower=1)
+        if failure:
+            raise np.linalg.LinAlgError("the eigenvalues of a simulated covariance did not converge")
+        values[trial], vectors[trial] = found[count - 1 :: -1], columns.T[::-1]
+    return values, vectors
+
+
+def _tolerances(design: Design, values: Array, ceiling: float) -> Array:
+    """The residuals at which each eigenvector's error is far below the scatter between trials."""
+    scatter = max(design.dimension, design.samples) ** -0.5
+    spacings = values[:, :-1] - values[:, 1:]
+    gaps = values - ceiling
+    gaps[:, :-1] = np.minimum(gaps[:, :-1], spacings)
+    gaps[:, 1:] = np.minimum(gaps[:, 1:], spacings)
+    # Below the ceiling a larger eigenvalue may be hiding, such as that of one wild sample. Its only trace
+    # is a residual about the size of the scatter, so the residual must fall far below that.
+    blind = max(1e-7 * scatter, 1e-13) * np.maximum(values, values[:, :1] / MAX_SPREAD)
+    return np.maximum(min(1e-5, 1e-2 * scatter) * gaps, np.maximum(blind, np.finfo(float).tiny))
+
+
+def _steps_needed(values: Array, ceiling: float, excess: Array) -> int:
+    """How many steps a Chebyshev polynomial, small up to the ceiling, would take to remove the excess."""
+    rates = np.arccosh(np.maximum(2 * values / max(ceiling, 1e-16 * values.max()) - 1, 1 + 1e-9))
+    return math.ceil((excess / rates).max())
+
+
+def _lanczos(data: Data, weights: Array, vectors: Array, active: Array, steps: int) -> None:
+    """Explore from the active Ritz vectors. Rounding errors here can cost steps, but not accuracy."""
+    current = vectors[:, active]
+    recent = [vectors]
+    for _ in range(steps):
+        products = data.multiply(current @ data.rows[:, : current.shape[-1]] * weights[data.groups])
+        for block in recent:
+            overlap = products[..., : block.shape[-1]]
+            overlap[:] = project_out(overlap, block)
+        current = orthonormal(products)
+        recent = [vectors, *recent[1:][-1:], current]
+
+
+def _check_spread(values: Array) -> None:
+    if np.any(values[:, -1] * MAX_SPREAD <= values[:, 0]):
+        raise ValueError(
+            f"the smallest simulated eigenvalue is zero or over {MAX_SPREAD:.0e} times below the largest, "
+            "so rounding would decide its component: simulate the strong and the weak components separately"
+        )

@@ -1,0 +1,104 @@
+"""Run trials in batches, here or on an executor."""
+
+import os
+from collections.abc import Callable, Generator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from typing import Any
+
+import numpy as np
+
+from wpca_sym.model import Model
+from wpca_sym.simulation.blocks import Array
+from wpca_sym.simulation.design import (
+    BYTES_PER_ENTRY,
+    check_memory,
+    check_rank,
+    memory_limit,
+    read_count,
+    read_design,
+    read_seed,
+    read_sweep,
+)
+from wpca_sym.simulation.distributions import read_distribution
+from wpca_sym.simulation.experiment import Experiment
+from wpca_sym.simulation.results import QUANTITIES, Simulation
+
+# Trials advance together to spread NumPy's overhead, as long as their matrices stay in cache.
+_MAX_BATCH = 128
+_BATCH_ENTRIES = 2**18
+
+
+def simulate(
+    model: Model,
+    weights: Any,
+    *,
+    dimension: Any,
+    trials: Any = 100,
+    seed: int | None = None,
+    distribution: Any = "gaussian",
+    executor: Executor | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Simulation:
+    """Run weighted PCA on random data sets of the model, and measure how well it recovers the truth.
+
+    Args:
+        model: one set of parameters, whose `signal_variance` lists the components.
+        weights: a named weighting, or one weight for each group. With "optimal", each component has its
+            own weights. A 2-D array, or a list with names in it, is a sweep on the same data sets.
+        dimension: d, up to 1e18. Each group has c·p·d samples, rounded to the nearest whole number.
+        trials: the number of data sets.
+        seed: fixes the results, whatever the executor. The default is a new seed, which the result keeps.
+        distribution: that of the scores and the noise. "gaussian" and "complex_gaussian" need no matrix.
+            "rademacher", "uniform", "student_t", a `StudentT`, or a function of (rng, shape) that draws
+            with mean 0 and variance 1, use dense data.
+        executor: any `concurrent.futures` executor, such as a Dask client's `get_executor()`.
+            By default, small trials run in this thread and large ones on every core.
+        progress: called with the trials done and their total.
+
+    Raises:
+        ValueError: if a group would be empty, the weighted data have too low a rank, or the components
+            do not converge, as happens below the threshold at dimensions above about 1e7.
+        MemoryError: if a data set or the results would not fit in memory.
+    """
+    design = read_design(model, dimension)
+    trials, seed, sweep = read_count(trials, "trials"), read_seed(seed), read_sweep(model, design, weights)
+    check_rank(design, sweep)
+    shape = (trials, *sweep.shape[:-1], len(QUANTITIES) + design.components)
+    check_memory(8 * np.prod(shape, dtype=float), f"the results of {trials:,} trials", "run fewer trials")
+
+    experiment = Experiment(design, sweep, read_distribution(distribution), seed)
+    measured, done = np.empty(shape), 0
+    with closing(_batches(experiment, trials, executor)) as batches:
+        for batch in batches:
+            measured[done : done + len(batch)] = batch
+            done += len(batch)
+            if progress:
+                progress(done, trials)
+    quantities = {name: measured[..., position] for position, name in enumerate(QUANTITIES)}
+    return Simulation(
+        **quantities,
+        overlaps=measured[..., len(QUANTITIES) :],
+        weights=sweep,
+        model=model,
+        dimension=design.dimension,
+        counts=design.counts,
+        seed=seed,
+    )
+
+
+def _batches(experiment: Experiment, trials: int, executor: Executor | None) -> Generator[Array, None, None]:
+    """Measurements in order. The first trial runs alone, to size the batches and to fail early."""
+    first = range(1)
+    measured, entries = executor.submit(experiment.run, first).result() if executor else experiment.run(first)
+    yield measured
+    size = min(max(_BATCH_ENTRIES // entries, 1), _MAX_BATCH)
+    batches = [range(start, min(start + size, trials)) for start in range(1, trials, size)]
+    with ExitStack() as stack:
+        if (
+            executor is None and size == 1
+        ):  # trials this large spend their time outside the interpreter's lock
+            threads = min(os.cpu_count() or 1, memory_limit() / (BYTES_PER_ENTRY * entries))
+            executor = stack.enter_context(ThreadPoolExecutor(max(1, int(threads))))
+        for measured, _ in (executor.map if executor else map)(experiment.run, batches):
+            yield measured
