@@ -1,0 +1,31 @@
+"""`wpca-sym figures`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from wpca_sym.cli.options import AsJson
+from wpca_sym.cli.output import print_json, printable, progress
+
+
+def figures(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to draw. Earlier figures are replaced.")],
+    file_format: Annotated[str, Option("--format", metavar="NAME", help="png, pdf or svg.")] = "png",
+    trials: Annotated[
+        int | None, Option(metavar="COUNT", help="Trials of each simulation, in place of the talk's.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="INTEGER", help="Fixes the simulated data.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Draw the figures of the talk on optimally weighted PCA."""
+    from wpca_sym.plot import talk_figures
+
+    with progress("Simulating") as report:
+        paths = talk_figures(
+            folder, file_format=file_format.lower(), trials=trials, seed=seed, progress=report
+        )
+    if as_json:
+        print_json([str(path) for path in paths])
+    else:
+        print("\n".join(printable(str(path)) for path in paths))

@@ -1,0 +1,116 @@
+"""`wpca-sym simulate`."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from wpca_sym.cli import options
+from wpca_sym.cli.output import print_json, print_table, progress
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from wpca_sym.simulation import Simulation
+
+_DISTRIBUTIONS = "gaussian, complex_gaussian, or with dense data rademacher, uniform or student_t."
+_COLUMNS = {
+    "prediction": "theory",
+    "mean": "mean",
+    "standard_error": "std. error",
+    "lower_quartile": "25%",
+    "median": "median",
+    "upper_quartile": "75%",
+}
+
+
+def simulate(
+    samples_per_dimension: options.SamplesPerDimension,
+    proportions: options.Proportions,
+    noise_variances: options.NoiseVariances,
+    signal_variance: options.SignalVariance,
+    weights: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|LIST",
+            help=f"{options.WEIGHTS_HELP} Repeat it to compare on the same data.  [default: optimal]",
+        ),
+    ] = None,
+    dimension: Annotated[
+        str, Option(metavar="COUNT", help="The length of each sample, as in 1e12.")
+    ] = "1000",
+    trials: Annotated[str, Option(metavar="COUNT", help="The number of data sets.")] = "100",
+    seed: Annotated[
+        int | None, Option(metavar="INTEGER", help="Repeats a run.  [default: a new one]")
+    ] = None,
+    distribution: Annotated[str, Option(metavar="NAME", help=_DISTRIBUTIONS)] = "gaussian",
+    workers: Annotated[int, Option(metavar="COUNT", min=1, max=1024, help="Processes to run trials on.")] = 1,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run weighted PCA on random data, and print it beside the theory."""
+    from wpca_sym import simulation
+
+    model = options.parse_model(samples_per_dimension, proportions, noise_variances, signal_variance)
+    sweep = [options.parse_weights(text) for text in weights or ["optimal"]]
+    with _pool(workers) as executor, progress("Simulating") as report:
+        result = simulation.simulate(
+            model,
+            sweep,
+            dimension=dimension,
+            trials=trials,
+            seed=seed,
+            distribution=distribution.strip().lower().replace("-", "_"),
+            executor=executor,
+            progress=report,
+        )
+    records = list(_records(result, [row if isinstance(row, str) else ",".join(row) for row in sweep]))
+    count, samples = len(result.eigenvalue), int(result.counts.sum())
+    if as_json:
+        run = {"dimension": result.dimension, "counts": result.counts.tolist(), "trials": count}
+        print_json({**run, "seed": result.seed, "results": records})
+        return
+    print(f"Dimension {result.dimension:,}, samples {samples:,}, trials {count:,}, seed {result.seed}\n")
+    print_table(["quantity", "weights", "signal", *_COLUMNS.values()], map(_cells, records), text_columns=2)
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator["Executor | None"]:
+    if workers == 1:
+        yield None
+        return
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    try:
+        # Forking is unsafe once the progress bar has its thread.
+        with ProcessPoolExecutor(workers, mp_context=get_context("spawn")) as executor:
+            yield executor
+    except BrokenExecutor:
+        raise MemoryError("a worker was killed, most likely for lack of memory: use fewer workers") from None
+
+
+def _records(result: "Simulation", names: list[str]) -> Iterator[dict[str, Any]]:
+    from wpca_sym.simulation.results import QUANTITIES
+
+    *_, signal_variances = result.model.floats()
+    for quantity in QUANTITIES:
+        summary = result.summary(quantity).as_dict()
+        for component, signal_variance in enumerate(signal_variances.tolist()):
+            for row, name in enumerate(names):
+                values = {key: float(summary[key][row, component]) for key in _COLUMNS}
+                yield {
+                    "quantity": quantity,
+                    "weights": name,
+                    "signal_variance": signal_variance,
+                    **{key: value if math.isfinite(value) else None for key, value in values.items()},
+                }
+
+
+def _cells(record: dict[str, Any]) -> list[str]:
+    numbers = (
+        "" if record[key] is None else format(record[key], ".1e" if key == "standard_error" else "#.6g")
+        for key in _COLUMNS
+    )
+    return [record["quantity"], record["weights"], f"{record['signal_variance']:.6g}", *numbers]

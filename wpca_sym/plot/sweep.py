@@ -1,0 +1,108 @@
+"""Recovery against the weights, in theory and in simulation."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import wpca_sym
+from wpca_sym.model import Model
+from wpca_sym.plot.style import BLACK, LABELS, SKY, WEIGHTING_STYLES
+from wpca_sym.simulation.results import Simulation, check_quantity
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MARKERS = {"cleanest": "D", "uniform": "s", "inverse_variance": "^", "optimal": "o"}
+
+
+def sweep_weights(model: Model, points: int = 21, *, component: int = 0) -> NDArray[np.float64]:
+    """Rows of weights that give the noisiest group a share p·w of 0 to 1, in even steps, with Σ p w = 1.
+
+    The other groups keep their optimal ratios for `component`, so the sweep passes through its optimum.
+    """
+    return _weights_at(one_component(model, component), np.linspace(0, 1, points))
+
+
+def weight_sweep(
+    ax: "Axes",
+    model: Model,
+    simulation: Simulation | None = None,
+    *,
+    component: int = 0,
+    quantity: str = "component_recovery",
+) -> "Axes":
+    """Draw the theory along `sweep_weights`, and mark the named weightings.
+
+    Args:
+        simulation: a run of the model on `sweep_weights`, whose mean and interquartile band are added.
+        component: the position in the model's `signal_variance`.
+        quantity: component_recovery, score_recovery or eigenvalue.
+    """
+    check_quantity(quantity)
+    single = one_component(model, component)
+    # The curve can turn sharply at either end, where these points crowd.
+    shares = np.sin(np.linspace(0, np.pi / 2, 401)) ** 2
+    theory = getattr(wpca_sym.fast.predict(single, _weights_at(single, shares)), quantity)
+    if simulation is not None:
+        _draw_simulation(ax, model, simulation, component, quantity)
+    ax.plot(
+        shares, theory, color=BLACK, linestyle="-" if simulation is None else "--", lw=1.1, label="Theory"
+    )
+    for name, marker in _MARKERS.items():
+        prediction = wpca_sym.fast.predict(single, name)
+        style: dict[str, Any] = WEIGHTING_STYLES[name] | {"linestyle": "", "marker": marker, "markersize": 5}
+        share = _shares(single, prediction.weights)
+        ax.plot(share, getattr(prediction, quantity), **style, zorder=3, clip_on=False)
+        if name == "optimal":
+            ax.axvline(share, color=style["color"], linewidth=0.6, zorder=1)
+    ax.set(xlim=(0, 1), xlabel="Share of the weight on the noisiest group", ylabel=LABELS[quantity])
+    return ax
+
+
+def one_component(model: Model, component: int) -> Model:
+    """The model of one of the components that a model lists."""
+    ratio, proportions, noise_variances, signal_variances = model.floats()
+    if ratio.ndim or max(proportions.ndim, noise_variances.ndim, signal_variances.ndim) > 1:
+        raise ValueError("this plot takes one model, not a batch: only signal_variance may be a list")
+    if component not in range(signal_variances.size):
+        raise ValueError(f"component must be from 0 to {signal_variances.size - 1}, not {component!r}")
+    return model.replace(signal_variance=np.ravel(signal_variances)[component])
+
+
+def _draw_simulation(ax: "Axes", model: Model, simulation: Simulation, component: int, quantity: str) -> None:
+    single = one_component(model, component)
+    if simulation.model != model or simulation.weights.ndim != 3:
+        raise ValueError("simulation must be a sweep of the same model")
+    _, proportions, _, _ = model.floats()
+    weights = simulation.weights[:, component]
+    shares, totals = _shares(single, weights), weights @ proportions
+    if not np.allclose(weights * proportions / totals[:, None], _weights_at(single, shares) * proportions):
+        raise ValueError(f"simulation must use the weights of sweep_weights(model, component={component})")
+    summary, order = simulation.summary(quantity), np.argsort(shares)
+    lower, mean, upper = (
+        (values[:, component] / (totals if quantity == "eigenvalue" else 1))[order]
+        for values in (summary.lower_quartile, summary.mean, summary.upper_quartile)
+    )
+    ax.fill_between(shares[order], lower, upper, color=SKY, alpha=0.35, lw=0, label="Interquartile range")
+    ax.plot(shares[order], mean, color=SKY, linewidth=2, label="Simulation mean")
+
+
+def _noisiest(model: Model) -> int:
+    _, proportions, noise_variances, _ = model.floats()
+    if np.count_nonzero(proportions) < 2:
+        raise ValueError("a sweep of weights needs at least two non-empty groups")
+    return int(np.argmax(np.where(proportions > 0, noise_variances, -1)))
+
+
+def _shares(model: Model, weights: NDArray[np.float64]) -> Any:
+    _, proportions, _, _ = model.floats()
+    return (weights * proportions)[..., _noisiest(model)] / (weights @ proportions)
+
+
+def _weights_at(model: Model, shares: NDArray[np.float64]) -> NDArray[np.float64]:
+    _, proportions, _, _ = model.floats()
+    is_noisiest = np.arange(model.groups) == _noisiest(model)
+    others = np.where(is_noisiest | (proportions == 0), 0, wpca_sym.fast.predict(model, "optimal").weights)
+    ends = np.array([others, is_noisiest])
+    return np.column_stack([1 - shares, shares]) @ (ends / (ends @ proportions)[:, None])
