@@ -99,6 +99,12 @@ def test_without_noise_recovery_is_perfect():
     assert result.eigenvalue == pytest.approx(3, rel=1e-3)
 
 
+def test_scores_that_are_parallel_by_chance():
+    model = Model(samples_per_dimension=0.1, proportions=[1], noise_variances=[1], signal_variance=[9, 9])
+    totals = run(model, dimension=20, trials=50, distribution="rademacher").score_recovery.sum(axis=1)
+    assert set(totals.round(9)) == {1, 2}  # two samples: the total is the rank of their scores
+
+
 @st.composite
 def small_experiments(draw):
     groups = draw(st.integers(1, 4))

@@ -37,6 +37,7 @@ CASES = {
     "complex, few samples": Case(7, (1, 3), (0.2, 1), (9, 4), ((2, 1),), "complex_gaussian", 14000),
     "two dimensions": Case(2, (15, 15), (1, 4), (3, 1), ((2, 1),), trials=8000),
     "ties, out of order": Case(10, (20, 20), (1, 3), (4, 9, 4), ((2, 1),)),
+    "complex ties": Case(6, (8, 8), (1, 3), (5, 5), ((2, 1),), "complex_gaussian"),
     "below the threshold": Case(10, (4, 6), (1, 4), (1.7,), ((4, 1),), trials=50000),
     "rademacher": Case(12, (10, 20), (1, 4), (9, 4), ((1, 1), (4, 1)), "rademacher", 2500),
 }

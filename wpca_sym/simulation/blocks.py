@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.lapack import dgeqrf, dorgqr, zgeqrf, zungqr
 
 Array = NDArray[Any]
 
@@ -18,7 +19,7 @@ def project_out(vectors: Array, basis: Array) -> Array:
 
 
 def orthonormal(vectors: Array) -> Array:
-    return np.linalg.qr(vectors.mT).Q.mT
+    return _factor(vectors)[0]
 
 
 def new_directions(vectors: Array, basis: Array, rng: np.random.Generator) -> Array:
@@ -27,10 +28,20 @@ def new_directions(vectors: Array, basis: Array, rng: np.random.Generator) -> Ar
     speck = 1e-16 * np.abs(vectors).max(axis=-1, keepdims=True) + 1e-100
     directions = orthonormal(project_out(vectors, basis) + speck * rng.standard_normal(vectors.shape))
     while True:  # a pass that cancels most of a vector leaves it less than orthogonal, and must be repeated
-        frames, triangles = np.linalg.qr(project_out(directions, basis).mT)
-        directions = frames.mT
-        if not np.abs(triangles.diagonal(axis1=1, axis2=2)).min() < 0.5:
+        directions, lengths = _factor(project_out(directions, basis))
+        if not np.abs(lengths).min() < 0.5:
             return directions
+
+
+def _factor(vectors: Array) -> tuple[Array, Array]:
+    """Orthonormal rows with the same span, and the signed length that each vector adds to those before it."""
+    if len(vectors) > 1:
+        frames, triangles = np.linalg.qr(vectors.mT)
+        return frames.mT, triangles.diagonal(axis1=1, axis2=2)
+    # For a lone trial, NumPy's wrapper takes several times longer than the factorisation.
+    reflect, expand = (zgeqrf, zungqr) if vectors.dtype.kind == "c" else (dgeqrf, dorgqr)
+    reflectors, scales, _, _ = reflect(vectors[0].T)
+    return expand(reflectors, scales)[0].T[None], reflectors.diagonal()
 
 
 class GrowingMatrix:

@@ -63,8 +63,10 @@ def measure(data: Data, weights: Array) -> Array:
     groups = data.groups[: data.scores.shape[-1]]
     scores = data.scores * (roots / roots.max())[groups]
     cross = inner(vectors @ data.rows[..., : len(groups)] * relative[groups], scores) * tied
-    projected = cross @ np.linalg.pinv(inner(scores, scores) * tied, hermitian=True)
-    score_recovery = (projected * cross.conj()).real.sum(axis=-1) / values
+    # A few discrete scores can be zero or parallel, so the diagonal is raised by a rounding error.
+    identity = np.eye(design.components)
+    gram = inner(scores, scores) * (tied + 1e-14 * identity) + 1e-300 * identity
+    score_recovery = np.vecdot(cross, np.linalg.solve(gram.mT, cross.mT).mT).real / values
 
     with np.errstate(over="ignore"):
         eigenvalues = values / design.samples * amplitudes.max() * amplitudes.max()
