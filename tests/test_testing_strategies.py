@@ -42,7 +42,7 @@ def signal_over_critical(case):
         return c * signal * sum(p * w / (x - a))
 
 
-def simplest(strategy, condition=lambda _: True):
+def simplest(strategy, condition):
     return find(strategy, condition, settings=settings(database=None, derandomize=True, max_examples=500))
 
 
@@ -128,7 +128,9 @@ def test_weights_suit_their_model(data):
 
 
 def test_examples_shrink_to_small_round_numbers():
-    case = simplest(testing.cases(), lambda case: case.model.groups > 1 and case.model.signal_variance > 25)
+    case = simplest(
+        testing.cases("ordinary"), lambda case: case.model.groups > 1 and case.model.signal_variance > 25
+    )
     assert parameters(case) == (1, [0.5, 0.5], [1, 1], 30, [1, 1])
 
 

@@ -21,8 +21,8 @@ _MOST_POINTS = 20_000
 def error_by_conditioning(ax: "Axes", report: "AccuracyReport", output: str = "component_recovery") -> "Axes":
     """Draw each case's error against its condition number. Sound float code stays near or under the line.
 
-    Points beyond the axes, such as missing results, lie on their edges. Cases whose true value is 0 have
-    no relative condition number, and are left out. Large reports are thinned evenly.
+    Points beyond the axes lie on their edges: missing results at the top, ties at the right, and other
+    true values of 0 at the left. Large reports are thinned evenly.
     """
     condition, ulps, failed = report.points(output)
     for chosen, label, color, marker in ((~failed, "Passes", BLUE, "o"), (failed, "Fails", RED, "x")):

@@ -48,14 +48,14 @@ def name_key(name: str) -> str:
 
 def read_number(cell: str, decimal_comma: bool) -> float:
     """A cell's value, or NaN if it is missing. Errors say what is wrong, and the caller adds where."""
-    if ("." if decimal_comma else ",") in cell and _THOUSANDS.fullmatch(cell):
+    if ("." if decimal_comma else ",") in cell and _THOUSANDS.fullmatch(cell.strip()):
         raise ValueError(
             "could have a decimal mark or a thousands separator; save it with a decimal point only"
         )
     try:
         return float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
-        if cell.lower() in _MISSING:
+        if cell.strip().lower() in _MISSING:
             return math.nan
         raise ValueError("is not a number") from None
 

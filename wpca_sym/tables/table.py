@@ -4,7 +4,9 @@ import csv
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
@@ -106,18 +108,22 @@ class Table:
     def _read_clean(
         self, block: slice, numbers: Sequence[int], texts: Sequence[int]
     ) -> tuple[Any, Any] | None:
-        """NumPy's reader is several times faster than Python's, but knows only plain numbers."""
+        """NumPy's reader is several times faster than Python's, but it is strict and locates no errors."""
         quoted = (record for record in self.records[block] if '"' in record)
         padded = any(record[0] == " " or f'{self.separator} "' in record for record in quoted)
-        if self.decimal_comma or padded or {*numbers} & {*texts}:
+        if padded or {*numbers} & {*texts}:
             return None
         kinds = {**dict.fromkeys(numbers, "f8"), **dict.fromkeys(texts, "O")}
         runs = groupby(kinds.get(column, "U1") for column in range(self.width))
         fields = [(str(at), kind, (len(list(run)),)) for at, (kind, run) in enumerate(runs)]
         delimiter = None if self.separator == cells.WHITESPACE else self.separator
-        try:
-            parsed = np.loadtxt(self.records[block], fields, None, delimiter, quotechar='"', ndmin=1)
-        except ValueError:
+        load = partial(np.loadtxt, self.records[block], fields, None, delimiter, quotechar='"', ndmin=1)
+        careful = dict.fromkeys(numbers, lambda cell: cells.read_number(cell, self.decimal_comma))
+        for converters in [careful] if self.decimal_comma else [None, careful]:
+            with suppress(ValueError):
+                parsed: Any = load(converters=converters)
+                break
+        else:
             return None
 
         def gather(kind: str, columns: Sequence[int]) -> NDArray[Any]:
@@ -189,7 +195,8 @@ def read_table(
 
 def _arrange(path: Path, lines: list[str], header: bool | None, names: Collection[str]) -> Table:
     hint = layout.hinted_separator(lines[0]) if lines else None
-    filled = [at for at in range(bool(hint), len(lines)) if not _BLANK.fullmatch(lines[at])]
+    filled = [at for at, line in enumerate(lines) if line[0].isalnum() or not _BLANK.fullmatch(line)]
+    del filled[: bool(hint)]
     comments = next((count for count, at in enumerate(filled) if not lines[at].startswith("# ")), len(filled))
     del filled[:comments]
     if not filled:
@@ -239,7 +246,9 @@ def _join_quoted_lines(lines: list[str], filled: list[int], separator: str) -> t
             raise ValueError(f"the quote on line {start + 1} is never closed")
         joined[start] = "".join(lines[start : start + reader.line_num])
         continued.update(range(start + 1, start + reader.line_num))
-    starts = [at for at in filled if at not in continued] if continued else filled
+    if not joined:
+        return [lines[at] for at in filled], filled
+    starts = [at for at in filled if at not in continued]
     return [joined.get(at, lines[at]) for at in starts], starts
 
 

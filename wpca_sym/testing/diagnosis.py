@@ -1,4 +1,7 @@
-"""Name the usual slip, if undoing it makes the failing results right and keeps the passing ones so."""
+"""Name the usual slip, if undoing it makes the failing results right and keeps the passing ones so.
+
+The messages are ASCII, so that a build log in any encoding can hold them.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -43,9 +46,9 @@ _INPUT_SLIPS: dict[str, dict[str, Change]] = {
     "noise_variances": _variance_slips("noise_variances"),
     "signal_variance": _variance_slips("signal_variance"),
     "weights": {
-        "the weights are squared, but they are the paper's w² already": lambda batch: batch.weights**2,
-        "the weights' square roots are used: w where w² is meant": lambda batch: batch.weights**0.5,
-        **_rescaling("Σ p w = 1", lambda batch: (batch.proportions * batch.weights).sum(axis=1)),
+        "the weights are squared, but they are the paper's w^2 already": lambda batch: batch.weights**2,
+        "the weights' square roots are used: w where w^2 is meant": lambda batch: batch.weights**0.5,
+        **_rescaling("sum(p w) = 1", lambda batch: (batch.proportions * batch.weights).sum(axis=1)),
         **_rescaling("a sum of 1", lambda batch: batch.weights.sum(axis=1)),
         **_rescaling("a mean of 1", lambda batch: batch.weights.mean(axis=1)),
         **_rescaling("a maximum of 1", lambda batch: batch.weights.max(axis=1)),
@@ -70,8 +73,8 @@ def _squaring(*names: str) -> Repair:
 
 
 _OUTPUT_SLIPS: dict[str, Repair] = {
-    "the clip below the threshold is missing: where β ≤ α, both recoveries are 0 and the eigenvalue "
-    "is taken at α": _clip,
+    "the clip below the threshold is missing: where beta <= alpha, both recoveries are 0 and the eigenvalue "
+    "is taken at alpha": _clip,
     "a recovery is given as a cosine, but it is the squared cosine": _squaring(*RECOVERIES),
     "the eigenvalue is given as an amplitude, but it is the squared amplitude": _squaring("eigenvalue"),
 }
@@ -116,7 +119,7 @@ def _lost_digits(chosen: list[tuple[Judged, Any]]) -> list[str]:
         for row in rows
         if name in OUTPUTS and score.failed[row] and score.got[row] and _digits(score.expected[row]) > 12
     ]
-    if len(pairs) < _SAMPLED_ROWS:
+    if len({got for got, _ in pairs}) < _SAMPLED_ROWS:  # a clamp also gives a short number, but only one
         return []
     digits = median_low(_digits(got) for got, _ in pairs)
     if digits in _FEW_DIGITS:

@@ -17,6 +17,7 @@ Choose = Callable[[int, int, bool], NDArray[np.int64]]
 
 _FLOAT_DIGITS = np.array([1, 2, 3, 6, 15])
 _RATIONAL_DIGITS = np.array([1, 2, 3])
+_SHARE_DIGITS = 4
 # 10^0.17 rounds to 1 and to 1.5. From 0, a number that must differ from 1 would shrink to 1.00023.
 _FIRST_STEP = 0.17
 
@@ -61,6 +62,15 @@ class Draw:
         numbers = self.rounded(10 ** (bottom + step * (top - bottom)), digits)
         convert: Any = Fraction if self.rational else float
         return np.clip(numbers, convert(low), convert(high))
+
+    def shares(self, sizes: NDArray[Any]) -> NDArray[Any]:
+        """Proportions for groups of about these sizes. As floats they are short decimals that sum to 1."""
+        shares = sizes / sizes.sum(axis=1, keepdims=True)
+        if self.rational:
+            return shares
+        largest = np.arange(self.groups) == shares.argmax(axis=1, keepdims=True)
+        others = self.rounded(np.where(shares > 0, shares, 1), _SHARE_DIGITS) * (shares > 0) * ~largest
+        return np.where(largest, np.round(1 - others.sum(axis=1, keepdims=True), 14), others)
 
     def rounded(self, values: NDArray[np.float64], digits: Any) -> NDArray[Any]:
         """Positive floats to so many significant digits."""

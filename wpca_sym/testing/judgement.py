@@ -87,7 +87,7 @@ def judge(answers: Answers, reference: Reference, tolerance: float) -> Judged:
     errors = {name: abs(got[name] - expected[name] - reference.remainders.get(name, 0)) for name in got}
     allowed = {name: tolerance * expected[name] for name in got}
     # The conditioning costs more than the reference, and can only excuse a result.
-    doubtful = np.flatnonzero(np.any([~(errors[name] <= allowed[name]) for name in got], axis=0))
+    doubtful = np.flatnonzero(np.any([errors[name] > allowed[name] for name in got], axis=0))
     if len(doubtful):
         subset = {name: values[doubtful] for name, values in expected.items()}
         for name, extra in _widening(answers.batch.take(doubtful), subset, tolerance).items():

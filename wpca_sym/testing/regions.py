@@ -19,7 +19,7 @@ _NEWTON_STEPS = 100
 def ordinary(draw: Draw) -> Batch:
     return Batch(
         draw.parameter("samples_per_dimension", "0.1", 100),
-        _shares(draw.number(1, 30, grouped=True)),
+        draw.shares(draw.number(1, 30, grouped=True)),
         draw.parameter("noise_variances", "0.1", 10, grouped=True),
         draw.parameter("signal_variance", "0.1", 100),
         _sometimes_equal(draw, draw.parameter("weights", "0.1", 10, grouped=True)),
@@ -29,7 +29,7 @@ def ordinary(draw: Draw) -> Batch:
 def wide_range(draw: Draw) -> Batch:
     return Batch(
         draw.parameter("samples_per_dimension", "1e-6", "1e6"),
-        _shares(draw.number(1, "1e6", grouped=True)),
+        draw.shares(draw.number(1, "1e6", grouped=True)),
         draw.parameter("noise_variances", "1e-6", "1e6", grouped=True),
         draw.parameter("signal_variance", "1e-6", "1e6"),
         draw.parameter("weights", "1e-6", "1e6", grouped=True),
@@ -90,7 +90,7 @@ def clustered_poles(draw: Draw) -> Batch:
 def vanishing_group(draw: Draw) -> Batch:
     batch = ordinary(draw)
     top = np.arange(draw.groups) == np.argmax(batch.weights * batch.noise_variances, axis=1, keepdims=True)
-    others = _shares(np.where(top, 0 * batch.proportions, batch.proportions))
+    others = draw.shares(np.where(top, 0 * batch.proportions, batch.proportions))
     share = draw.shifted(draw.number(1, 10), -draw.integer(4, 20))
     return batch._replace(proportions=np.where(top, share, others * (1 - share)))
 
@@ -108,7 +108,7 @@ def noise_free(draw: Draw) -> Batch:
 
 def empty_groups(draw: Draw) -> Batch:
     batch = ordinary(draw)
-    return batch._replace(proportions=_shares(batch.proportions * ~draw.some_groups()))
+    return batch._replace(proportions=draw.shares(batch.proportions * ~draw.some_groups()))
 
 
 def no_signal(draw: Draw) -> Batch:
@@ -146,10 +146,6 @@ REGIONS = tuple(DEFINITIONS)
 def mildest_first(region: str) -> int:
     """A sort key, which puts any other name last."""
     return (*REGIONS, region).index(region)
-
-
-def _shares(counts: NDArray[Any]) -> NDArray[Any]:
-    return counts / counts.sum(axis=1, keepdims=True)
 
 
 def _sometimes_equal(draw: Draw, weights: NDArray[Any]) -> NDArray[Any]:

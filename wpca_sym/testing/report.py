@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wpca_sym.results import OUTPUTS
 from wpca_sym.testing.conditioning import sensitivities
 from wpca_sym.testing.judgement import DEFAULT_TOLERANCE, Judged, Score
 from wpca_sym.testing.reference import FLAG
@@ -72,20 +73,20 @@ class AccuracyReport:
     @property
     def verdict(self) -> str:
         """The outcome in one sentence."""
+        if self.cases == 1:
+            return f"The one case {'passes' if self.passed else 'fails'}."
         if self.passed:
             return f"All {self.cases:,} cases pass."
         return f"{self.failures:,} of {self.cases:,} cases fail."
 
     def points(self, output: str) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]:
-        """The condition number, error in ulps and failure of each case whose true value is not 0."""
-        columns = []
-        for part in (
-            part for part in self._parts if output in part.scores and output not in (FLAG, "weights")
-        ):
-            score = part.scores[output]
-            kept = (score.expected > 0) & ~np.isnan(score.ulps)
-            change = sensitivities(part.answers.batch, part.expected)[output].to_inputs
-            columns.append((change[kept] / score.expected[kept], score.ulps[kept], score.failed[kept]))
+        """The relative condition number, the error in ulps and the failure of each case.
+
+        A true value of 0 has the condition number infinity at a tie, and 0 elsewhere.
+        """
+        columns = [
+            _points(part, output) for part in self._parts if output in OUTPUTS and output in part.scores
+        ]
         if not columns:
             raise ValueError(f"output: the report has no numbers for {output!r}")
         condition, ulps, failed = map(np.concatenate, zip(*columns, strict=True))
@@ -162,6 +163,15 @@ def _problem(name: str, score: Score, row: int) -> str:
         return text
     error, allowed = abs(got - expected) / expected, float(score.allowed[row]) / expected
     return f"{text} (relative error {error:.1e}, allowed {allowed:.1e})"
+
+
+@np.errstate(all="ignore")
+def _points(part: Judged, output: str) -> tuple[NDArray[Any], ...]:
+    score = part.scores[output]
+    condition = sensitivities(part.answers.batch, part.expected)[output].to_inputs / score.expected
+    at_zero = np.where(part.expected["alpha"] == part.expected["beta"], np.inf, 0)
+    judged = ~np.isnan(score.ulps)
+    return np.where(score.expected > 0, condition, at_zero)[judged], score.ulps[judged], score.failed[judged]
 
 
 @np.errstate(all="ignore")

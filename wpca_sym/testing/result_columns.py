@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,10 +41,10 @@ class Lists(NamedTuple):
 def read_blocks(path: str | os.PathLike[str], outputs: Sequence[str]) -> Iterator[tuple[Block, int]]:
     """Each block, with the number of rows in the file. Every block has the inputs."""
     lines = read_lines(path)
-    first = next((line.lstrip() for line in lines if line.strip()), "")
-    if first.startswith("["):
+    top = "".join(islice((line for line in lines if not line.isspace()), 3))
+    if re.match(r"\s*\[\s*\{", top):
         raise ValueError(f"{path} holds one JSON array; write one object on each line instead")
-    read = _json_blocks if first.startswith("{") else _table_blocks
+    read = _json_blocks if re.search(r"^\s*\{", top, re.MULTILINE) else _table_blocks
     return read(path, lines, [*INPUTS, CASE, TOTAL, REGION, *outputs])
 
 
@@ -142,7 +143,14 @@ def _clean_lists(cells: list[Any]) -> Lists:
     if not all(cells):
         raise ValueError("a list is empty")
     lengths = np.fromiter(map(str.count, cells, repeat(" ")), np.int64) + 1
-    return Lists(lengths, np.loadtxt([" ".join(cells)], comments=None, ndmin=1).reshape(lengths.sum()))
+    numbers, starts = np.empty(lengths.sum()), np.cumsum(lengths) - lengths
+    for length in np.unique(lengths):
+        rows = np.flatnonzero(lengths == length)
+        texts = [cells[row] for row in rows.tolist()]
+        numbers[starts[rows, None] + np.arange(length)] = np.loadtxt(
+            texts, comments=None, delimiter=" ", ndmin=2
+        )
+    return Lists(lengths, numbers)
 
 
 def _numbers(cell: Any) -> list[float]:

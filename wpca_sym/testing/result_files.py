@@ -18,7 +18,7 @@ from wpca_sym.testing.result_columns import LINE, OTHER_REGION, Block, Lists, re
 from wpca_sym.testing.vectors import CASE, REGION, TOTAL
 from wpca_sym.weights import read_weights
 
-_BATCH_GROUPS = 100_000
+_BATCH_GROUPS = 20_000
 _READING_SHARE = 0.8
 
 
@@ -111,6 +111,8 @@ def _reference(path: str | os.PathLike[str], answers: Answers) -> Reference:
 
 
 def _validate(inputs: dict[str, Any], place: str) -> None:
+    if missing := [name for name, numbers in inputs.items() if np.isnan(numbers).any()]:
+        raise ValueError(f"{place}: a number is missing from {missing[0]}")
     weights = inputs.pop("weights")
     try:
         read_weights(Model(**inputs), weights)
