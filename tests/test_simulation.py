@@ -37,6 +37,11 @@ def test_shapes():
     assert run(weights=[[1, 1], [2, 1]]).eigenvalue.shape == (5, 2, 2)
 
 
+@pytest.mark.parametrize("dimension", [1e2, "1e2", np.int16(100), np.float32(100)])
+def test_the_dimension_may_be_any_kind_of_whole_number(dimension):
+    assert run(dimension=dimension) == run(dimension=100)
+
+
 def test_summary():
     result = run(trials=41)
     summary, ordered = result.summary("eigenvalue"), np.sort(result.eigenvalue, axis=0)
@@ -234,6 +239,7 @@ def test_progress_counts_up_to_the_total():
         ({}, {"distribution": lambda rng, shape: rng.normal(0.2, 1, shape)}, "mean 0.2"),
         ({}, {"distribution": lambda rng, shape: rng.normal()}, "finite numbers of shape"),
         ({}, {"distribution": lambda rng, shape: np.full(shape, np.nan)}, "finite numbers of shape"),
+        ({"signal_variance": np.arange(3000)}, {"dimension": 1e6}, "3,000 components are more than"),
         ({"samples_per_dimension": [1, 2]}, {}, "one model, not a batch"),
         ({"samples_per_dimension": 1e300}, {}, "more than the limit"),
         ({"noise_variances": [0, 4], "signal_variance": [1, 0]}, {}, "rank 1, too low for 2"),

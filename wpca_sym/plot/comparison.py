@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-import wpca_sym
+from wpca_sym import fast
 from wpca_sym.model import Model
 from wpca_sym.plot.style import LABELS, WEIGHTING_STYLES
 from wpca_sym.plot.sweep import one_component
@@ -36,7 +36,7 @@ def weighting_curves(
             f"but their shapes are {model.shape} and {np.shape(against)}"
         )
     for name in weightings:
-        ax.plot(against, getattr(wpca_sym.fast.predict(model, name), quantity), **WEIGHTING_STYLES[name])
+        ax.plot(against, getattr(fast.predict(model, name), quantity), **WEIGHTING_STYLES[name])
     ax.set_ylabel(LABELS[quantity])
     ax.margins(x=0)
     return ax
@@ -70,7 +70,7 @@ def noise_map(
     row[:, groups[0]] = x
     for position, variance in enumerate(y):  # a row at a time, so that many groups need little memory
         row[:, groups[1]] = variance
-        recovery[position] = wpca_sym.fast.predict(
+        recovery[position] = fast.predict(
             single.replace(noise_variances=row), weights, absolute_tolerance=1e-12
         ).component_recovery
     ax.set_xlabel(f"Noise variance $\\sigma_{{{groups[0] + 1}}}^2$")

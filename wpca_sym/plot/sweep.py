@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-import wpca_sym
+from wpca_sym import fast
 from wpca_sym.model import Model
 from wpca_sym.plot.style import BLACK, LABELS, SKY, WEIGHTING_STYLES
 from wpca_sym.simulation.results import Simulation, check_quantity
@@ -43,14 +43,14 @@ def weight_sweep(
     single = one_component(model, component)
     # The curve can turn sharply at either end, where these points crowd.
     shares = np.sin(np.linspace(0, np.pi / 2, 401)) ** 2
-    theory = getattr(wpca_sym.fast.predict(single, _weights_at(single, shares)), quantity)
+    theory = getattr(fast.predict(single, _weights_at(single, shares)), quantity)
     if simulation is not None:
         _draw_simulation(ax, model, simulation, component, quantity)
     ax.plot(
         shares, theory, color=BLACK, linestyle="-" if simulation is None else "--", lw=1.1, label="Theory"
     )
     for name, marker in _MARKERS.items():
-        prediction = wpca_sym.fast.predict(single, name)
+        prediction = fast.predict(single, name)
         style: dict[str, Any] = WEIGHTING_STYLES[name] | {"linestyle": "", "marker": marker, "markersize": 5}
         share = _shares(single, prediction.weights)
         ax.plot(share, getattr(prediction, quantity), **style, zorder=3, clip_on=False)
@@ -103,6 +103,6 @@ def _shares(model: Model, weights: NDArray[np.float64]) -> Any:
 def _weights_at(model: Model, shares: NDArray[np.float64]) -> NDArray[np.float64]:
     _, proportions, _, _ = model.floats()
     is_noisiest = np.arange(model.groups) == _noisiest(model)
-    others = np.where(is_noisiest | (proportions == 0), 0, wpca_sym.fast.predict(model, "optimal").weights)
+    others = np.where(is_noisiest | (proportions == 0), 0, fast.predict(model, "optimal").weights)
     ends = np.array([others, is_noisiest])
     return np.column_stack([1 - shares, shares]) @ (ends / (ends @ proportions)[:, None])

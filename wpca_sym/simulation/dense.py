@@ -62,7 +62,9 @@ class DenseData:
         data, components, scores, self.groups = _draw(design, sampler, trials, rng)
         self._data, self.scores = data, scores.mT
         # With so few vectors, BLAS is up to twice as fast on blocks that stay in cache.
-        self._blocks = _blocks(design.samples, max(32, _BLOCK_ENTRIES // design.dimension))
+        height = min(design.samples, max(16 * design.components, _BLOCK_ENTRIES // design.dimension))
+        head, self._tail = np.split(data, [design.samples // height * height], axis=1)
+        self._blocks = head.reshape(trials, -1, height, design.dimension)
         self._axes = GrowingMatrix(components.conj())
         self._rows = GrowingMatrix(self._rows_along(self._axes.view))
 
@@ -94,14 +96,14 @@ class DenseData:
         return inner(products, self._axes.view)
 
     def _product(self, combinations: Array) -> Array:
-        return np.conj(sum(combinations[..., rows].conj() @ self._data[:, rows] for rows in self._blocks))
+        trials, blocks, height, _ = self._blocks.shape
+        head, tail = np.split(combinations.conj(), [blocks * height], axis=-1)
+        partial_sums = head.reshape(trials, -1, blocks, height).swapaxes(1, 2) @ self._blocks
+        return (partial_sums.sum(axis=1) + tail @ self._tail).conj()
 
     def _rows_along(self, axes: Array) -> Array:
-        return np.concatenate([axes @ self._data[:, rows].mT for rows in self._blocks], axis=-1)
-
-
-def _blocks(samples: int, height: int) -> list[slice]:
-    return [slice(start, start + height) for start in range(0, samples, height)]
+        head = (axes[:, None] @ self._blocks.mT).swapaxes(1, 2).reshape(*axes.shape[:2], -1)
+        return np.concatenate([head, axes @ self._tail.mT], axis=-1)
 
 
 def _draw(design: Design, sampler: Sampler, trials: int, rng: np.random.Generator) -> tuple[Array, ...]:
@@ -121,7 +123,9 @@ def _draw(design: Design, sampler: Sampler, trials: int, rng: np.random.Generato
     components = frames.mT * np.sign(np.diagonal(triangles, axis1=1, axis2=2))[..., None]
     scores = sample(sampler, rng, (trials, samples, count)).astype(dtype)
     data = np.empty((trials, samples, dimension), dtype)
-    for rows in _blocks(samples, max(1, _BLOCK_ENTRIES // (trials * dimension))):
+    height = max(1, _BLOCK_ENTRIES // (trials * dimension))
+    for start in range(0, samples, height):
+        rows = slice(start, start + height)
         block = data[:, rows]
         np.multiply(sample(sampler, rng, block.shape), design.noise[groups[rows], None], out=block)
         block += (scores[:, rows] * design.signal.T[groups[rows]]) @ components

@@ -73,7 +73,7 @@ def read_design(model: Model, dimension: Any) -> Design:
 def read_count(value: Any, name: str) -> int:
     """A whole number from 1 to MAX_SIZE, which may be written as 1e12."""
     number = read_numbers(value, name)
-    if not isinstance(number, float | Fraction) or number % 1 or not 1 <= number <= MAX_SIZE:
+    if not isinstance(number, float | np.floating | Fraction) or number % 1 or not 1 <= number <= MAX_SIZE:
         raise ValueError(f"{name} must be a whole number from 1 to {MAX_SIZE:.0e}, not {describe(value)}")
     return int(number)
 

@@ -19,7 +19,7 @@ MAX_SPREAD = 1e9
 
 # A bulk of eigenvalues takes about 7 size^(1/3) steps to resolve, which MAX_AXES covers up to this size.
 _MAX_BULK_SIZE = 10**7
-_PATIENCE = 100
+_TELLING_STEPS = 50  # fewer steps in a row say little about the pace
 
 
 class Data(Protocol):
@@ -60,7 +60,9 @@ def leading_eigenpairs(data: Data, weights: Array) -> tuple[Array, Array]:
     design, ceiling = data.design, data.noise_ceiling(weights)
     taken, steps, previous = 0, 0, math.inf
     while True:
-        values, vectors = _ritz_pairs(data, weights)
+        values, vectors = _ritz_pairs(data, weights, design.components + 1)
+        values, runner_up = values[:, : design.components], values[:, design.components :]
+        vectors = vectors[:, : design.components]
         residuals = data.leak(vectors @ data.rows * weights[data.groups])
         excess = np.log(np.maximum(residuals / _tolerances(design, values, ceiling), 1))
         if not excess.any():
@@ -70,25 +72,27 @@ def leading_eigenpairs(data: Data, weights: Array) -> tuple[Array, Array]:
         worst, axes, width = excess.max(), data.rows.shape[1], len(active)
         # Give up early if no bulk could be resolved, and the latest pace would need twice the limit.
         is_hopeless = (
-            taken >= _PATIENCE
+            steps >= _TELLING_STEPS
             and min(design.dimension, design.samples) > _MAX_BULK_SIZE
             and worst * steps * width > 2 * MAX_AXES * (previous - worst)
         )
-        steps = min(_steps_needed(values, ceiling, excess), max(8, taken // 2), (MAX_AXES - axes) // width)
+        needed = _steps_needed(values, runner_up if runner_up.size else ceiling, excess)
+        allowed = math.ceil((MAX_AXES - max(axes, taken)) / width)
+        steps = min(needed, max(8, taken // 2), allowed)
         if is_hopeless or steps <= 0:
             raise ValueError(
                 f"the components would not converge within {MAX_AXES:,} steps at dimension "
-                f"{design.dimension:,}. Near or below the threshold, each component and weighting takes "
-                "about 7 steps times the cube root of the dimension: lower it, or simulate fewer at once"
+                f"{design.dimension:,}. Each takes about 10 steps well above the threshold, and below it 7 "
+                "times the cube root of the dimension: lower that, or simulate fewer components or weightings"
             )
         data.reserve(min(axes + steps * width, design.dimension))
         _lanczos(data, weights, vectors, active, steps)
         taken, previous = taken + steps, worst
 
 
-def _ritz_pairs(data: Data, weights: Array) -> tuple[Array, Array]:
+def _ritz_pairs(data: Data, weights: Array, count: int) -> tuple[Array, Array]:
     rows = data.rows * np.sqrt(weights)[data.groups]
-    axes, count = rows.shape[1], data.design.components
+    axes, count = rows.shape[1], min(count, rows.shape[1])
     solve = get_lapack_funcs("heevr" if rows.dtype.kind == "c" else "syevr", (rows,))
     values, vectors = np.empty((len(rows), count)), np.empty((len(rows), count, axes), rows.dtype)
     for trial, covariance in enumerate(inner(rows, rows)):
@@ -113,9 +117,9 @@ def _tolerances(design: Design, values: Array, ceiling: float) -> Array:
     return np.maximum(min(1e-5, 1e-2 * scatter) * gaps, np.maximum(blind, np.finfo(float).tiny))
 
 
-def _steps_needed(values: Array, ceiling: float, excess: Array) -> int:
-    """How many steps a Chebyshev polynomial, small up to the ceiling, would take to remove the excess."""
-    rates = np.arccosh(np.maximum(2 * values / max(ceiling, 1e-16 * values.max()) - 1, 1 + 1e-9))
+def _steps_needed(values: Array, rest: Array | float, excess: Array) -> int:
+    """The degree of a Chebyshev polynomial that damps the rest of the spectrum by exp(excess)."""
+    rates = np.arccosh(np.maximum(2 * values / np.maximum(rest, 1e-16 * values.max()) - 1, 1 + 1e-9))
     return math.ceil((excess / rates).max())
 
 

@@ -24,6 +24,8 @@ from wpca_sym.simulation.distributions import read_distribution
 from wpca_sym.simulation.experiment import Experiment
 from wpca_sym.simulation.results import QUANTITIES, Simulation
 
+_MAX_COMPONENTS = 1000
+
 # Trials advance together to spread NumPy's overhead, as long as their matrices stay in cache.
 _MAX_BATCH = 128
 _BATCH_ENTRIES = 2**18
@@ -62,6 +64,8 @@ def simulate(
         MemoryError: if a data set or the results would not fit in memory.
     """
     design = read_design(model, dimension)
+    if design.components > _MAX_COMPONENTS:
+        raise ValueError(f"{design.components:,} components are more than the limit of {_MAX_COMPONENTS:,}")
     trials, seed, sweep = read_count(trials, "trials"), read_seed(seed), read_sweep(model, design, weights)
     check_rank(design, sweep)
     shape = (trials, *sweep.shape[:-1], len(QUANTITIES) + design.components)
