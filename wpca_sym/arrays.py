@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym.scalars import as_float, describe, read_scalar
+from wpca_sym.scalars import SYMBOLIC, as_float, describe, is_symbolic, read_scalar
 
 _LARGEST_EXACT_INTEGER = 2**53
 _SHORT = 64
@@ -43,6 +43,12 @@ def as_floats(numbers: Any, name: str, *, grouped: bool = False) -> NDArray[np.f
     if array is not numbers:
         array.setflags(write=False)
     return array
+
+
+def refuse_symbols(numbers: Any, name: str) -> None:
+    if type(numbers) is not float and (array := np.asarray(numbers)).dtype == object:
+        for number in filter(is_symbolic, array.flat):
+            raise TypeError(f"{name}: {describe(number)} {SYMBOLIC}")
 
 
 def locate(name: str, index: tuple[int, ...], *, grouped: bool = False) -> str:

@@ -11,7 +11,7 @@ import flint
 import mpmath
 from flint import arb, fmpq, fmpz_poly
 
-from wpca_sym.scalars import describe, is_symbolic
+from wpca_sym.scalars import SYMBOLIC, describe, is_symbolic
 
 _FUNCTIONS = {
     "exp",
@@ -63,7 +63,7 @@ def to_flint(number: Any) -> Any:
     if isinstance(number, Fraction) or number.is_Rational:
         return fmpq(number.numerator, number.denominator)
     if is_symbolic(number):
-        raise TypeError(f"{describe(number)} is symbolic, and only wpca_sym.exact takes symbols")
+        raise TypeError(f"{describe(number)} {SYMBOLIC}")
     name = type(number).__name__
     if name in _CONSTANTS:
         return _CONSTANTS[name]()

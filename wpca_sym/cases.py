@@ -27,6 +27,8 @@ class Case(NamedTuple):
     weights: list[Any]
     normalise: bool = False
     """Whether the weights still have to be divided by W = Σ p w. Engines do that last, since W is long."""
+    optimal: bool = False
+    """Whether the weights are the optimal ones, which would change if the signal variance did."""
 
     def weighted_groups(self) -> list[tuple[Any, Any, Any]]:
         """The proportion, noise variance and weight of each group that has a pole."""
@@ -36,6 +38,12 @@ class Case(NamedTuple):
     def with_unit_signal(self) -> "Case":
         """The same weights and noise, with λ = 1."""
         return self._replace(signal_variance=Fraction(1))
+
+    def optimal_detectability(self, convert: Callable[[Any], Any]) -> Any:
+        """c Σ p/v². Optimal weights recover the signals whose λ² exceeds its reciprocal. It needs v > 0."""
+        groups = zip(self.proportions, self.noise_variances, strict=True)
+        values = (convert(p) * formulas.sample_value(convert(v), 0) for p, v in groups if p != 0)
+        return convert(self.samples_per_dimension) * sum(values)
 
     def terms(self, convert: Callable[[Any], Any]) -> list[formulas.Term]:
         """The terms of A, B and C, in the number type that `convert` returns."""
@@ -101,4 +109,5 @@ def _case(model: Model, weights: str | NDArray[Any], shape: tuple[int, ...], row
         if isinstance(weights, str)
         else each_group(weights),
         normalise=isinstance(weights, str),
+        optimal=isinstance(weights, str) and weights == "optimal",
     )

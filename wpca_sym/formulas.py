@@ -65,6 +65,14 @@ def critical_signal_variance(unit_signal_terms: Iterable[Term], distances_from_a
     return 1 / sum(t.signal_mass / d for t, d in zip(unit_signal_terms, distances_from_alpha, strict=True))
 
 
+def sample_value(noise_to_signal: Any, recovery: Any) -> Any:
+    """Under optimal weights, the recovery is the R at which Σ c p × this value is 1. The ratio is v/λ.
+
+    At R = 0 this gives the optimal weights' own threshold, c λ² Σ p/v² = 1.
+    """
+    return (1 - recovery) / (noise_to_signal * (noise_to_signal + recovery))
+
+
 def inverse_variance_weight(noise_variance: Any, reference_variance: Any) -> Any:
     """1/v, relative to a group with the reference variance."""
     return reference_variance / noise_variance

@@ -77,12 +77,14 @@ class Prediction(Result):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Threshold(Result):
-    """What the noise hides, with the weights held fixed. In a batch every field is an array.
+    """What the noise hides. In a batch every field is an array.
 
     Attributes:
-        critical_signal_variance: the signal variance up to which the recovery is 0.
-        bulk_edge: the largest eigenvalue of the weighted covariance that noise alone produces.
-        weights: the weights used, with groups along the last axis.
+        critical_signal_variance: the signal variance up to which the recovery is 0. With "optimal",
+            each signal is taken to get its own weights, so no weights at all detect a weaker one.
+        bulk_edge: the largest eigenvalue of the weighted covariance that noise alone produces,
+            under `weights`.
+        weights: the weights that `predict` would use, with groups along the last axis.
     """
 
     critical_signal_variance: Any

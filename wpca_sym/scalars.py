@@ -22,6 +22,7 @@ _MAX_BINARY_EXPONENT = math.ceil((MAX_EXPONENT + 1) * math.log2(10))
 _MAX_INPUT_BITS = math.ceil(MAX_INPUT_DIGITS * math.log2(10)) + _MAX_BINARY_EXPONENT
 _DECIMAL = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE](?P<exponent>[+-]?\d+))?", re.ASCII)
 _OUT_OF_RANGE = f"is outside the supported range, 1e-{MAX_EXPONENT} to 1e+{MAX_EXPONENT}"
+SYMBOLIC = "is symbolic, and only wpca_sym.exact takes symbols"
 _TOO_LONG = f"has more than {MAX_INPUT_DIGITS:,} digits"
 
 
@@ -48,7 +49,7 @@ def as_exact(number: Any) -> Any:
 def as_float(number: Any) -> float:
     """The nearest float64, provided that it keeps the number's size."""
     if is_symbolic(number):
-        raise TypeError("is symbolic, and only wpca_sym.exact takes symbols")
+        raise TypeError(SYMBOLIC)
     try:
         # SymPy's own float() carries no guard digits.
         rounded = float(number.evalf(40) if hasattr(number, "evalf") else number)
@@ -74,6 +75,8 @@ def _convert(value: Any) -> Any:
         return float(value)
     if isinstance(value, np.floating):
         return value
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        return _convert(value[()])
     if isinstance(value, str):
         return _from_text(value)
     if isinstance(value, Decimal):

@@ -37,10 +37,10 @@ def predict(model: Model, weights: Any, *, absolute_tolerance: float = 0.0) -> P
 
 def threshold(model: Model, weights: Any) -> Threshold:
     """The critical signal variance and the bulk edge, for the weights that `predict` would use."""
-    outputs, weights, uncertain = run_kernel(model, weights, 2, 0.0)
+    outputs, used, uncertain = run_kernel(model, weights, 2, 0.0)
     if uncertain:
         from wpca_sym.fast.fallback import settle_thresholds
 
-        settle_thresholds(model, weights, outputs)
+        settle_thresholds(model, used, outputs, optimal=isinstance(weights, str) and weights == "optimal")
     critical_signal_variance, bulk_edge = outputs.tolist() if outputs.ndim == 1 else outputs
-    return Threshold(critical_signal_variance, bulk_edge, weights)
+    return Threshold(critical_signal_variance, bulk_edge, used)

@@ -11,7 +11,7 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic, make_attribute_wrapper, models, overload, register_model
 
-from wpca_sym.fast.lanes import LANES, Lanes, Mask, every, fma, where
+from wpca_sym.fast.lanes import LANES, Lanes, Mask, every, fma, sqrt, where
 from wpca_sym.jit import stage
 
 Double = Any
@@ -68,6 +68,12 @@ def reciprocal(x: Double) -> Double:
     guess = 1.0 / x.high
     excess = fma(x.low, guess, fma(x.high, guess, -1.0))
     return double(guess, 0.0 - guess * excess)
+
+
+@stage
+def square_root(x: Double) -> Double:
+    guess = sqrt(x.high)
+    return _normalised(guess, (x.low - fma(guess, guess, 0.0 - x.high)) / (2.0 * guess))
 
 
 @stage

@@ -22,15 +22,15 @@ def settle_predictions(model: Model, weights: Floats, outputs: Floats) -> NDArra
     above = np.array(outputs[OUTPUTS.index("component_recovery")] > 0)
     for row, case in _uncertain_cases(model, weights, outputs):
         prediction = engine.predict(case, _BITS)
-        outputs[:, *row] = [_nearest_float(getattr(prediction, name)) for name in OUTPUTS]
+        outputs.T[row[::-1]] = [_nearest_float(getattr(prediction, name)) for name in OUTPUTS]
         above[row] = prediction.above_threshold
     return above
 
 
-def settle_thresholds(model: Model, weights: Floats, outputs: Floats) -> None:
+def settle_thresholds(model: Model, weights: Floats, outputs: Floats, *, optimal: bool) -> None:
     for row, case in _uncertain_cases(model, weights, outputs):
-        threshold = engine.threshold(case, _BITS)
-        outputs[:, *row] = (
+        threshold = engine.threshold(case._replace(optimal=optimal), _BITS)
+        outputs.T[row[::-1]] = (
             _nearest_float(threshold.critical_signal_variance),
             _nearest_float(threshold.bulk_edge),
         )

@@ -11,7 +11,7 @@ from wpca_sym import formulas, jit
 from wpca_sym.fast.block import MAX_GROUPS_UNSPREAD, SAMPLES, SIGNAL, Block, slots_for
 from wpca_sym.fast.lanes import WIDTH, address, load
 from wpca_sym.fast.outputs import write_outputs
-from wpca_sym.fast.terms import name_weights
+from wpca_sym.fast.terms import OPTIMAL, name_weights
 from wpca_sym.fast.transfer import Inputs, read_sets, write_head, write_weights
 
 GIVEN = -1
@@ -67,7 +67,12 @@ def _compile(fingerprint: str) -> Any:
                 name_weights(block, weighting, signal_variance)
                 write_weights(block, address(named_weights), groups, first_row, sets)
             write_outputs(
-                block, samples_per_dimension, signal_variance, output_count == 2, absolute_tolerance
+                block,
+                samples_per_dimension,
+                signal_variance,
+                output_count == 2,
+                weighting == OPTIMAL,
+                absolute_tolerance,
             )
             write_head(block, address(outputs), output_count, rows, first_row, sets)
             for lane in range(sets):

@@ -3,20 +3,38 @@
 import numpy as np
 
 from wpca_sym import formulas
-from wpca_sym.fast.block import SIGNAL_MASS, Block, get_double, set_double_sum
-from wpca_sym.fast.double_double import Double, choose, reciprocal, rounded, widen
-from wpca_sym.fast.lanes import WIDTH, Lanes, Mask, every, magnitude, negated, store, where
+from wpca_sym.fast.block import (
+    NOISE_VARIANCE,
+    PROPORTION,
+    SIGNAL_MASS,
+    Block,
+    get,
+    get_double,
+    set_double_sum,
+)
+from wpca_sym.fast.double_double import Double, choose, reciprocal, rounded, square_root, widen
+from wpca_sym.fast.lanes import (
+    WIDTH,
+    Lanes,
+    Mask,
+    every,
+    magnitude,
+    negated,
+    power_of_two_below,
+    store,
+    where,
+)
 from wpca_sym.fast.roots import ALPHA, BETA, solve
-from wpca_sym.fast.terms import build_terms, choose_units
+from wpca_sym.fast.terms import build_terms, choose_units, least_variance
 from wpca_sym.jit import stage
 
 # Rounding to a float costs half an ulp. These relative errors add less than another 0.4.
 _ROOT_TOLERANCE = 2.0**-60
 _A_TOLERANCE = 2.0**-55
 
-# Larger factors could magnify an underflow, and a smaller recovery has lost its low part.
+# Larger factors could magnify an underflow, and a smaller Double has lost its low part.
 _LARGEST_FACTOR = 2.0**200
-_LEAST_RECOVERY = 2.0**-900
+_LEAST_WHOLE = 2.0**-900
 
 for formula in (formulas.component_recovery, formulas.score_recovery, formulas.eigenvalue):
     stage(formula)
@@ -24,9 +42,15 @@ for formula in (formulas.component_recovery, formulas.score_recovery, formulas.e
 
 @stage
 def write_outputs(
-    block: Block, samples: Lanes, signal_variance: Lanes, threshold_only: bool, absolute_tolerance: float
+    block: Block,
+    samples: Lanes,
+    signal_variance: Lanes,
+    threshold_only: bool,
+    optimal: bool,
+    absolute_tolerance: float,
 ) -> None:
     """Put a Prediction's five numbers, or a Threshold's two, in the head of the block."""
+    optimal_critical = _optimal_critical_signal(block, samples) if threshold_only and optimal else every(0.0)
     units = choose_units(block, signal_variance)
     unit = units.weight * units.variance
     signal = every(1.0) if threshold_only else signal_variance / units.variance
@@ -41,6 +65,7 @@ def write_outputs(
     if threshold_only:
         critical = where(noisy, rounded(reciprocal(at_alpha.signal_sum)) * units.variance, 0.0)
         certain &= negated(noisy) | (at_alpha.signal_sum.high > 1 / _LARGEST_FACTOR**2)
+        critical = optimal_critical if optimal else critical
         _write(block, 1, edge * unit)
         _write_first(block, critical, certain & (critical + edge * unit < np.inf))
         return
@@ -58,12 +83,27 @@ def write_outputs(
     A_error = 3.0 * at_beta.error * at_beta.edge_sum.high
     A_known = (A_error < magnitude(A.high) * where(above, _A_TOLERANCE, 0.5)) | (A_error < absolute_tolerance)
     certain &= negated(has_signal) | (A_known & (at_beta.error < _ROOT_TOLERANCE))
-    certain &= negated(above) | ((component > _LEAST_RECOVERY) & (score > _LEAST_RECOVERY))
+    certain &= negated(above) | ((component > _LEAST_WHOLE) & (score > _LEAST_WHOLE))
     _write(block, 1, beta.high * unit)
     _write(block, 2, where(above, component, 0.0))
     _write(block, 3, where(above, score, 0.0))
     _write(block, 4, eigenvalue)
     _write_first(block, alpha.high * unit, certain & ((alpha.high + beta.high) * unit + eigenvalue < np.inf))
+
+
+@stage
+def _optimal_critical_signal(block: Block, samples: Lanes) -> Lanes:
+    """1/√(c Σ p/v²), or NaN if underflow may have spoilt it. It reads the inputs, so it must come first."""
+    least, total = least_variance(block), widen(0.0)
+    unit = power_of_two_below(least)
+    for slot in range(block.slots):
+        proportion = get(block, slot, PROPORTION)
+        precision = reciprocal(widen(where(proportion > 0.0, get(block, slot, NOISE_VARIANCE) / unit, 1.0)))
+        total += precision * precision * proportion
+    total = set_double_sum(block, total)
+    critical = rounded(reciprocal(square_root(total * samples))) * unit
+    in_range = (total.high > _LEAST_WHOLE) & (total.high * samples > _LEAST_WHOLE)
+    return where(least > 0.0, where(in_range, critical, np.nan), 0.0)
 
 
 @stage

@@ -43,14 +43,19 @@ class Units(NamedTuple):
 
 
 @stage
-def name_weights(block: Block, weighting: int, signal_variance: Lanes) -> None:
-    """Fill in a named weighting, scaled so that Σ p w = 1."""
+def least_variance(block: Block) -> Lanes:
+    """Among the groups that are not empty."""
     least = every(np.inf)
     for slot in range(block.slots):
         present = get(block, slot, PROPORTION) > 0.0
         least = where(present, minimum(least, get(block, slot, NOISE_VARIANCE)), least)
-    least = blocks.set_minimum(block, least)
+    return blocks.set_minimum(block, least)
 
+
+@stage
+def name_weights(block: Block, weighting: int, signal_variance: Lanes) -> None:
+    """Fill in a named weighting, scaled so that Σ p w = 1."""
+    least = least_variance(block)
     total = widen(0.0)
     for slot in range(block.slots):
         proportion, variance = get(block, slot, PROPORTION), get(block, slot, NOISE_VARIANCE)

@@ -10,9 +10,10 @@ from typing import Any
 
 from flint import arb
 
+from wpca_sym.arrays import refuse_symbols
 from wpca_sym.balls import to_mpf
 from wpca_sym.cases import Case, ResultType, map_cases, object_array
-from wpca_sym.model import Model
+from wpca_sym.model import PARAMETERS, Model
 from wpca_sym.precise import engine
 from wpca_sym.precise.enclosure import Enclosure
 from wpca_sym.results import Prediction, Threshold
@@ -63,6 +64,8 @@ def _solve(
     digits: int,
 ) -> ResultType:
     bits = bits_for(digits)
+    for name in PARAMETERS:
+        refuse_symbols(getattr(model, name), name)
 
     def solve_one(case: Case) -> ResultType:
         return engine.convert(solve(case, bits), lambda ball: number(ball, bits), object_array)

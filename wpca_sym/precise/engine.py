@@ -71,7 +71,7 @@ def threshold(case: Case, bits: int) -> Threshold:
     unit_signal = case.with_unit_signal()
     for guard_bits in _guard_bits():
         with precision(bits + guard_bits):
-            result = _threshold(Attempt(unit_signal, bits + guard_bits, guard_bits))
+            result = _threshold(Attempt(unit_signal, bits + guard_bits, guard_bits), case)
         if _is_proven(result, bits):
             return result
     raise _undecided()
@@ -110,9 +110,14 @@ def _predict(attempt: Attempt, case: Case, *, tie: bool) -> Prediction:
     return Prediction(scale * alpha, scale * beta, component, score, eigenvalue, above, attempt.weights)
 
 
-def _threshold(attempt: Attempt) -> Threshold:
+def _threshold(attempt: Attempt, case: Case) -> Threshold:
     alpha, distances = attempt.alpha()
-    critical = arb(0) if alpha.is_zero() else formulas.critical_signal_variance(attempt.terms, distances)
+    if alpha.is_zero():
+        critical = arb(0)
+    elif case.optimal:
+        critical = case.optimal_detectability(lambda number: arb(to_flint(number))).rsqrt()
+    else:
+        critical = formulas.critical_signal_variance(attempt.terms, distances)
     return Threshold(
         critical, attempt.eigenvalue(alpha, formulas.C(attempt.terms, distances)), attempt.weights
     )
