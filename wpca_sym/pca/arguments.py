@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from wpca_sym.arrays import as_floats, first_index, read_array
-from wpca_sym.pca.samples import Array, Samples, Units, is_dask
+from wpca_sym.pca.products import Array
+from wpca_sym.pca.samples import Samples, Units, is_dask
 from wpca_sym.scalars import describe
 from wpca_sym.weights import WEIGHTINGS
 
@@ -32,13 +33,20 @@ def read_samples(X: Any) -> Samples:
     return Samples(array, Units(np.dtype(np.float32 if is_single else np.float64)))
 
 
-def check_finite(samples: Samples) -> None:
+def spot_unusable(samples: Samples) -> tuple[int, int, str] | None:
+    """The row and column of the first entry that is not finite, and what is wrong with it."""
     finite = samples.joined(lambda block: np.isfinite(block).all(axis=1))
-    if not finite.all():
-        row = int(np.argmin(finite))
-        cells = samples.rows(row)
-        column = int(np.argmin(np.isfinite(cells)))
-        _refuse_cell(row, column, _MISSING if np.isnan(cells[column]) else "is infinite")
+    if finite.all():
+        return None
+    row = int(np.argmin(finite))
+    cells = samples.rows(row)
+    column = int(np.argmin(np.isfinite(cells)))
+    return row, column, _MISSING if np.isnan(cells[column]) else "is infinite"
+
+
+def check_finite(samples: Samples) -> None:
+    if spot := spot_unusable(samples):
+        _refuse_cell(*spot)
 
 
 def read_count(n_components: Any, shape: tuple[int, int]) -> int | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wpca_sym import formulas
-from wpca_sym.pca.samples import Array
+from wpca_sym.pca.products import Array
 
 _TRACY_WIDOM_99_PERCENT = {False: 2.02, True: 0.48}  # for real and for complex data
 _POLES_PER_E_FOLD = 256

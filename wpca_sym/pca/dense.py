@@ -7,19 +7,21 @@ and a few cheap passes correct it.
 
 import numpy as np
 
-from wpca_sym.pca.frames import Chooser, Eigenpairs, distance
-from wpca_sym.pca.samples import Array, Samples
+from wpca_sym.pca.frames import Accuracy, Chooser, Eigenpairs, distance
+from wpca_sym.pca.products import Array, combinations, dots
+from wpca_sym.pca.samples import Samples
 
 _MAX_CLASSES = 24
 _NEARLY_CONSTANT = 0.15
 _MAX_CORRECTIONS = 8
+_ROWS_FOR_CORRECTIONS = 25  # for each column; with fewer, a pass for each weighting is quicker
 
 
 class Dense:
     def __init__(self, samples: Samples, weights: Array, variances: Array | None) -> None:
         """Prepare for weightings that are `weights` times a function of `variances`."""
         self._samples, self._weights = samples, weights
-        self._labels = None if variances is None else _classify(variances, class_limit(samples.shape))
+        self._labels = None if variances is None else _classify(variances, samples.shape)
         self._masses = self._by_class(weights)
         self._moments = samples.moments(weights, self._labels, len(self._masses))
 
@@ -36,10 +38,10 @@ class Dense:
         return self._exact(weights, mean) if misfit else self._combined(factors, mean)
 
     def solve(
-        self, weights: Array, owners: Array, mean: Array, choose: Chooser, tolerance: float
+        self, weights: Array, owners: Array, mean: Array, choose: Chooser, accuracy: Accuracy
     ) -> Eigenpairs:
         factors, misfits = zip(*map(self._fit, weights), strict=True)
-        if max(misfits) < _NEARLY_CONSTANT:
+        if max(misfits) <= (0 if self._labels is None else _NEARLY_CONSTANT):
             matrices = np.array([self._combined(row, mean) for row in factors])
             pairs = choose(matrices, owners)
             if not any(misfits):
@@ -48,9 +50,10 @@ class Dense:
             for _ in range(_MAX_CORRECTIONS):
                 self._correct(matrices, weights, owners, mean, pairs.vectors)
                 before, pairs = pairs, choose(matrices, owners)
-                change = distance(before.vectors, pairs.vectors)
+                wanted = pairs.values >= accuracy.noise_limit
+                change = distance(before.vectors[wanted], pairs.vectors[wanted])
                 # Errors fall by a steady factor, so the next change is about change² / last_change.
-                if change < tolerance or change**2 < tolerance * last_change:
+                if change**2 <= accuracy.tolerance * max(last_change, change):
                     return pairs
                 last_change = change
         return choose(np.array([self.covariance(row, mean) for row in weights]), owners)
@@ -79,10 +82,10 @@ class Dense:
         offsets = (conjugates @ mean)[:, None].astype(conjugates.dtype)
 
         def products(block: Array, part: Array) -> Array:
-            scores = conjugates @ block.T
+            scores = dots(conjugates, block)
             scores -= offsets
             scores *= part[owners]
-            return np.column_stack([scores.conj() @ block, scores.sum(axis=1).conj()])
+            return np.column_stack([combinations(scores.conj(), block), scores.sum(axis=1).conj()])
 
         sums = self._samples.total(products, weights)
         images = sums[:, :-1] - sums[:, -1:] * mean
@@ -98,13 +101,16 @@ def class_limit(shape: tuple[int, int]) -> int:
     return min(max(shape[0] // (20 * shape[1]), 2**17 // shape[1] ** 2, 2), _MAX_CLASSES)
 
 
-def _classify(variances: Array, limit: int) -> Array:
+def _classify(variances: Array, shape: tuple[int, int]) -> Array | None:
     """A class for each value if they are few, and else classes of equal width on a logarithmic scale."""
+    limit = class_limit(shape)
     values = np.unique(variances[:: len(variances) // 1000 + 1])
     if len(values) <= limit:
         labels = np.searchsorted(values[:-1], variances)
         if (values[labels] == variances).all():
             return labels.astype(np.uint8)
+    if len(variances) < _ROWS_FOR_CORRECTIONS * shape[1]:
+        return None
     logs = np.log(np.maximum(variances, np.finfo(float).tiny))
     logs -= logs.min()
     return np.minimum(logs * (limit / (logs.max() or 1)), limit - 1).astype(np.uint8)

@@ -10,8 +10,9 @@ from wpca_sym.pca.analysis import Analysis
 from wpca_sym.pca.arguments import read_count, read_each, read_groups, read_samples, read_weighting
 from wpca_sym.pca.bulk import Design
 from wpca_sym.pca.frames import orthonormal, with_fixed_signs
+from wpca_sym.pca.products import Array
 from wpca_sym.pca.result import Fit, Theory
-from wpca_sym.pca.samples import Array, Samples, is_dask
+from wpca_sym.pca.samples import Samples, is_dask
 from wpca_sym.pca.solver import Solver
 from wpca_sym.pca.survey import survey
 from wpca_sym.pca.threads import Threads, borrowed_threads
@@ -47,7 +48,7 @@ def weighted_pca(
         noise_groups: a label for each sample. One noise variance is estimated for each label.
         signal_variance: each component's variance θ², largest first, or one number for all. By default they
             are estimated, without the upward bias of eigenvalues in high dimensions.
-        weights: a covariance weight for each sample, used in place of `weighting`. They act like 1/σ², not 1/σ.
+        weights: a covariance weight for each sample, in place of `weighting`. They act like 1/σ², not 1/σ.
         center: whether to subtract a weighted mean.
     """
     raw = read_samples(X)
@@ -100,25 +101,25 @@ def _fit(
     design = Design(shares, found.dimension, center, raw.dtype.kind == "c")
     noise, signals = (None if given is None else _in_units(given, scale) for given in (noise, signals))
     analysis = Analysis(raw, found, Solver(samples, norms, center), design, labels, count, noise, signals)
-    components, used_noise, signals = analysis.run(weighting)
+    outcome = analysis.run(weighting)
 
-    vectors, mean = components.vectors, components.mean
+    vectors, mean = outcome.vectors, outcome.mean
     if span is not None:
         lifted = span.lift(np.vstack([vectors, mean]))
         vectors, mean = lifted[:-1], lifted[-1]
     origin = found.samples.units.origin
     theory = Theory(
-        analysis.design, used_noise, signals, components.mean_weights, components.tuned_for, scale
+        analysis.design, outcome.noise, outcome.signals, outcome.mean_weights, outcome.tuned_for, scale
     )
     unbiased = raw.shape[0] / (raw.shape[0] - center)
     return Fit(
         weighting=weighting if isinstance(weighting, str) else "explicit",
         components=np.ascontiguousarray(with_fixed_signs(orthonormal(vectors)), raw.dtype),
         mean=(mean / scale + (0 if origin is None else origin)).astype(raw.dtype),
-        signal_variance=theory.in_units_of_x(signals),
-        noise_variance=theory.in_units_of_x(used_noise if noise is None else noise),
-        explained_variance=theory.in_units_of_x(components.variances * unbiased),
-        explained_variance_ratio=components.variances / (components.total_variance or 1),
+        signal_variance=theory.in_units_of_x(outcome.signals),
+        noise_variance=theory.in_units_of_x(outcome.noise if noise is None else noise),
+        explained_variance=theory.in_units_of_x(outcome.variances * unbiased),
+        explained_variance_ratio=outcome.variances / (outcome.total_variance or 1),
         _theory=theory,
     )
 

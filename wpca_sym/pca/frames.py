@@ -8,9 +8,9 @@ from itertools import combinations, groupby
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import lapack
 
-from wpca_sym.pca.samples import Array, squared_norms
+from wpca_sym.pca.products import Array, squared_norms
 
 _MAX_OVERLAP = 0.1
 _MAX_SWEEPS = 200
@@ -24,13 +24,37 @@ class Eigenpairs(NamedTuple):
 Chooser = Callable[[Array, Array], Eigenpairs]
 
 
+class Accuracy(NamedTuple):
+    """How far to refine a vector.
+
+    Attributes:
+        tolerance: the residual to reach, relative to the eigenvalue.
+        noise_limit: vectors with smaller eigenvalues are noise, and not worth the many steps that they need.
+    """
+
+    tolerance: float
+    noise_limit: float | Array = 0.0
+
+
+FINE = Accuracy(1e-8)
+
+
+def rough(noise_limit: float = 0.0) -> Accuracy:
+    """Enough for eigenvalues, whose error is the square of the residual."""
+    return Accuracy(3e-4, noise_limit)
+
+
 def ranked(matrix: Array, start: int, stop: int) -> Eigenpairs:
     """The eigenpairs from rank `start` up to `stop`, counting from the largest eigenvalue."""
     size = len(matrix)
     if size > 24 and 4 * (stop - start) < size:
-        values, vectors = eigh(matrix, subset_by_index=(size - stop, size - start - 1), check_finite=False)
-        if len(values) == stop - start:  # LAPACK can come back short where eigenvalues tie
-            return Eigenpairs(values[::-1], vectors.T[::-1])
+        # For small matrices scipy.linalg.eigh spends as long on its checks as LAPACK does on the work.
+        routine = lapack.zheevr if matrix.dtype.kind == "c" else lapack.dsyevr
+        values, vectors, found, _, failed = routine(
+            matrix, range="I", il=size - stop + 1, iu=size - start, lower=1
+        )
+        if found == stop - start and not failed:  # it can come back short where eigenvalues tie
+            return Eigenpairs(values[found - 1 :: -1], vectors.T[::-1])
     values, vectors = np.linalg.eigh(matrix)
     return Eigenpairs(values[::-1][start:stop], vectors.T[::-1][start:stop])
 
@@ -92,7 +116,7 @@ def with_fixed_signs(vectors: Array) -> Array:
 
 def distance(first: Array, second: Array) -> float:
     """The largest sine between corresponding unit vectors."""
-    return float(np.sqrt(squared_norms(second - np.vecdot(first, second)[:, None] * first).max()))
+    return float(np.sqrt(squared_norms(second - np.vecdot(first, second)[:, None] * first).max(initial=0)))
 
 
 def _leading_beside(matrix: Array, others: Array, count: int) -> Eigenpairs:

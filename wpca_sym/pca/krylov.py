@@ -8,16 +8,17 @@ import math
 
 import numpy as np
 
-from wpca_sym.pca.frames import Chooser, Eigenpairs, orthonormal, ranked
-from wpca_sym.pca.samples import Array, Samples, Units, squared_norms
+from wpca_sym.pca.frames import Accuracy, Chooser, Eigenpairs, orthonormal, ranked
+from wpca_sym.pca.products import Array, squared_norms
+from wpca_sym.pca.samples import Samples, Units
 
-_SPARE_VECTORS = 3
 _MAX_STEPS = 5000
+_NOISE_TOLERANCE = 4e-3
 
 
 def least_capacity(count: int) -> int:
     """The smallest basis that finds `count` components at a fair pace."""
-    return 5 * (count + _SPARE_VECTORS)
+    return 6 * count + 10
 
 
 class Krylov:
@@ -30,38 +31,41 @@ class Krylov:
         self._mean = np.zeros(samples.shape[1], samples.double)
 
     def solve(
-        self, weights: Array, owners: Array, mean: Array, choose: Chooser, tolerance: float, budget: float
+        self, weights: Array, owners: Array, mean: Array, choose: Chooser, accuracy: Accuracy, budget: float
     ) -> Eigenpairs | None:
-        """Bring each residual under `tolerance` times its eigenvalue, or give up if that needs `budget` more steps."""
+        """Refine the chosen vectors, or give up once that looks like taking over `budget` more steps."""
         count = len(owners)
-        width = count + _SPARE_VECTORS
         self._start(count, mean)
+        # In a narrow bulk even a random vector has a small residual.
+        bulk_width = min(3 * math.sqrt(min(self._samples.shape) / max(self._samples.shape)), 1)
         trace = (weights @ self._norms)[owners]
         weights = weights.astype(np.finfo(self._samples.dtype).dtype, copy=False)
         matrices = self._projected(weights, 0)
         previous, last_excess = np.empty((0, self._size)), math.inf
         for step in range(_MAX_STEPS):
             values, chosen = choose(matrices, owners)
-            following = ranked(matrices[-1], count, min(2 * width, self._size)).vectors
-            candidates = np.vstack([chosen, following[:_SPARE_VECTORS]])
-            residuals = self._residuals(candidates, weights[np.append(owners, [-1] * _SPARE_VECTORS)])
-            rounding = 8 * self._samples.epsilon * np.sqrt(trace * abs(values[0]))
-            allowed = np.maximum(tolerance * values, rounding + np.finfo(float).tiny)
-            excess = np.sqrt(squared_norms(residuals[:count])) / allowed
+            residuals = self._residuals(chosen, weights if len(weights) in (1, count) else weights[owners])
+            unit = abs(values[0]) or 1.0  # squares of the residuals themselves could overflow
+            residuals /= unit
+            tolerances = bulk_width * np.where(
+                values < accuracy.noise_limit, _NOISE_TOLERANCE, accuracy.tolerance
+            )
+            rounding = 8 * self._samples.epsilon * np.sqrt(trace / unit + 1)
+            excess = np.sqrt(squared_norms(residuals)) / np.maximum(tolerances * values / unit, rounding)
             if excess.max() <= 1:
                 return Eigenpairs(values, chosen @ self._basis[: self._size])
-            if step >= 3 and math.log(excess.max()) > budget * max(
-                math.log(last_excess / excess.max()), 0.01
-            ):
+            pace = max(math.log(last_excess / excess.max()), 0.01) if step > budget / 3 else math.inf
+            if math.log(excess.max()) > budget * pace:
                 return None
             last_excess = excess.max()
-            if self._size + width > len(self._basis):
+            if self._size + count > len(self._basis):
+                following = ranked(matrices[-1], count, len(self._basis) // 2 - count).vectors
                 previous = np.pad(previous, ((0, 0), (0, self._size - previous.shape[1])))
                 kept = orthonormal(np.vstack([chosen, following, previous]))
                 self._shrink(kept)
                 matrices, chosen = kept.conj() @ matrices @ kept.T, chosen @ kept.conj().T
             previous, known = chosen, self._size
-            self._extend(residuals[np.append(excess > 1, [True] * _SPARE_VECTORS)])
+            self._extend(residuals[excess > 1])
             matrices = _bordered(matrices, self._projected(weights, known))
         raise np.linalg.LinAlgError(f"the components did not converge in {_MAX_STEPS} steps")
 
@@ -84,7 +88,7 @@ class Krylov:
         if mean is not self._mean:
             self._scores[:size] -= (self._basis[:size].conj() @ (mean - self._mean))[:, None]
             self._mean = mean
-        if (missing := count + _SPARE_VECTORS - size) > 0:
+        if (missing := count - size) > 0:
             self._extend(self._rng.standard_normal((missing, columns)))
 
     def _residuals(self, coefficients: Array, weights: Array) -> Array:

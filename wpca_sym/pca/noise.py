@@ -6,115 +6,148 @@ sample's pull on the fit, and no variance is believed that fewer samples show th
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from wpca_sym.pca.bulk import Bulk, Design
-from wpca_sym.pca.frames import Eigenpairs
-from wpca_sym.pca.samples import Array, squared_norms
-from wpca_sym.pca.solver import ROUGH, Solver
+from wpca_sym.pca.frames import Eigenpairs, rough
+from wpca_sym.pca.products import Array, dots, squared_norms
+from wpca_sym.pca.solver import Solver
 from wpca_sym.pca.weighting import inverse_variance_weights
 
 _MAX_ROUNDS = 15
 _WILD_RATIO = 30
+_FLAT = 0.01
 _MIXTURE_STEPS = 20
+_LEAST_VARIANCE = 1e-75
 
 
 class Residuals(NamedTuple):
-    """Each sample's squared distance from the fit, and its leverage, from 0 to 1, on that fit."""
+    """Each sample's squared length off the components and along them, and its leverage on them."""
 
     squares: Array
+    fitted: Array
     leverages: Array
 
 
-class NoiseEstimator(NamedTuple):
+@dataclass
+class NoiseEstimator:
     """Estimates a variance for each group in `labels`, or for each sample if that is None.
 
     Attributes:
-        distinct: one row of each distinct value.
+        design: afterwards, it gives no share to samples that turned out to be flat.
+        distinct: marks one row of each distinct value.
     """
 
     solver: Solver
     design: Design
     labels: Array | None
-    distinct: Array | slice
+    distinct: Array
 
     def estimate(self, median: Array, count: int | None) -> Array:
         """Alternate between the variances and at most `count` inverse-variance weighted components."""
         solver, design = self.solver, self.design
-        most = max(min(int(design.freedom), design.dimension, solver.samples.shape[1]) - 1, 0)
-        distances = _residuals(solver, median, Eigenpairs(np.empty(0), np.empty((0, len(median))))).squares
-        variances = self._pooled(distances, np.ones(len(distances)), 0, _typical(distances))
-        rank = -1
+        settled = min(0.02, 0.3 / math.sqrt(design.dimension))
+        distances = _measure(solver, median, Eigenpairs(np.empty(0), np.empty((0, len(median)))))[0]
+        variances = self._credible(
+            self._pooled(distances, np.ones(len(distances)), 0, _typical(distances)), 0
+        )
+        last_rank = -1
         for _ in range(_MAX_ROUNDS):
-            solver.center_on(
-                inverse_variance_weights(variances, design.shares), None if self.labels is None else variances
+            pairs, signals = self._components(variances, count, last_rank)
+            rank, residuals, mean_noise = (
+                len(pairs.values),
+                residuals_of(solver, pairs),
+                solver.weights @ variances,
             )
-            bulk = Bulk(design, solver.weights, variances)
-            if count is None:
-                pairs = clear_of(bulk.limit, solver, most, rank)
-            else:
-                pairs = solver.leading(min(count, most), ROUGH)
-            signals = bulk.signal_variances(pairs.values)
-            last_rank, rank = rank, int(np.count_nonzero(signals))
-            if last_rank < 0 and count is not None:
-                # Distances hold the signal too, which can hide it. So the first round takes it on trust.
-                rank = max(rank, min(int(np.count_nonzero(pairs.values)), (most + 1) // 2))
-            noise_to_signal = (solver.weights @ variances) / signals[signals > 0]
-            residuals = residuals_of(solver, Eigenpairs(pairs.values[:rank], pairs.vectors[:rank]))
-            before, variances = variances, self.from_residuals(residuals, rank, noise_to_signal)
+            fitted_noise = variances * ((pairs.values.sum() - signals.sum()) / mean_noise)
+            flat = self._flat_samples(residuals, 4 * signals.sum() + fitted_noise)
+            if flat is not None and rank <= last_rank:
+                self.design = design._replace(shares=np.where(flat, 0, design.shares))
+                self.distinct = self.distinct & ~flat
+                return self.estimate(median, count)
+            before, variances = variances, self.from_residuals(residuals, rank, mean_noise / signals)
             changes = np.abs(np.log(variances / before))
-            if changes.mean() < 0.02 and changes.max() < 0.5 and (rank == last_rank or rank == count):
+            is_settled = changes.mean() < settled and changes.max() < 25 * settled
+            if is_settled and flat is None and rank in (last_rank, count):
                 break
+            last_rank = rank
         return variances
 
     def from_residuals(self, residuals: Residuals, rank: int, noise_to_signal: Array) -> Array:
-        """The variances, after a fit of `rank` components. Those past `noise_to_signal` are at the threshold."""
+        """The variances after a fit of `rank` components, of which the clear ones have these v̄/λ."""
         design, shares = self.design, self.design.shares
-        left = np.maximum(1 - residuals.leverages / np.where(shares > 0, shares, 1), 1e-6)
-        # A fit absorbs the share h of a sample's noise, but a sample that steers it keeps only (1 − h)².
-        usual = 1 - min(3 * (rank + design.center) / design.count, 0.5)
-        kept = left * np.minimum(left / usual, 1)
-        variances = self._pooled(residuals.squares, kept, rank, self.solver.total_variance())
+        copies = 1 / np.where(shares > 0, shares, 1)
+        beside_mean = np.maximum(1 - design.center * self.solver.weights * copies, 1e-6)
+        kept = np.maximum(beside_mean - residuals.leverages * copies, 1e-6)
+        # A fit absorbs the share h of a sample's noise, but one that steers a component keeps only (1 − h)².
+        usual = 1 - min(3 * rank / design.count, 0.5)
+        kept *= np.minimum(kept / (beside_mean * usual), 1)
         # Weak components lean towards the noise, and so absorb more of it than their share.
         absorbed = design.dimension * noise_to_signal.sum()
         absorbed += (rank - len(noise_to_signal)) * math.sqrt(design.dimension * design.freedom)
-        freedom = max(design.dimension - rank, 1) * max(design.freedom - rank, 1)
-        level = shares @ (residuals.squares / variances) / max(freedom - absorbed, freedom / 2)
-        return variances * level if 0.25 < level < 4 else variances
+        freedom = max(design.freedom - rank, 1)
+        kept *= max(freedom - absorbed / max(design.dimension - rank, 1), freedom / 2) / (shares @ kept)
+        return self._credible(self._pooled(residuals.squares, kept, rank, self.solver.total_variance()), rank)
+
+    def _components(self, variances: Array, count: int | None, last_rank: int) -> tuple[Eigenpairs, Array]:
+        """The components to subtract, and the signal variances of those that stand clear of the noise."""
+        solver, design = self.solver, self.design
+        most = min(int(design.freedom), design.dimension, solver.samples.shape[1]) - 1
+        weights = inverse_variance_weights(variances, design.shares)
+        solver.center_on(weights, None if self.labels is None else self.labels + 1.0)
+        bulk = Bulk(design, weights, variances)
+        if count is None:
+            pairs = clear_of(bulk.limit, solver, most, last_rank)
+        else:
+            pairs = solver.leading(min(count, most), rough(bulk.limit))
+        signals = bulk.signal_variances(pairs.values[pairs.values > bulk.limit])
+        rank = len(signals)
+        if (
+            last_rank < 0
+        ):  # distances hold the signal too and can hide it, so the first round takes it on trust
+            rank = max(rank, min(int(np.count_nonzero(pairs.values)), (most + 1) // 2))
+        return Eigenpairs(pairs.values[:rank], pairs.vectors[:rank]), signals
+
+    def _flat_samples(self, residuals: Residuals, ample: Array) -> Array | None:
+        """Stuck or muted sensors have neither noise nor signal, so they pass for clean and take the weight.
+
+        That shows when most samples reach further along the components than the weighted fit allows for.
+        """
+        if 2 * np.count_nonzero((residuals.fitted > ample) & self.distinct) < self.distinct.sum():
+            return None
+        flat = residuals.squares + residuals.fitted < _FLAT * np.median(residuals.fitted[self.distinct])
+        return flat if (self.distinct & flat).any() and (self.distinct & ~flat).sum() >= 3 else None
 
     def _pooled(self, squares: Array, kept: Array, rank: int, total_variance: float) -> Array:
         design = self.design
         freedom = max(design.dimension - rank, 1)
-        resolution = (
-            self.solver.samples.epsilon**1.5 * total_variance / freedom or np.finfo(float).tiny ** 0.25
-        )
+        resolution = self.solver.samples.epsilon**1.5 * total_variance / freedom or _LEAST_VARIANCE
         own = np.maximum(squares / (kept * freedom), resolution)
         if self.labels is None:
-            own = self._credible(own, rank)
             return _shrunk(own, design.shares, freedom * (1 + design.is_complex))
         labels, shares = self.labels, design.shares + 1e-9  # a group may have only rows that do not count
-        credible = self._credible(own, rank)
-        typical = np.exp(np.bincount(labels, shares * np.log(credible)) / np.bincount(labels, shares))
+        logs = np.log(self._credible(own, rank))
+        typical = np.exp(np.bincount(labels, shares * logs) / np.bincount(labels, shares))
         # A sample that could make a component by itself does not belong to its group.
         edge = (1 + math.sqrt(design.count / design.dimension)) ** 2
         wild = own > max(_WILD_RATIO, edge) * typical[labels]
         masses = np.where(wild, 0, shares * kept)
-        pooled = np.bincount(labels, masses * own) / np.bincount(labels, masses)
-        return self._credible(np.where(wild, own, pooled[labels]), rank)
+        return np.where(wild, own, (np.bincount(labels, masses * own) / np.bincount(labels, masses))[labels])
 
     def _credible(self, variances: Array, rank: int) -> Array:
-        """A mean and `rank` components can match rank + 1 samples exactly, so one more has to agree."""
+        """A mean and `rank` components can match rank + 1 samples exactly, so one more has to come close."""
         candidates = variances[self.distinct]
-        position = min(rank + 1, (len(candidates) - 1) // 2)
-        return np.maximum(variances, np.partition(candidates, position)[position])
+        position = min(rank + 1, len(candidates) // 2)
+        return np.maximum(variances, np.partition(candidates, position)[position] / 2)
 
 
 def clear_of(limit: float, solver: Solver, most: int, expected: int = 0) -> Eigenpairs:
     """The eigenpairs with eigenvalues above `limit`, up to `most` of them."""
     count = max(expected + 1, 4)
-    while (pairs := solver.leading(min(count, most), ROUGH)).values.min(
+    while (pairs := solver.leading(min(count, most), rough(limit))).values.min(
         initial=math.inf
     ) > limit and count < most:
         count *= 2
@@ -124,20 +157,21 @@ def clear_of(limit: float, solver: Solver, most: int, expected: int = 0) -> Eige
 
 def residuals_of(solver: Solver, pairs: Eigenpairs) -> Residuals:
     """The residuals of the solver's mean and these eigenpairs of its covariance."""
-    squares, pulls = _residuals(solver, solver.mean, pairs)
-    return Residuals(squares, solver.weights * (solver.center + pulls))
+    squares, fitted, pulls = _measure(solver, solver.mean, pairs)
+    return Residuals(squares, fitted, solver.weights * pulls)
 
 
-def _residuals(solver: Solver, mean: Array, pairs: Eigenpairs) -> Residuals:
+def _measure(solver: Solver, mean: Array, pairs: Eigenpairs) -> Array:
+    """Three rows: the squared residuals, Σ |score|², and Σ |score|² / eigenvalue."""
     samples = solver.samples
     mean, vectors = mean.astype(samples.dtype), pairs.vectors.astype(samples.dtype)
     probes = np.vstack([vectors, mean]).conj()
     offsets = (probes @ mean)[:, None]
-    factors = np.array([np.ones(len(vectors)), 1 / pairs.values])
+    factors = np.array([np.ones(len(vectors)), np.ones(len(vectors)), 1 / pairs.values])
     cancelled = 1000 * samples.epsilon
 
     def measure(block: Array, norms: Array) -> Array:
-        scores = probes @ block.T
+        scores = dots(probes, block)
         scores -= offsets
         measures = factors @ (scores[:-1] * scores[:-1].conj()).real
         measures[0] = norms - 2 * scores[-1].real - offsets[-1].real - measures[0]
@@ -145,7 +179,7 @@ def _residuals(solver: Solver, mean: Array, pairs: Eigenpairs) -> Residuals:
             measures[0] = squared_norms(block - mean - scores[:-1].T @ vectors)
         return measures
 
-    return Residuals(*samples.joined(measure, solver.norms))
+    return samples.joined(measure, solver.norms)
 
 
 def _typical(values: Array) -> float:

@@ -9,7 +9,8 @@ import numpy as np
 from wpca_sym.model import Model
 from wpca_sym.pca.arguments import check_finite, read_samples
 from wpca_sym.pca.bulk import Bulk, Design
-from wpca_sym.pca.samples import Array, Units, is_dask
+from wpca_sym.pca.products import Array
+from wpca_sym.pca.samples import Units, is_dask
 from wpca_sym.pca.weighting import optimal_weights
 from wpca_sym.results import Result
 from wpca_sym.weights import WEIGHTINGS
@@ -39,8 +40,10 @@ class Theory(NamedTuple):
         shares = self.design.shares
         counted = shares > 0
         is_named = weighting in WEIGHTINGS
-        # As complex numbers, pairs of a variance and a weight sort quickly.
-        kinds = self.noise[counted] if is_named else self.noise[counted] + 1j * self.mean_weights[counted]
+        if is_named:  # the cap changes nothing, but keeps a wild sample from needing high precision
+            kinds = np.minimum(self.noise[counted], 1e25 * (self.signals[0] + self.noise[counted].min()))
+        else:  # as complex numbers, pairs of a variance and a weight sort quickly
+            kinds = self.noise[counted] + 1j * self.mean_weights[counted]
         groups, labels = np.unique(kinds, return_inverse=True)
         model = Model(
             samples_per_dimension=self.design.count / self.design.dimension,

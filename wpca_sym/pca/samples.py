@@ -13,27 +13,20 @@ from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wpca_sym.pca.products import Array, combinations, dots, squared_norms
 from wpca_sym.pca.threads import Threads
 
-Array = NDArray[Any]
 Kernel = Callable[..., Array]
 
-_BLOCK_ENTRIES = 2**16  # fits a core's cache
-_SLAB_ENTRIES = 2**23  # rows are sorted within stretches of this size, so a file is still read in order
+_BLOCK_ENTRIES = 2**19
+_CACHED_ENTRIES = 2**17  # a converted block should stay in a core's cache
+_SLAB_ENTRIES = 2**22  # rows are sorted within stretches of this size, so a file is still read in order
 _ENTRIES_PER_THREAD = 2**18
 
 
 def is_dask(array: Any) -> bool:
     return "dask.array" in sys.modules and isinstance(array, sys.modules["dask.array"].Array)
-
-
-def squared_norms(rows: Array) -> Array:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return (
-            np.vecdot(rows, rows) if rows.flags.c_contiguous else np.einsum("ij,ij->i", rows.conj(), rows)
-        ).real
 
 
 class Units(NamedTuple):
@@ -95,14 +88,20 @@ class Samples:
         chunks = self._over_chunks(partial(_listed, kernel, self.units), per_row)
         return np.concatenate([part for parts in chunks for part in parts], axis=-1)
 
+    def norms(self) -> Array:
+        """Each sample's squared length, which may overflow."""
+        return self.joined(_unchecked_norms)
+
     def scores(self, vectors: Array) -> Array:
         """uᴴ y for each vector u and each sample y, with a row for each vector."""
         conjugates = vectors.conj().astype(self.dtype)
-        return self.joined(lambda block: conjugates @ block.T)
+        return self.joined(partial(dots, conjugates))
 
     def combine(self, coefficients: Array) -> Array:
         """Sums of the samples, with these coefficients."""
-        return self.total(lambda block, part: part.astype(block.dtype, copy=False) @ block, coefficients)
+        return self.total(
+            lambda block, part: combinations(part.astype(block.dtype, copy=False), block), coefficients
+        )
 
     def moments(self, weights: Array, labels: Array | None, classes: int) -> Array:
         """For each class of rows, Σ w y yᴴ with Σ w y as one more row."""
@@ -131,6 +130,11 @@ class Samples:
         return [part.copy() for part in dask.compute(*tasks)]  # what arrives may be read-only
 
 
+def _unchecked_norms(block: Array) -> Array:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return squared_norms(block)
+
+
 def _cut(per_row: tuple[Array, ...], span: slice) -> tuple[Array, ...]:
     return tuple(array[..., span] for array in per_row)
 
@@ -142,7 +146,9 @@ def _spans(count: int, step: int) -> Iterator[slice]:
 def _results(
     kernel: Kernel, units: Units, least_rows: int, per_row: tuple[Array, ...], chunk: Array
 ) -> Iterator[Array]:
-    for span in _spans(len(chunk), max(_BLOCK_ENTRIES // chunk.shape[1], least_rows)):
+    is_view = units.origin is None and units.scale == 1 and units.dtype == chunk.dtype
+    entries = _BLOCK_ENTRIES if is_view else _CACHED_ENTRIES
+    for span in _spans(len(chunk), max(entries // chunk.shape[1], least_rows)):
         yield kernel(units.convert(chunk[span]), *_cut(per_row, span))
 
 
@@ -161,16 +167,20 @@ def _moments(units: Units, double: Any, classes: int, per_row: tuple[Array, ...]
     weights, *labels = per_row
     dimension = chunk.shape[1]
     moments = np.zeros((classes, dimension + 1, dimension), double)
-    roots = np.sqrt(weights).astype(np.finfo(units.dtype).dtype, copy=False)
-    step = max(_BLOCK_ENTRIES // dimension, min(2 * dimension, 512))
-    batches = (
-        _by_class(labels[0], dimension, step) if labels else ((0, span) for span in _spans(len(chunk), step))
-    )
-    for label, rows in batches:
-        block, root = units.convert(chunk[rows]), roots[rows]
-        block = np.multiply(block, root[:, None], out=None if np.may_share_memory(block, chunk) else block)
-        moments[label, :-1] += block.T @ block.conj()
-        moments[label, -1] += root @ block
+    step = max(_CACHED_ENTRIES // dimension, min(4 * dimension, 512))
+    unsorted = ((0, span) for span in _spans(len(chunk), step))
+    for label, rows in _by_class(labels[0], dimension, step) if labels else unsorted:
+        part = weights[rows]
+        top = part.max()
+        if top == 0:
+            continue
+        # take is twice as fast as indexing, but would first copy an array in any other order.
+        block = units.convert(chunk.take(rows, 0) if labels and chunk.flags.c_contiguous else chunk[rows])
+        roots = np.sqrt(part / top).astype(block.real.dtype, copy=False)
+        if part.min() < top:
+            block = np.multiply(block, roots[:, None], out=block if block.flags.owndata else None)
+        moments[label, :-1] += top * (block.T @ block.conj())
+        moments[label, -1] += top * (roots @ block)
     return moments
 
 

@@ -5,17 +5,13 @@ import math
 import numpy as np
 
 from wpca_sym.pca.dense import Dense, class_limit
-from wpca_sym.pca.frames import Chooser, Eigenpairs, by_rank
+from wpca_sym.pca.frames import FINE, Accuracy, Chooser, Eigenpairs, by_rank
 from wpca_sym.pca.krylov import Krylov, least_capacity
-from wpca_sym.pca.samples import Array, Samples, squared_norms
+from wpca_sym.pca.products import Array
+from wpca_sym.pca.samples import Samples
 
-ROUGH = 1e-4
-"""A tolerance that is enough for eigenvalues, whose error is its square."""
-FINE = 1e-10
-
-_USUAL_STEPS = 9
 _SINGLE_PRECISION_RANGE = 300
-_SMALL_MATRIX = 1000
+_LITTLE_MEMORY = 2**21  # entries
 
 
 class Solver:
@@ -30,7 +26,7 @@ class Solver:
         self._read(samples, norms)
 
     def center_on(self, weights: Array, variances: Array | None = None) -> None:
-        """Use the mean with these weights. Say if other weightings will follow, as functions of `variances`."""
+        """Use the mean with these weights. Any other weightings to come are functions of `variances`."""
         self.weights, self._variances = weights, variances
         self._mean: Array | None = None
         if self._dense is not None and not self._dense.covers(weights):
@@ -40,22 +36,23 @@ class Solver:
     def mean(self) -> Array:
         if self._mean is None:
             zero = np.zeros(self.samples.shape[1], self.samples.double)
-            self._mean = self.samples.combine(self.weights) if self.center else zero
+            self._mean = self.samples.combine(self.weights[None])[0] if self.center else zero
         return self._mean
 
-    def leading(self, count: int, tolerance: float = FINE) -> Eigenpairs:
+    def leading(self, count: int, accuracy: Accuracy = FINE) -> Eigenpairs:
         """The leading eigenpairs with the weights of the mean."""
-        return self.solve(self.weights[None], np.zeros(count, int), by_rank, tolerance)
+        return self.solve(self.weights[None], np.zeros(count, int), by_rank, accuracy)
 
-    def solve(self, weights: Array, owners: Array, choose: Chooser, tolerance: float = FINE) -> Eigenpairs:
+    def solve(self, weights: Array, owners: Array, choose: Chooser, accuracy: Accuracy = FINE) -> Eigenpairs:
         """What `choose` picks from the covariances with each row of `weights`."""
         if not len(owners):
             return Eigenpairs(np.empty(0), np.empty((0, self.samples.shape[1]), self.samples.double))
-        values, vectors = self._solve(weights, owners, choose, max(tolerance, 16 * self.samples.epsilon))
+        reachable = accuracy._replace(tolerance=max(accuracy.tolerance, 16 * self.samples.epsilon))
+        values, vectors = self._solve(weights, owners, choose, reachable)
         if self.samples.dtype != self.samples.double and values[0] > _SINGLE_PRECISION_RANGE * values[-1]:
             samples = self.samples.in_double()
-            self._read(samples, samples.joined(squared_norms))
-            return self.solve(weights, owners, choose, tolerance)
+            self._read(samples, samples.norms())
+            return self.solve(weights, owners, choose, accuracy)
         resolution = 16 * self.samples.epsilon * (values[0] + np.vdot(self.mean, self.mean).real)
         return Eigenpairs(np.where(values > resolution, values, 0), vectors)
 
@@ -76,14 +73,17 @@ class Solver:
         self._krylov: Krylov | None = None
         self._is_dense = False
 
-    def _solve(self, weights: Array, owners: Array, choose: Chooser, tolerance: float) -> Eigenpairs:
-        if not self._is_dense and (budget := self._dense_cost(len(owners), len(weights))) > _USUAL_STEPS:
+    def _solve(self, weights: Array, owners: Array, choose: Chooser, accuracy: Accuracy) -> Eigenpairs:
+        if (
+            not self._is_dense
+            and (budget := self._dense_cost(len(owners), len(weights))) > self._usual_steps()
+        ):
             self._krylov = self._krylov or Krylov(self.samples, self.norms)
-            pairs = self._krylov.solve(weights, owners, self.mean, choose, tolerance, budget)
+            pairs = self._krylov.solve(weights, owners, self.mean, choose, accuracy, budget)
             if pairs is not None:
                 return pairs
         self._is_dense, self._krylov = True, None
-        return self._dense_solver().solve(weights, owners, self.mean, choose, tolerance)
+        return self._dense_solver().solve(weights, owners, self.mean, choose, accuracy)
 
     def _dense_solver(self) -> Dense:
         if self._dense is None:
@@ -92,12 +92,18 @@ class Solver:
                 self._mean = self._dense.mean()
         return self._dense
 
+    def _usual_steps(self) -> float:
+        """Many samples for each column make the bulk narrow, and then Krylov steps gain more."""
+        rows, columns = self.samples.shape
+        return 7 + 10 * math.sqrt(min(rows, columns) / max(rows, columns))
+
     def _dense_cost(self, count: int, weightings: int) -> float:
         """The time of the dense method in Krylov steps, from rough counts of multiplications."""
         rows, columns = self.samples.shape
         if columns < 2 * least_capacity(count):
             return 0
-        if columns > _SMALL_MATRIX and 2 * class_limit((rows, columns)) * columns > rows // 4:
-            return math.inf  # the matrices would not be small beside X
-        step = rows * columns * (24 + 2 * count) + 1e7
+        matrices = 4 if self._variances is None else 2 * class_limit((rows, columns)) + weightings + 3
+        if matrices * columns**2 > max(0.4 * rows * columns, _LITTLE_MEMORY):
+            return math.inf
+        step = rows * columns * (14 + 2 * count) + 1.5e7
         return (rows * columns**2 + 4 * weightings * columns**3) / step

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wpca_sym.pca.arguments import check_finite
-from wpca_sym.pca.samples import Array, Samples, Units, squared_norms
+from wpca_sym.pca.products import Array
+from wpca_sym.pca.samples import Samples, Units
 
 _PILOT_ENTRIES = 2**15
 _COPIED_ENTRIES = 2**17
@@ -36,11 +37,11 @@ def survey(raw: Samples, weights: Array | None, center: bool) -> Survey:
     median = np.sort(pilot, axis=0)[len(pilot) // 2]
     origin = median if center else np.zeros_like(median)
     samples = raw.seen_in(_choose_units(pilot, origin))
-    norms = samples.joined(squared_norms)
+    norms = samples.norms()
     if not _is_safe(norms):
         check_finite(raw)
         samples = samples.in_double()
-        norms = samples.joined(squared_norms)
+        norms = samples.norms()
         if not _is_safe(norms):
             raise ValueError(f"X (row {np.argmax(norms)}) is too large beside the others to be squared")
     dimension = _count_varying_columns(raw, pilot, median)
@@ -48,7 +49,7 @@ def survey(raw: Samples, weights: Array | None, center: bool) -> Survey:
 
 
 def independent_shares(raw: Samples, found: Survey) -> tuple[Array, Array]:
-    """How much each row counts as a sample with noise of its own, and one row of each distinct value.
+    """How much each row counts as a sample with noise of its own, and a mark on one row of each value.
 
     Noise never repeats, so m copies of a row count 1/m each, and a constant row, such as a dead sensor's,
     does not count. Left in, they fit perfectly and take all the weight. In coarse data rows repeat by
@@ -57,13 +58,13 @@ def independent_shares(raw: Samples, found: Survey) -> tuple[Array, Array]:
     probe = np.random.default_rng(0).standard_normal(raw.shape[1])
     # A dot product for each row: a matrix product may round equal rows differently.
     prints = found.samples.in_double().joined(lambda block: np.vecdot(probe, np.ascontiguousarray(block)))
-    _, distinct, copy_of, copies = np.unique(
-        prints, return_index=True, return_inverse=True, return_counts=True
-    )
+    _, firsts, copy_of, copies = np.unique(prints, return_index=True, return_inverse=True, return_counts=True)
+    distinct = np.zeros(len(prints), bool)
+    distinct[firsts] = True
     shares = np.where(raw.joined(_is_constant), 0, 1 / copies[copy_of])
-    if shares.min() == 1 or shares.sum() < 2.5 or _repeats_by_chance(found.pilot, len(distinct)):
+    if shares.min() == 1 or shares.sum() < 2.5 or _repeats_by_chance(found.pilot, len(firsts)):
         return np.ones(len(shares)), distinct
-    return shares, distinct[shares[distinct] > 0]
+    return shares, distinct & (shares > 0)
 
 
 def _pilot_rows(shape: tuple[int, int], weights: Array | None) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from wpca_sym import formulas
 from wpca_sym.pca.bulk import Design
-from wpca_sym.pca.samples import Array
+from wpca_sym.pca.products import Array
 
 
 def normalised(weights: Array) -> Array:

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs, solve_triangular
 
 from wpca_sym.pca.krylov import least_capacity
-from wpca_sym.pca.samples import Array, Samples, Units, squared_norms
+from wpca_sym.pca.products import Array, squared_norms
+from wpca_sym.pca.samples import Samples, Units
 
 
 def is_wide(shape: tuple[int, int], count: int) -> bool:

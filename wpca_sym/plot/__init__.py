@@ -3,6 +3,7 @@
 from wpca_sym.plot.accuracy import error_by_conditioning
 from wpca_sym.plot.comparison import noise_map, weighting_curves
 from wpca_sym.plot.scatter import samples
+from wpca_sym.plot.spectrum import spectrum
 from wpca_sym.plot.sweep import sweep_weights, weight_sweep
 from wpca_sym.plot.talk import talk_figures
 
@@ -10,6 +11,7 @@ __all__ = [
     "error_by_conditioning",
     "noise_map",
     "samples",
+    "spectrum",
     "sweep_weights",
     "talk_figures",
     "weight_sweep",

@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
+
+from tests.pca_data import SHAPES, TALL, draw
+from wpca_sym import WeightedPCA
+from wpca_sym.pca import weighted_pca
+
+
+@estimator_checks.parametrize_with_checks([WeightedPCA(), WeightedPCA(2), WeightedPCA("auto", "likelihood")])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_uniform_weighting_is_scikit_learns_pca(shape):
+    X = draw(shape).X + 10
+    ours, theirs = WeightedPCA(3, "uniform").fit(X), PCA(3, svd_solver="full").fit(X)
+    for name in (
+        "components_",
+        "mean_",
+        "explained_variance_",
+        "explained_variance_ratio_",
+        "singular_values_",
+    ):
+        np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-7)
+    assert (ours.n_components_, ours.n_samples_, ours.n_features_in_) == (3, *shape)
+    scores = ours.transform(X)
+    np.testing.assert_allclose(scores, theirs.transform(X), atol=1e-6)
+    np.testing.assert_allclose(ours.inverse_transform(scores), theirs.inverse_transform(scores), atol=1e-6)
+
+
+@pytest.mark.parametrize("argument", ["noise_variance", "noise_groups", "weights"])
+def test_it_is_weighted_pca(argument):
+    data = draw(TALL)
+    model = WeightedPCA(2, center=False).fit(data.X, **{argument: data.noise})
+    fit = weighted_pca(data.X, 2, center=False, **{argument: data.noise})
+    for name in ("components", "noise_variance", "signal_variance", "predicted_recovery"):
+        np.testing.assert_array_equal(getattr(model, f"{name}_"), getattr(fit, name))
+
+
+def test_pipeline_with_data_frames():
+    data = draw(TALL)
+    frame = pd.DataFrame(data.X, index=np.arange(len(data.X))[::-1]).add_prefix("x")
+    groups = pd.Series(np.where(data.noise < 1, "clean", "noisy"), dtype="category")
+    model = WeightedPCA(2).set_output(transform="pandas")
+    scores = model.fit_transform(frame, noise_groups=groups)
+    assert scores.columns.tolist() == ["weightedpca0", "weightedpca1"]
+    assert scores.index.equals(frame.index)
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.transform(frame.iloc[:, ::-1])
+    pipeline = make_pipeline(WeightedPCA(2), LinearRegression())
+    target = data.X @ data.components[0]
+    assert cross_val_score(pipeline, frame, target, params={"weightedpca__noise_groups": groups}).min() > 0.99
+
+
+@pytest.mark.parametrize("cell", [np.nan, "high"])
+def test_bad_cells_in_a_data_frame_are_located(cell):
+    frame = pd.DataFrame({"a": [1.0, 2, 3], "b": [4, 5, cell]})
+    with pytest.raises(ValueError, match=r"row 2, column 1"):
+        WeightedPCA(1).fit(frame)
+
+
+def test_predictions_need_a_fit():
+    with pytest.raises(NotFittedError):
+        _ = WeightedPCA().predicted_recovery_

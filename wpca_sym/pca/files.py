@@ -1,0 +1,130 @@
+"""Read samples from a delimited or .npy file, and write matrices to one. Rows and columns count from 1."""
+
+import csv
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from wpca_sym.arrays import first_index
+from wpca_sym.pca.arguments import read_samples, spot_unusable
+from wpca_sym.pca.products import Array
+from wpca_sym.scalars import describe
+from wpca_sym.tables import Table, read_table
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_FORMULA = re.compile(r"(?![+-][\d.]+$)\s*[=+@-]")
+
+
+class DataFile(NamedTuple):
+    """Samples, with the names of their columns, and the column that describes their noise if there is one."""
+
+    samples: Array
+    names: list[str]
+    noise: Array | None
+
+
+def read_data(
+    path: Path,
+    *,
+    noise_groups: str | None = None,
+    noise_variance: str | None = None,
+    ignore: Sequence[str] = (),
+    header: bool | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> DataFile:
+    """Columns go by name or number. All that are not named here hold the samples."""
+    if noise_groups is not None and noise_variance is not None:
+        raise ValueError("give --noise-groups or --noise-variance, not both")
+    noise = noise_variance if noise_groups is None else noise_groups
+    if path.suffix.lower() == ".npy":
+        return _read_npy(path, noise, noise_variance is not None, ignore)
+    names = [name for name in (noise, *ignore) if name and not name.isdecimal()]
+    table = read_table(path, header=header, names=names)
+    at = None if noise is None else table.column(noise)
+    columns = _sample_columns(table, {at, *map(table.column, ignore)})
+    titles = [table.header[column] if table.header else f"column_{column + 1}" for column in columns]
+    if at is None:
+        return DataFile(table.read(columns, progress=progress)[0], titles, None)
+    if noise_variance is None:
+        samples, labels = table.read(columns, [at], progress=progress)
+        if (labels == "").any():
+            raise table.error(first_index(labels == "")[0], at, "is missing")
+        return DataFile(samples, titles, labels[:, 0])
+    numbers = table.read([*columns, at], progress=progress)[0]
+    if (numbers[:, -1] < 0).any():
+        raise table.error(int(np.argmax(numbers[:, -1] < 0)), at, "is negative, and a variance cannot be")
+    return DataFile(numbers[:, :-1], titles, numbers[:, -1])
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in (*_SEPARATORS, ".npy"):
+        raise ValueError(f"cannot write {path}: its name must end in .csv, .tsv or .npy")
+
+
+def write_matrix(path: Path, matrix: Array, names: Sequence[str]) -> None:
+    """Text gets a header of `names`, and every digit of the numbers."""
+    check_format(path)
+    if path.suffix.lower() == ".npy":
+        with path.open("wb") as binary:
+            np.save(binary, matrix)
+        return
+    if matrix.dtype.kind == "c":
+        raise ValueError(f"cannot write {path.name}: complex numbers need a .npy file")
+    with path.open("w", encoding="utf-8", newline="") as text:
+        writer = csv.writer(text, delimiter=_SEPARATORS[path.suffix.lower()], lineterminator="\n")
+        # A leading apostrophe keeps a spreadsheet from running a name as a formula.
+        writer.writerow(f"'{name}" if _FORMULA.match(name) else name for name in names)
+        writer.writerows(row.tolist() for row in matrix)
+
+
+def _sample_columns(table: Table, others: set[int | None]) -> list[int]:
+    if table.header and not table.header[0]:
+        others = {0, *others}  # a data frame's index
+    if labels := sorted({*table.text_columns} - others):
+        try:
+            table.read(labels)
+        except ValueError as error:
+            raise ValueError(f"{error}; name a column of labels with --noise-groups or --ignore") from None
+    columns = sorted({*table.number_columns, *table.text_columns} - others)
+    if not columns:
+        raise ValueError(f"{table.path} has no columns of numbers left to fit")
+    return columns
+
+
+def _read_npy(path: Path, noise: str | None, is_variance: bool, ignore: Sequence[str]) -> DataFile:
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, EOFError) as error:
+        raise ValueError(f"{path} is not a .npy file of numbers: {error}") from None
+    if array.ndim != 2 or array.dtype.kind not in "biufc" or not array.size:
+        raise ValueError(f"{path} holds {array.dtype} of shape {array.shape}, not a table of numbers")
+
+    def position(name: str) -> int:
+        if not (name.isdecimal() and 1 <= int(name) <= array.shape[1]):
+            raise ValueError(
+                f"{path} has no column {describe(name)}; use a number from 1 to {array.shape[1]}"
+            )
+        return int(name) - 1
+
+    others = [position(name) for name in (noise, *ignore) if name is not None]
+    columns = np.delete(np.arange(array.shape[1]), others)
+    if not len(columns):
+        raise ValueError(f"{path} has no columns of numbers left to fit")
+    # A run of columns stays on the disk.
+    samples = array[:, columns[0] : columns[-1] + 1] if np.ptp(columns) < len(columns) else array[:, columns]
+    _check_cells(path, samples, columns)
+    if noise is not None:
+        _check_cells(path, array[:, others[:1]], others)
+    values = None if noise is None else array[:, others[0]].real
+    if values is not None and is_variance and (values < 0).any():
+        raise ValueError(f"{path}, row {np.argmax(values < 0) + 1}, column {noise}: the variance is negative")
+    return DataFile(samples, [f"column_{column + 1}" for column in columns], values)
+
+
+def _check_cells(path: Path, cells: Array, columns: Array | list[int]) -> None:
+    if spot := spot_unusable(read_samples(cells)):
+        row, column, fault = spot
+        raise ValueError(f"{path}, row {row + 1}, column {columns[column] + 1}: the value {fault}")
