@@ -9,7 +9,7 @@ from sympy.core.cache import clear_cache
 
 from benchmarks.baselines import with_findroot
 from benchmarks.harness import Command, compare, seconds, within
-from wpca_sym import Model, balls, exact, precise
+from wpca_sym import Model, balls, exact, isolation, precise
 
 _TALK = "--samples-per-dimension 1 --proportions 1/5,4/5 --noise-variances 1,4 --signal-variance 25,16"
 
@@ -33,6 +33,7 @@ def afresh(function, *arguments):
     clear_cache()
     sympy.CRootOf.clear_cache()
     balls.real_roots.cache_clear()
+    isolation.isolate.cache_clear()
     return function(*arguments)
 
 

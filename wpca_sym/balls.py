@@ -9,8 +9,9 @@ from typing import Any
 
 import flint
 import mpmath
-from flint import arb, fmpq, fmpz_poly
+from flint import arb, fmpq
 
+from wpca_sym.isolation import real_root_brackets
 from wpca_sym.scalars import SYMBOLIC, describe, is_symbolic
 
 _FUNCTIONS = {
@@ -83,10 +84,10 @@ def to_flint(number: Any) -> Any:
 
 @lru_cache(maxsize=64)
 def real_roots(coefficients: tuple[int, ...], bits: int) -> list[arb]:
-    """Disjoint balls around the real roots, ascending, of a square-free polynomial given from x⁰ up."""
-    with precision(bits):
-        roots = fmpz_poly(list(coefficients)).complex_roots()
-        return sorted((root.real for root, _ in roots if root.imag.is_zero()), key=arb.mid)
+    """Balls around the real roots, ascending, of a square-free polynomial given from x⁰ up."""
+    brackets = real_root_brackets(coefficients, bits)
+    with precision(bits + 4):
+        return [arb(low).union(arb(high)) for low, high in brackets]
 
 
 def to_mpf(ball: arb, bits: int, rounding: str = "n") -> Any:
