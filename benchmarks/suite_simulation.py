@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.sparse.linalg import svds
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Command, Row, compare, peak_bytes, seconds, within
 from wpca_sym import Model, plot
@@ -41,6 +42,13 @@ def dense_trials(model, sweep, dimension, rng, distribution="gaussian", trials=1
             np.square(estimates @ truth.T)
 
 
+def best_seconds(baseline):
+    """NumPy's and SciPy's BLAS threads compete in svds, so that it can be far faster on one."""
+    with threadpool_limits(1):
+        alone = seconds(baseline)
+    return min(alone, seconds(baseline))
+
+
 def run(rng: np.random.Generator) -> Iterator[Row]:
     model = Model(
         samples_per_dimension=1,
@@ -59,7 +67,7 @@ def gaussian_rows(model, rng, seed):
     weights = 1 / model.noise_variances
     trials = partial(simulate, model, weights, seed=seed)
     for dimension, target in [(100, 2), (1000, 2), (10_000, 2000)]:
-        baseline = seconds(partial(dense_trials, model, [weights], dimension, rng))
+        baseline = best_seconds(partial(dense_trials, model, [weights], dimension, rng))
         ours = partial(trials, dimension=dimension, trials=500)
         yield compare(
             f"500 trials, n = d = {dimension:,}", ours, f"500 × {SVDS}", 500 * baseline, target=target
@@ -78,7 +86,7 @@ def gaussian_rows(model, rng, seed):
 
     weak = model.replace(signal_variance=model.signal_variance * [1, 0.05])
     below = partial(simulate, weak, weights, seed=seed, trials=1)
-    baseline = partial(dense_trials, weak, [weights], 1000, rng)
+    baseline = best_seconds(partial(dense_trials, weak, [weights], 1000, rng))
     yield compare(
         "One trial below the threshold, n = d = 1,000", partial(below, dimension=1000), SVDS, baseline
     )
@@ -108,7 +116,7 @@ def dense_rows(model, rng, seed):
                 distribution="rademacher",
             ),
             SVDS,
-            partial(dense_trials, model, weights, dimension, rng, "rademacher", trials),
+            best_seconds(partial(dense_trials, model, weights, dimension, rng, "rademacher", trials)),
         )
     for dimension in (100, 1000, 3200):
         ours = partial(draw, model, dimension=dimension, seed=seed)

@@ -187,6 +187,20 @@ class TestSeeds:
             assert threadpool_info() == before
         assert threaded == run(**options)
 
+    def test_blas_keeps_to_one_thread_in_every_trial(self):
+        seen = set()
+
+        def spy(rng, shape):
+            if shape[-1] == EXAMPLE.signal_variance.size:
+                seen.update(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+            return rng.standard_normal(shape)
+
+        with threadpool_limits(2, "blas"):
+            before = threadpool_info()
+            run(dimension=400, trials=12, distribution=spy)
+            assert threadpool_info() == before
+        assert seen <= {1}
+
     def test_processes(self):
         with ProcessPoolExecutor(2, mp_context=multiprocessing.get_context("spawn")) as executor:
             assert run(trials=300, executor=executor) == run(trials=300)

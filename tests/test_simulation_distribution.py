@@ -175,14 +175,15 @@ def test_below_the_threshold_recovery_vanishes_and_the_eigenvalue_sticks_to_the_
 
 @pytest.mark.parametrize("dimension", [10**6, 10**12, 10**16])
 def test_one_wild_sample_takes_the_first_component_although_the_search_starts_at_the_truth(dimension):
-    """Its own eigenvalue, v d/n, is 2% above the signal's, and its overlap with the truth is only 1/d."""
-    signal_eigenvalue = 100 * 1.01**2
-    wild = 1.02 * signal_eigenvalue
+    """At c = 1, variance v gives the eigenvalue (1 + v)²/v to the signal, and v²/(v − 1) to one sample.
+
+    These are 6.25 and 6.44 here, and the second one's overlap with the truth is only about 1/d.
+    """
     model = Model.from_counts(
-        dimension=dimension, counts=[dimension, 1], noise_variances=[1, wild], signal_variance=100
+        dimension=dimension, counts=[dimension, 1], noise_variances=[1, 5.2], signal_variance=4
     )
     result = simulate(model, "uniform", dimension=dimension, trials=1, seed=7)
-    assert result.eigenvalue[0, 0] > wild
+    assert result.eigenvalue[0, 0] == pytest.approx(5.2**2 / 4.2, rel=0.005)
     assert result.component_recovery[0, 0] < 0.1
 
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wpca_sym import fast
 from wpca_sym.model import Model
 from wpca_sym.plot.style import LABELS, WEIGHTING_STYLES
 from wpca_sym.plot.sweep import one_component
@@ -29,6 +28,8 @@ def weighting_curves(
     quantity: str = "component_recovery",
 ) -> "Axes":
     """Draw one curve for each named weighting. `model` is a batch with one row for each x in `against`."""
+    from wpca_sym import fast  # here, so that the other plots need not load Numba
+
     check_quantity(quantity)
     if len(model.shape) != 1 or model.shape != np.shape(against):
         raise ValueError(
@@ -60,6 +61,8 @@ def noise_map(
     Returns:
         The contours, to pass to `Figure.colorbar` or `Axes.clabel`.
     """
+    from wpca_sym import fast
+
     single = one_component(model, component)
     _, _, noise_variances, _ = single.floats()
     if len(groups) != 2 or len(set(groups) & set(np.flatnonzero(noise_variances))) != 2:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym import fast
 from wpca_sym.model import Model
 from wpca_sym.plot.style import BLACK, LABELS, SKY, WEIGHTING_STYLES
 from wpca_sym.simulation.results import Simulation, check_quantity
@@ -39,6 +38,8 @@ def weight_sweep(
         component: the position in the model's `signal_variance`.
         quantity: component_recovery, score_recovery or eigenvalue.
     """
+    from wpca_sym import fast  # here, so that the other plots need not load Numba
+
     check_quantity(quantity)
     single = one_component(model, component)
     # The curve can turn sharply at either end, where these points crowd.
@@ -101,6 +102,8 @@ def _shares(model: Model, weights: NDArray[np.float64]) -> Any:
 
 
 def _weights_at(model: Model, shares: NDArray[np.float64]) -> NDArray[np.float64]:
+    from wpca_sym import fast
+
     _, proportions, _, _ = model.floats()
     is_noisiest = np.arange(model.groups) == _noisiest(model)
     others = np.where(is_noisiest | (proportions == 0), 0, fast.predict(model, "optimal").weights)

@@ -1,8 +1,6 @@
 """One batch of trials: draw the data, run weighted PCA, and measure it against the ground truth."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,8 +15,6 @@ from wpca_sym.simulation.revealed import RevealedData
 from wpca_sym.simulation.solver import Data, leading_eigenpairs
 
 _controller = cache(ThreadpoolController)
-_lock = threading.Lock()
-_limits: list = []
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,7 @@ class Experiment:
         kind = RevealedData if self.sampler in (gaussian, complex_gaussian) else DenseData
         measured = np.empty((len(trials), *self.weights.shape[:-1], 3 + self.design.components))
         known: dict[bytes, Array] = {}
-        with _one_blas_thread():
+        with one_blas_thread():
             data = kind(self.design, self.sampler, len(trials), rng)
             for index in np.ndindex(self.weights.shape[:-1]):
                 key = self.weights[index].tobytes()
@@ -76,13 +72,6 @@ def measure(data: Data, weights: Array) -> Array:
     return np.dstack([*recoveries, eigenvalues, overlaps])
 
 
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """BLAS rounds differently on each number of threads. Its setting is shared by the whole process."""
-    with _lock:
-        _limits.append(_controller().limit(limits=1, user_api="blas"))
-    try:
-        yield
-    finally:
-        with _lock:  # undone in reverse order, whichever thread ends first
-            _limits.pop().restore_original_limits()
+def one_blas_thread() -> AbstractContextManager[object]:
+    """BLAS rounds differently on each number of threads, and small products gain nothing from more."""
+    return _controller().limit(limits=1, user_api="blas")

@@ -21,7 +21,7 @@ from wpca_sym.simulation.design import (
     read_sweep,
 )
 from wpca_sym.simulation.distributions import read_distribution
-from wpca_sym.simulation.experiment import Experiment
+from wpca_sym.simulation.experiment import Experiment, one_blas_thread
 from wpca_sym.simulation.results import QUANTITIES, Simulation
 
 _MAX_COMPONENTS = 1000
@@ -73,7 +73,8 @@ def simulate(
 
     experiment = Experiment(design, sweep, read_distribution(distribution), seed)
     measured, done = np.empty(shape), 0
-    with closing(_batches(experiment, trials, executor)) as batches:
+    # The limit is process-wide, so it is held here too: else one thread would lift it while another works.
+    with one_blas_thread(), closing(_batches(experiment, trials, executor)) as batches:
         for batch in batches:
             measured[done : done + len(batch)] = batch
             done += len(batch)
