@@ -41,10 +41,10 @@ def _functions(seed):
 
     yield within("`check_implementation`, 260 cases", check(cases_per_region=20))
     yield within("`check_implementation`, default", check(), limit=5)
-    # Tracing the memory of this one would take a minute.
+    # Tracing memory makes these several times slower, and the row above has it.
     yield Row("`check_implementation`, 26,000 cases", seconds(check(cases_per_region=2000)))
-    yield within("`check_implementation`, default, with shrinking and diagnosis", failing_check, limit=5)
-    yield within("`accuracy_report`, default", lambda: testing.accuracy_report(by_distance, seed=seed))
+    yield Row("`check_implementation`, default, with shrinking and diagnosis", seconds(failing_check))
+    yield Row("`accuracy_report`, default", seconds(lambda: testing.accuracy_report(by_distance, seed=seed)))
     yield within("`check_invariants`, default", lambda: testing.check_invariants(by_distance, seed=seed))
     yield within("100 examples of `cases()`", draw)
 
@@ -70,7 +70,7 @@ def _fill_in(blank, filled):
     """True values, but with rounding error in the recovery, so that conditioning has to excuse some rows."""
 
     def rounded(recovery, region):
-        return recovery + 1e-16 * (region == "near_threshold")
+        return recovery + 1e-16 * (region == "near_threshold" and recovery > 0)
 
     with open(blank) as source, open(filled, "w") as target:
         for line in source:

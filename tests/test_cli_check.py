@@ -149,6 +149,13 @@ def test_a_file_needs_only_inputs_and_one_result(check):
     assert check(f"{header}\n1,0.2 0.8,1 4,16,1 0.25,0.84376\n").status == 1
 
 
+def test_a_root_lost_in_its_pole_excuses_nothing(check):
+    """With c = 1e-40 and λ = 1e21, β rounds to the pole, yet the recovery is well conditioned."""
+    header = ",".join([*INPUTS, "component_recovery"])
+    assert check(f"{header}\n1e-40,1,1,1e21,1,9.9e-20\n").status == 0
+    assert check(f"{header}\n1e-40,1,1,1e21,1,9.8e-20\n").status == 1
+
+
 def test_a_failure_names_the_worst_line_and_the_cause(check, blank, rows, tmp_path):
     rows[4]["beta"] *= 1.001
     rows[2]["beta"] *= 1.000001

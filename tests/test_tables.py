@@ -89,6 +89,10 @@ def test_labels_keep_quotes_line_breaks_and_other_encodings_apart(table):
     assert found.line_numbers.tolist() == [2, 5, 6, 7, 8]
 
 
+def test_na_can_be_a_label(table):
+    assert contents(table("region,x\nNA,1\nNA,2\nEU,3\n"))[1] == [["NA", "NA", "EU"]]
+
+
 def test_columns_are_found_by_name_or_number(table):
     found = table("Noise Variance,x,X,y,y\n1,2,3,4,5\n")
     assert [found.column(name) for name in ("noise_variance", "x", "X", "4")] == [0, 1, 2, 3]

@@ -195,7 +195,12 @@ def test_it_runs_outside_pytest_and_leaves_no_files(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@given(testing.cases(["ordinary", "wide_range", "vanishing_group", "zero_weights"], groups=(1, 3)))
+@given(
+    testing.cases(
+        ["ordinary", "wide_range", "vanishing_group", "zero_weights", "empty_groups"], groups=(1, 3)
+    )
+    | testing.cases("ordinary", groups=1, samples_per_dimension=1e-40, signal_variance=(1e22, 1e30))
+)
 def test_conditioning_matches_finite_differences(case):
     batch = Batch._make(np.array(case.arguments()[name], ndmin=2) for name in INPUTS)
     exact, step = [array[0].tolist() for array in batch.binary()], Fraction(1, 2**80)
@@ -209,7 +214,7 @@ def test_conditioning_matches_finite_differences(case):
         inputs[at][entry] *= 1 + step
         moved.append(predict(*inputs))
     found = sensitivities(batch, proven_reference(batch).values)
-    for name in (name for name in OUTPUTS if centre[name] and centre["alpha"] != centre["beta"]):
+    for name in (name for name in OUTPUTS if centre[name]):
         change = float(sum(abs(result[name] - centre[name]) for result in moved)) / float(step)
         assert found[name].to_inputs[0] == pytest.approx(change, rel=1e-3, abs=1e-3 * float(centre[name]))
 

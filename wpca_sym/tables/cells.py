@@ -55,9 +55,13 @@ def read_number(cell: str, decimal_comma: bool) -> float:
     try:
         return float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
-        if cell.strip().lower() in _MISSING:
+        if is_missing(cell):
             return math.nan
         raise ValueError("is not a number") from None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _MISSING
 
 
 def is_number(cell: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from wpca_sym.tables.cells import WHITESPACE, SplitError, is_number, name_key, read_number, split
+from wpca_sym.tables.cells import WHITESPACE, SplitError, is_missing, is_number, name_key, read_number, split
 
 # A comma comes last, because it may be the decimal mark.
 _SEPARATORS = ("\t", ";", "|", ",")
@@ -37,9 +37,13 @@ def find_separator(lines: Sequence[str]) -> str:
 
 
 def holds_numbers(rows: Rows) -> list[bool | None]:
-    """For each column, whether at least half of its filled cells are numbers, or None if it has none."""
-    filled = ([cell for cell in column if cell] for column in zip_longest(*rows, fillvalue=""))
-    return [2 * sum(map(is_number, cells)) >= len(cells) if cells else None for cells in filled]
+    """For each column, whether at least half of its values are numbers, or None if it is empty."""
+
+    def holds(column: Sequence[str]) -> bool | None:
+        values = [cell for cell in column if not is_missing(cell)]
+        return 2 * sum(map(is_number, values)) >= len(values) if any(column) else None
+
+    return list(map(holds, zip_longest(*rows, fillvalue="")))
 
 
 def find_header(rows: Rows, names: Collection[str], header: bool | None) -> tuple[int | None, int]:

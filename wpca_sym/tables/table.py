@@ -18,7 +18,8 @@ from wpca_sym.arrays import first_index
 from wpca_sym.scalars import describe
 from wpca_sym.tables import cells, layout
 
-_SAMPLE_LINES = 40
+_SAMPLE_LINES = (12, 40)
+_SAMPLE_CHARACTERS = 20_000
 _BLOCK_CELLS = 200_000
 _BLANK = re.compile(r'[\s,;|"]*')
 _TOTALS = ("total", "totals", "sum", "grandtotal")
@@ -201,15 +202,16 @@ def _arrange(path: Path, lines: list[str], header: bool | None, names: Collectio
     del filled[:comments]
     if not filled:
         raise ValueError("the file is empty")
-    separator = hint or layout.find_separator([lines[at] for at in filled[:_SAMPLE_LINES]])
+    sample_lines = int(np.clip(_SAMPLE_CHARACTERS // len(lines[filled[len(filled) // 2]]), *_SAMPLE_LINES))
+    separator = hint or layout.find_separator([lines[at] for at in filled[:sample_lines]])
     records, starts = _join_quoted_lines(lines, filled, separator)
-    top = list(cells.split(records[:_SAMPLE_LINES], separator))
+    top = list(cells.split(records[:sample_lines], separator))
     header_row, first = layout.find_header(top, names, header)
     titles = None if header_row is None else top[header_row]
     records, starts = records[first:], starts[first:]
     if not records:
         raise ValueError("there are no rows of numbers")
-    spread = records[:: max(1, len(records) // _SAMPLE_LINES)]
+    spread = records[:: max(1, len(records) // sample_lines)]
     *sample, last = cells.split([*spread, records[-1]], separator)
     if cells.name_key(last[0]) in _TOTALS and all(row[0] != last[0] for row in sample[:-1]):
         raise ValueError(f"line {starts[-1] + 1} is a row of totals, not of data; delete it")

@@ -15,6 +15,8 @@ from wpca_sym.testing.reference import FLAG, Values
 
 Floats = NDArray[np.float64]
 
+_RESOLVED = 1e-13
+
 
 class Sensitivity(NamedTuple):
     """The absolute change of an output for a unit relative change of every input, or of the root."""
@@ -26,29 +28,34 @@ class Sensitivity(NamedTuple):
 class _Sum(NamedTuple):
     value: Floats
     gradient: Floats
-    """At a fixed root, so the last column is the derivative by the root's logarithm."""
+    """At a fixed t, so the last column is the derivative by t."""
 
 
 class _AtRoot:
-    """The sums of A, B, B′ and C, with the weights scaled so that the root is 1 and nothing overflows."""
+    """The sums of A, B, B′ and C, with the weights scaled so that the root is 1 and nothing overflows.
+
+    The unknown is t, the root's distance from the largest pole. In the root itself, terms of size 1/t cancel.
+    """
 
     def __init__(self, batch: Batch, root: Floats, *, is_beta: bool) -> None:
         term = formulas.term(*batch._replace(weights=batch.weights / root[:, None]))
-        # A root can round onto its pole only where its distance from it no longer matters.
-        self._distance = np.maximum(1 - term.pole, np.finfo(np.float64).eps)
-        self._pole = term.pole
+        self._pole = np.where(batch.proportions > 0, term.pole, 0)
+        self._is_top = np.arange(batch.groups) == self._pole.argmax(axis=1, keepdims=True)
+        self._distance = _distances(self._pole, *((term.signal_mass, 1) if is_beta else (term.edge_mass, 2)))
         self.edge = self._sum(term.edge_mass, signal_power=0, pole_power=2, distance_power=2)
         self.slope = self._sum(term.signal_mass, signal_power=1, pole_power=0, distance_power=2)
         self.mass = self._sum(term.signal_mass, signal_power=1, pole_power=0, distance_power=0)
         self.noise = self._sum(term.noise_mass, signal_power=0, pole_power=1, distance_power=1)
         signal = self._sum(term.signal_mass, signal_power=1, pole_power=0, distance_power=1)
         equation = (signal if is_beta else self.edge).gradient
-        self.log_root = -equation / equation[:, -1:]
-        self.log_root[:, -1] = 1
+        self._t = -equation / equation[:, -1:]
+        self._t[:, -1] = 1
+        top, zero = self._pole * self._is_top, np.zeros((batch.rows, 1))
+        self.log_root = self._t + np.hstack([zero, 0 * top, top, zero, top, zero])
 
     def total(self, part: _Sum) -> Floats:
         """The gradient of a sum when the root follows the inputs."""
-        gradient = part.gradient + part.gradient[:, -1:] * self.log_root
+        gradient = part.gradient + part.gradient[:, -1:] * self._t
         gradient[:, -1] = part.gradient[:, -1]
         return gradient
 
@@ -60,12 +67,25 @@ class _AtRoot:
     def _sum(self, masses: Floats, *, signal_power: int, pole_power: int, distance_power: int) -> _Sum:
         """Σ c p (λ w)^signal_power a^pole_power / (x − a)^distance_power."""
         terms = masses / self._distance**distance_power
-        value = terms.sum(axis=1, keepdims=True)
-        by_root = -distance_power * terms / self._distance
-        by_pole = pole_power * terms - by_root * self._pole
-        by_weight = by_pole + signal_power * terms
-        columns = [value, terms, by_pole, signal_power * value, by_weight, by_root.sum(axis=1, keepdims=True)]
+        by_distance = -distance_power * terms / self._distance
+        by_gaps = np.where(self._is_top, _row_sums(by_distance * ~self._is_top), -by_distance)
+        by_pole = pole_power * terms + by_gaps * self._pole
+        value, by_weight = _row_sums(terms), by_pole + signal_power * terms
+        columns = [value, terms, by_pole, signal_power * value, by_weight, _row_sums(by_distance)]
         return _Sum(value, np.hstack(columns))
+
+
+def _distances(poles: Floats, masses: Floats, power: int) -> Floats:
+    """From a root at 1 to each pole. Where rounding has hidden t, the root's equation gives it back."""
+    top = poles.max(axis=1, keepdims=True)
+    gaps, t = top - poles, np.maximum(1 - top, 0)
+    rest = 1 - _row_sums(np.where(gaps > 0, masses / (t + gaps) ** power, 0))
+    solved = (_row_sums(masses * (gaps == 0)) / rest) ** (1 / power)
+    return gaps + np.where(t > _RESOLVED, t, np.fmin(abs(solved), _RESOLVED))
+
+
+def _row_sums(array: Floats) -> Floats:
+    return array @ np.ones((array.shape[1], 1))
 
 
 @np.errstate(all="ignore")
@@ -90,5 +110,5 @@ def sensitivities(batch: Batch, expected: Values) -> dict[str, Sensitivity]:
         FLAG: gap,
     }
     # Without noise or without signal a root has no equation, and nothing is ill-conditioned.
-    sizes = {name: np.nan_to_num(abs(gradient), posinf=0) for name, gradient in gradients.items()}
-    return {name: Sensitivity(size[:, :-1].sum(axis=1), size[:, -1]) for name, size in sizes.items()}
+    sizes = {name: np.where(np.isfinite(gradient), abs(gradient), 0) for name, gradient in gradients.items()}
+    return {name: Sensitivity(_row_sums(size[:, :-1])[:, 0], size[:, -1]) for name, size in sizes.items()}

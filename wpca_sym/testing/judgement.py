@@ -19,6 +19,7 @@ _EPSILON = float(np.finfo(np.float64).eps)
 # At the default tolerance, the inputs may be off by 1e-12, and a root by some 20 ulps.
 _INPUT_SHARE = 1e-3
 _ROOT_SHARE = 4e-6
+_ROOT_LIMIT = 1000
 
 
 @dataclass(frozen=True)
@@ -109,10 +110,12 @@ def _widening(batch: Batch, expected: Values, tolerance: float) -> Values:
     """How far the truth moves if the inputs and the root are off by as much as sound code may have them."""
     input_error = max(tolerance * _INPUT_SHARE, 4 * _EPSILON)
     root_error = max(tolerance * _ROOT_SHARE, 2 * _EPSILON)
-    extra = {
-        name: input_error * sensitivity.to_inputs + root_error * sensitivity.to_root
-        for name, sensitivity in sensitivities(batch, expected).items()
-    }
+    extra = {}
+    for name, sensitivity in sensitivities(batch, expected).items():
+        from_inputs = input_error * sensitivity.to_inputs
+        # A root that is lost in its pole leaves no digits, which is the method's fault and not the problem's.
+        limit = np.inf if name == FLAG else _ROOT_LIMIT * (tolerance * expected[name] + from_inputs)
+        extra[name] = from_inputs + np.minimum(root_error * sensitivity.to_root, limit)
     could_tie = abs(expected["beta"] - expected["alpha"]) < extra[FLAG]
     for name in RECOVERIES:
         extra[name] = np.where(could_tie | (expected[FLAG] == 1), extra[name], 0)

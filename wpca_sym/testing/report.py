@@ -159,7 +159,7 @@ def _problem(name: str, score: Score, row: int) -> str:
     if name == FLAG:
         return f"{name}: got {bool(got) if got in (0, 1) else got}, expected {bool(expected)}"
     text = f"{name}: got {got!r}, expected {expected!r}"
-    if not (expected and math.isfinite(got)):
+    if not (expected and math.isfinite(got - expected)):
         return text
     error, allowed = abs(got - expected) / expected, float(score.allowed[row]) / expected
     return f"{text} (relative error {error:.1e}, allowed {allowed:.1e})"

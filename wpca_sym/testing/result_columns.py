@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ from wpca_sym.testing.vectors import CASE, REGION, TOTAL
 LINE = "line"
 OTHER_REGION = "other"
 
-_JSON_BLOCK_LINES = 10_000
+_JSON_BLOCK_LINES = 2000
 _WORDS = {"true": 1, "t": 1, "yes": 1, "false": 0, "f": 0, "no": 0}
 _REGION_NUMBERS = {name_key(name): number for number, name in enumerate(REGIONS)}
 
@@ -74,37 +74,36 @@ def _json_blocks(
 ) -> Iterator[tuple[Block, int]]:
     filled = [at for at, line in enumerate(lines) if not line.isspace()]
     known = {name_key(name): name for name in names}
-
-    @cache
-    def renaming(keys: tuple[str, ...]) -> list[str]:
-        return [known.get(name_key(key), "") for key in keys]
-
-    def parse(at: int) -> dict[str, Any]:
-        try:
-            record = json.loads(lines[at])
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise ValueError(f"{path}, line {at + 1} is not one whole JSON object")
-        return dict(zip(renaming(tuple(record)), record.values(), strict=True))
-
     for start in range(0, len(filled), _JSON_BLOCK_LINES):
         places = filled[start : start + _JSON_BLOCK_LINES]
-        records = list(map(parse, places))
-        present = set().union(*records)
-        _require_inputs(path, list(present))
+        records = _objects([lines[at] for at in places])
+        if records is None:
+            at = next(at for at in places if _objects([lines[at]]) is None)
+            raise ValueError(f"{path}, line {at + 1} is not one whole JSON object")
+        keys = [key for key in sorted(set().union(*records)) if name_key(key) in known]
+        present = [known[name_key(key)] for key in keys]
+        _require_inputs(path, present)
         block: Block = {LINE: np.array(places) + 1}
-        for name in (name for name in names if name in present):
-            values = [record.get(name) for record in records]
-
-            def complain(
-                row: int, problem: str, name: str = name, values: Any = values, at: Any = places
-            ) -> ValueError:
-                shown = "the value" if values[row] is None else describe(values[row])
-                return ValueError(f"{path}, line {at[row] + 1}, {name}: {shown} {problem}")
-
-            block[name] = _convert(name, values, complain)
+        for name, key in zip(present, keys, strict=True):
+            if name in block:
+                raise ValueError(f"{path} spells {name} in two ways, near line {places[0] + 1}")
+            values = [record.get(key) for record in records]
+            block[name] = _convert(name, values, partial(_json_error, path, block[LINE], name, values))
         yield block, len(filled)
+
+
+def _objects(lines: list[str]) -> list[dict[str, Any]] | None:
+    """One object for each line, or None. A single call is quicker, because it shares the keys."""
+    try:
+        records = json.loads(f"[{','.join(lines)}]")
+    except (ValueError, RecursionError):
+        return None
+    return records if len(records) == len(lines) and set(map(type, records)) == {dict} else None
+
+
+def _json_error(path: Any, lines: Any, name: str, values: list[Any], row: int, problem: str) -> ValueError:
+    shown = "the value" if values[row] is None else describe(values[row])
+    return ValueError(f"{path}, line {lines[row]}, {name}: {shown} {problem}")
 
 
 def _require_inputs(path: str | os.PathLike[str], present: list[str]) -> None:
