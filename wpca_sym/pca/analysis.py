@@ -3,7 +3,7 @@
 Everything here is in the solver's units.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -140,7 +140,7 @@ class Analysis:
         if self.noise is None:
             shares, distinct = independent_shares(self.raw, self.found)
             estimator = NoiseEstimator(
-                self.solver, self.design._replace(shares=shares), self.labels, distinct
+                self.solver, replace(self.design, shares=shares), self.labels, distinct
             )
             noise = estimator.estimate(self.found.median, self.count)
             self.design = estimator.design

@@ -4,7 +4,8 @@ This runs the theory backwards, from an eigenvalue x C(x) / c to x = β and from
 in plain floats, far inside the sampling error, so that a fit never waits for a compiled engine.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,8 @@ _NEGLIGIBLE_POLE = 1e-5
 _MAX_STEPS = 60
 
 
-class Design(NamedTuple):
+@dataclass(frozen=True)
+class Design:
     """The size of the data, as the theory counts it.
 
     Attributes:
@@ -30,7 +32,7 @@ class Design(NamedTuple):
     center: bool
     is_complex: bool
 
-    @property
+    @cached_property
     def count(self) -> float:
         return float(round(self.shares.sum()))
 

@@ -13,7 +13,8 @@ from scipy.linalg import lapack
 from wpca_sym.pca.products import Array, squared_norms
 
 _MAX_OVERLAP = 0.1
-_MAX_SWEEPS = 200
+_MAX_SWEEPS = 100
+_MAX_ROTATIONS = 20_000
 
 
 class Eigenpairs(NamedTuple):
@@ -83,17 +84,19 @@ def by_likelihood(amplitudes: Array, matrices: Array, owners: Array) -> Eigenpai
     Repeated polar factors climb too, but take thousands of steps where signal variances are close.
     """
     vectors = orthonormal(by_rank(matrices, owners).vectors)
-    scaled = matrices * amplitudes[:, None, None]
-    for _ in range(_MAX_SWEEPS if len(matrices) > 1 else 0):
+    sweeps = min(max(_MAX_ROTATIONS // len(owners) ** 2, 1), _MAX_SWEEPS)
+    for _ in range(sweeps if len(matrices) > 1 else 0):
         before = vectors.copy()
         for first, second in combinations(range(len(owners)), 2):
             if owners[first] != owners[second]:
                 pair = vectors[[first, second]]
-                difference = pair.conj() @ (scaled[owners[first]] - scaled[owners[second]]) @ pair.T
-                vectors[[first, second]] = ranked(difference, 0, 2).vectors @ pair
+                gain, loss = (
+                    amplitudes[i] * (pair.conj() @ matrices[i] @ pair.T) for i in owners[[first, second]]
+                )
+                vectors[[first, second]] = ranked(gain - loss, 0, 2).vectors @ pair
         for owner, matrix in enumerate(matrices):
             own = owners == owner
-            vectors[own] = _leading_beside(matrix, vectors[~own], np.count_nonzero(own)).vectors
+            vectors[own] = _leading_beside(matrix, vectors[~own], int(own.sum())).vectors
         if distance(before, vectors) < 1e-10:
             break
     values = [

@@ -6,7 +6,7 @@ sample's pull on the fit, and no variance is believed that fewer samples show th
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +65,7 @@ class NoiseEstimator:
             fitted_noise = variances * ((pairs.values.sum() - signals.sum()) / mean_noise)
             flat = self._flat_samples(residuals, 4 * signals.sum() + fitted_noise)
             if flat is not None and rank <= last_rank:
-                self.design = design._replace(shares=np.where(flat, 0, design.shares))
+                self.design = replace(design, shares=np.where(flat, 0, design.shares))
                 self.distinct = self.distinct & ~flat
                 return self.estimate(median, count)
             before, variances = variances, self.from_residuals(residuals, rank, mean_noise / signals)

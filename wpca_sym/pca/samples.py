@@ -168,7 +168,7 @@ def _moments(units: Units, double: Any, classes: int, per_row: tuple[Array, ...]
     dimension = chunk.shape[1]
     moments = np.zeros((classes, dimension + 1, dimension), double)
     step = max(_CACHED_ENTRIES // dimension, min(4 * dimension, 512))
-    unsorted = ((0, span) for span in _spans(len(chunk), step))
+    unsorted: Iterator[tuple[int, Any]] = ((0, span) for span in _spans(len(chunk), step))
     for label, rows in _by_class(labels[0], dimension, step) if labels else unsorted:
         part = weights[rows]
         top = part.max()
@@ -184,7 +184,7 @@ def _moments(units: Units, double: Any, classes: int, per_row: tuple[Array, ...]
     return moments
 
 
-def _by_class(labels: Array, dimension: int, step: int) -> Iterator[tuple[int, Array]]:
+def _by_class(labels: Array, dimension: int, step: int) -> Iterator[tuple[int, Any]]:
     for slab in _spans(len(labels), max(_SLAB_ENTRIES // dimension, step)):
         order = slab.start + np.argsort(labels[slab], kind="stable")
         for label, rows in enumerate(np.split(order, np.cumsum(np.bincount(labels[slab]))[:-1])):

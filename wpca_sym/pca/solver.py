@@ -21,6 +21,10 @@ class Solver:
         weights, mean: the weights given to `center_on`, and their mean.
     """
 
+    _mean: Array | None
+    _dense: Dense | None
+    _krylov: Krylov | None
+
     def __init__(self, samples: Samples, norms: Array, center: bool) -> None:
         self.center = center
         self._read(samples, norms)
@@ -28,7 +32,7 @@ class Solver:
     def center_on(self, weights: Array, variances: Array | None = None) -> None:
         """Use the mean with these weights. Any other weightings to come are functions of `variances`."""
         self.weights, self._variances = weights, variances
-        self._mean: Array | None = None
+        self._mean = None
         if self._dense is not None and not self._dense.covers(weights):
             self._dense = None
 
@@ -69,8 +73,7 @@ class Solver:
     def _read(self, samples: Samples, norms: Array) -> None:
         self.samples, self.norms = samples, norms
         self._mean = None
-        self._dense: Dense | None = None
-        self._krylov: Krylov | None = None
+        self._dense = self._krylov = None
         self._is_dense = False
 
     def _solve(self, weights: Array, owners: Array, choose: Chooser, accuracy: Accuracy) -> Eigenpairs:

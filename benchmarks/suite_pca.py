@@ -1,0 +1,168 @@
+"""Fitting data.
+
+Set WPCA_DATA to a folder with quasar_spectra.npy and air_quality.csv to add the rows on real data.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from benchmarks.harness import Command, Row, compare, seconds, within
+from wpca_sym import WeightedPCA
+from wpca_sym.pca import weighted_pca
+
+COUNT = 5
+SHAPES = [(500, 50), (100_000, 50), (30_000, 200), (300_000, 200), (2_000, 2_000), (200, 30_000)]
+_SCRIPT = """
+import sys, pandas
+from sklearn.decomposition import PCA
+print(PCA(5).fit(pandas.read_csv(sys.argv[1]).drop(columns="group")).explained_variance_)
+"""
+
+
+def draw(rng, shape, noise=None, signals=(50, 32, 18, 12, 8)):
+    rows, columns = shape
+    noise = np.where(rng.random(rows) < 0.2, 1.0, 4.0) if noise is None else noise
+    signals = np.array(signals) * max(1, columns / rows) ** 0.5
+    components = np.linalg.qr(rng.standard_normal((columns, len(signals)))).Q.T
+    X = rng.standard_normal(shape)
+    X *= noise[:, None] ** 0.5
+    X += rng.standard_normal((rows, len(signals))) * signals**0.5 @ components
+    return X, noise, components
+
+
+def fastest_solver(X):
+    """Solvers that cannot win at a shape, and would take seconds there, are left out."""
+    rows, columns = X.shape
+    solvers = ["covariance_eigh"] * (columns <= 1000) + ["full"] * (X.size < 10**6)
+    solvers += ["arpack", "randomized"] * (rows < 100 * columns)
+    times = {solver: seconds(partial(PCA(COUNT, svd_solver=solver).fit, X)) for solver in solvers}
+    solver = min(times, key=times.get)
+    return f"scikit-learn, {solver}", times[solver]
+
+
+def one_svd(X, noise):
+    np.linalg.svd(
+        (X - np.average(X, axis=0, weights=1 / noise)) / (noise * (9 + noise))[:, None] ** 0.5, False
+    )
+
+
+def speed(rng, shape) -> Iterator[Row]:
+    X, noise, _ = draw(rng, shape)
+    size, baseline, fit = "{:,} × {:,}".format(*shape), fastest_solver(X), partial(weighted_pca, X, COUNT)
+    inverse = partial(fit, "inverse_variance", noise_variance=noise)
+    yield compare(f"{size}: inverse variance", inverse, *baseline, target=1)
+    yield compare(
+        f"{size}: explicit weights, noise unknown", partial(fit, weights=1 / noise), *baseline, target=1
+    )
+    optimal = compare(
+        f"{size}: optimal, two variances", partial(fit, noise_variance=noise), *baseline, target=0.5
+    )
+    yield optimal
+    if X.size > 10**7:
+        return
+    each = noise * rng.uniform(0.7, 1.4, len(noise))
+    yield compare(f"{size}: optimal, n variances", partial(fit, noise_variance=each), *baseline, target=0.5)
+    yield compare(f"{size}: optimal, nothing given", fit, *baseline, target=None)
+    if shape in [(30_000, 200), (2_000, 2_000)]:
+        ratio = COUNT * seconds(partial(one_svd, X, noise)) / optimal.seconds
+        yield replace(
+            optimal, baseline="one SVD for each", result=f"{ratio:.0f}×", target="10×", met=ratio >= 10
+        )
+
+
+def other_work(rng) -> Iterator[Row]:
+    X, noise, _ = draw(rng, (30_000, 200))
+    ours, theirs = WeightedPCA(COUNT, "inverse_variance"), PCA(COUNT)
+    fit = partial(ours.fit, X, noise_variance=noise)
+    yield compare("30,000 × 200: WeightedPCA.fit", fit, "scikit-learn", partial(theirs.fit, X), target=1)
+    transforms = partial(ours.transform, X), "scikit-learn", partial(theirs.transform, X)
+    yield compare("30,000 × 200: WeightedPCA.transform", *transforms, target=1)
+    yield within("30,000 × 200: auto, groups", partial(weighted_pca, X, "auto", noise_groups=noise))
+    yield within(
+        "30,000 × 200: likelihood", partial(weighted_pca, X, COUNT, "likelihood", noise_groups=noise)
+    )
+    yield within(
+        "30,000 × 200: nothing given, with predictions", lambda: weighted_pca(X, COUNT).predicted_recovery
+    )
+    X, noise, _ = draw(rng, (2_000, 2_000), signals=(50, 32))
+    work = partial(weighted_pca, X, COUNT, "inverse_variance", noise_variance=noise)
+    yield compare("2,000 × 2,000: inverse variance, 3 of 5 in the noise", work, *fastest_solver(X), target=1)
+
+
+def memory(rng, folder) -> Iterator[Row]:
+    X, _, _ = draw(rng, (50_000, 500))
+    np.save(folder / "X.npy", X)
+    for name, array in [("in memory", X), ("memory-mapped", np.load(folder / "X.npy", mmap_mode="r"))]:
+        row = within(f"50,000 × 500, {name}: nothing given", partial(weighted_pca, array, COUNT))
+        share = row.peak_bytes / X.nbytes
+        yield replace(row, result=f"adds {share:.2f} of X", target="under 0.3", met=share < 0.3)
+
+
+def commands(rng, folder) -> Iterator[Row]:
+    for rows in (500, 10_000, 100_000):
+        X, noise, _ = draw(rng, (rows, 50))
+        path, header = folder / "X.csv", ",".join(["group", *(f"x{column}" for column in range(50))])
+        np.savetxt(path, np.column_stack([noise, X]), "%.6g", ",", header=header, comments="")
+        command = Command(["fit", str(path), "--noise-groups", "group", "-k", str(COUNT)])
+        script = partial(subprocess.check_output, [sys.executable, "-c", _SCRIPT, path])
+        yield compare(
+            f"`wpca-sym fit`, CSV of {rows:,} × 50", command, "pandas and scikit-learn", script, target=1
+        )
+
+
+def recovery(rng) -> Iterator[Row]:
+    noise = np.repeat([1, 5.75], [3000, 27000])
+    choices = {"given": {"noise_variance": noise}, "grouped": {"noise_groups": noise}, "unknown": {}}
+    outcomes = {name: [] for name in choices}
+    for _ in range(8):
+        X, _, components = draw(rng, (30_000, 200), noise, [1])
+        for name, choice in choices.items():
+            fit = weighted_pca(X, 1, **choice)
+            outcomes[name].append([(fit.components[0] @ components[0]) ** 2, fit.predicted_recovery[0]])
+    for name, values in outcomes.items():
+        achieved, predicted = np.mean(values, axis=0)
+        yield Row(
+            f"Recovery at c = 150, variances {name}",
+            result=f"{achieved:.3f}, predicted {predicted:.3f}",
+            target="0.912 ± 0.015",
+            met=abs(achieved - 0.912) < 0.015 and abs(predicted - achieved) < 0.02,
+        )
+
+
+def held_out_error(name, X, held_out, target, **choice) -> Row:
+    train, test = np.delete(X, held_out, axis=0), X[held_out]
+    fits = weighted_pca(train, COUNT, **choice), PCA(COUNT, svd_solver="full").fit(train)
+    ours, plain = (np.linalg.norm(test - fit.inverse_transform(fit.transform(test))) for fit in fits)
+    row = Row(f"{name}: held-out error", baseline="plain PCA", result=f"{ours / plain:.2f} of it")
+    return replace(row, target=f"{target}", met=ours / plain <= target) if target else row
+
+
+def real_data(rng, folder) -> Iterator[Row]:
+    spectra = np.load(folder / "quasar_spectra.npy")
+    smoothest = np.argsort(np.diff(spectra).var(axis=1))[:100]
+    yield held_out_error("Quasar spectra", spectra, rng.choice(smoothest, 50, replace=False), 0.9)
+    cells = np.loadtxt(folder / "air_quality.csv", str, delimiter=",", skiprows=1)
+    held_out = rng.choice(np.flatnonzero(cells[:, 0] == "AirNow"), 15, replace=False)
+    groups = np.delete(cells[:, 0], held_out)
+    yield held_out_error("Air quality", cells[:, 1:].astype(float), held_out, None, noise_groups=groups)
+
+
+def run(rng) -> Iterator[Row]:
+    for shape in SHAPES:
+        yield from speed(rng, shape)
+    yield from other_work(rng)
+    with tempfile.TemporaryDirectory() as folder:
+        yield from memory(rng, Path(folder))
+        yield from commands(rng, Path(folder))
+    yield from recovery(rng)
+    if "WPCA_DATA" in os.environ:
+        yield from real_data(rng, Path(os.environ["WPCA_DATA"]))
