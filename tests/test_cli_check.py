@@ -1,6 +1,7 @@
 """`wpca-sym vectors` and `wpca-sym check`, on files as other programs save them."""
 
 import csv
+import io
 import json
 import re
 import subprocess
@@ -31,9 +32,11 @@ def as_csv(rows):
     return "".join(",".join(map(str, cells)) + "\n" for cells in [rows[0], *(row.values() for row in rows)])
 
 
-@pytest.fixture
-def blank(cli):
-    return list(csv.DictReader(cli("vectors", "--cases-per-region", 8).out.splitlines()))
+@pytest.fixture(scope="module")
+def blank():
+    text = io.StringIO()
+    testing.write_vectors(text, cases_per_region=8)
+    return list(csv.DictReader(text.getvalue().splitlines()))
 
 
 def filled(rows, **options):

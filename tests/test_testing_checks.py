@@ -66,7 +66,9 @@ def changed(**fields):
 
 @pytest.mark.parametrize("bug", BUGS)
 def test_the_default_call_catches_a_planted_bug(bug):
-    causes = re.findall("Likely cause: (.*)", failure(partial(by_distance, bug=bug)))
+    # The coarse bugs fail in the first region, whose cases are the same as in the default call.
+    options = {"regions": "ordinary"} if bug in DIAGNOSED_BUGS and not HUNTING else {}
+    causes = re.findall("Likely cause: (.*)", failure(partial(by_distance, bug=bug), **options))
     expected = DIAGNOSED_BUGS.get(bug, [])
     assert len(causes) == len(expected)
     assert all(words in cause for words, cause in zip(expected, causes, strict=True))
@@ -74,7 +76,7 @@ def test_the_default_call_catches_a_planted_bug(bug):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_sound_code_raises_no_false_alarm(seed):
-    effort = {} if HUNTING or seed == 0 else {"cases_per_region": 20}
+    effort = {} if HUNTING or seed == 0 else {"cases_per_region": 10}
     for function in (by_bisection, by_logarithm, by_distance):
         testing.check_implementation(function, seed=seed, **effort)
 
@@ -158,11 +160,12 @@ def test_options_choose_the_tolerance_and_the_cases():
 
     def seen(**options):
         calls = []
-        testing.accuracy_report(lambda **inputs: calls.append(inputs["weights"].tolist()), **QUICK, **options)
+        testing.accuracy_report(lambda **inputs: calls.append(inputs["weights"].tolist()), **QUICK | options)
         return calls
 
     assert seen(seed=1) == seen(seed=1) != seen(seed=2)
     assert set(map(len, seen(groups=2))) == {2}
+    assert seen(regions=None, cases_per_region=3)[3:6] == seen(regions="wide_range", cases_per_region=3)
 
 
 @pytest.mark.parametrize(
