@@ -31,12 +31,13 @@ def predict(c, proportions, variances, signal, weights, digits=40):
     """
     c, signal = Fraction(c), Fraction(signal)
     proportions, variances = list(map(Fraction, proportions)), list(map(Fraction, variances))
+    given = [*variances, signal] if isinstance(weights, str) else list(map(Fraction, weights))
     if isinstance(weights, str):
         weights = named_weights(weights, proportions, variances, signal)
     groups = [(p, v, Fraction(w)) for p, v, w in zip(proportions, variances, weights, strict=True) if p and w]
     lengths = [
-        sorted(x.numerator.bit_length() + x.denominator.bit_length() for x in column)[-1]
-        for column in [[c], [signal], *zip(*groups, strict=True)]
+        max(x.numerator.bit_length() + x.denominator.bit_length() for x in column)
+        for column in [[c], [signal], proportions, variances, given]
     ]
     bits = math.ceil(digits * 3.33) + 2 * sum(lengths) + 100
     with gmpy2.context(precision=bits):

@@ -35,6 +35,10 @@ class Case(NamedTuple):
         groups = zip(self.proportions, self.noise_variances, self.weights, strict=True)
         return [(p, v, w) for p, v, w in groups if p != 0 and w != 0]
 
+    def has_noise(self) -> bool:
+        """Whether any noise has weight."""
+        return any(v != 0 for _, v, _ in self.weighted_groups())
+
     def with_unit_signal(self) -> "Case":
         """The same weights and noise, with λ = 1."""
         return self._replace(signal_variance=Fraction(1))

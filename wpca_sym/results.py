@@ -49,7 +49,8 @@ class Result:
 
     def _rows(self) -> Iterator[tuple[str, str]]:
         for name, value in self.as_dict().items():
-            yield name, format_value(value, self._digits)
+            if value is not None and (text := format_value(value, self._digits)):
+                yield name, text
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -97,6 +98,8 @@ def format_value(value: Any, digits: int) -> str:
     if isinstance(value, np.ndarray):
         formatter: Any = {"all": lambda entry: format_value(entry, digits)}
         return np.array2string(value, separator=", ", formatter=formatter, threshold=50)
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {format_value(entry, digits)}" for name, entry in value.items())
     if isinstance(value, float):
         return f"{value:.{min(digits, 17)}g}"
     if hasattr(value, "to_text"):

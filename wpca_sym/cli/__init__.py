@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from wpca_sym.cli import check, figures, predict, simulate, vectors
+from wpca_sym.cli import check, figures, fit, formula, plan, predict, simulate, vectors
 from wpca_sym.cli.output import printable
 
 app = typer.Typer(
@@ -15,10 +15,13 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help screens take longer to import than a prediction takes to run
 )
 app.command()(predict.predict)
+app.command()(formula.formula)
 app.command()(simulate.simulate)
 app.command()(figures.figures)
 app.command()(vectors.vectors)
 app.command()(check.check)
+app.command()(fit.fit)
+app.add_typer(plan.app, name="plan")
 
 
 @app.callback()
@@ -28,6 +31,7 @@ def _commands() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input prints one message and exits with status 2."""
+    sys.set_int_max_str_digits(0)  # exact results can be long, and inputs have their own limit
     try:
         app(arguments, prog_name="wpca-sym")
     except (ValueError, TypeError, OSError, ModuleNotFoundError, MemoryError) as error:

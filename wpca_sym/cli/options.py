@@ -15,6 +15,13 @@ NoiseVariances = Annotated[str, Option(metavar="LIST", help="Each group's noise 
 SignalVariance = Annotated[str, Option(metavar="LIST", help="Each component's variance, as in 25,16.")]
 WEIGHTS_HELP = "uniform, inverse_variance, optimal, cleanest, or one weight for each group."
 Weights = Annotated[str, Option(metavar="NAME|LIST", help=WEIGHTS_HELP)]
+ComparedWeights = Annotated[
+    str | None, Option(metavar="NAME|LIST", help=f"{WEIGHTS_HELP} By default all four are compared.")
+]
+Digits = Annotated[
+    int | None, Option(metavar="N", help="Proven significant digits. In JSON they come as strings.")
+]
+Exact = Annotated[bool, Option("--exact", help="Give fractions, square roots or polynomial roots.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -28,6 +35,22 @@ def parse_weights(text: str, entry: Callable[[str], Any] = str) -> str | list[An
     if re.fullmatch(r"[A-Za-z][A-Za-z_-]*", text.strip()):
         return text.strip().lower().replace("-", "_")
     return parse_list(text, entry)
+
+
+def compared_weightings(text: str | None) -> dict[str, Any]:
+    """The weightings to show, by the name of their row."""
+    from wpca_sym.weights import WEIGHTINGS
+
+    if text is None:
+        return {name: name for name in WEIGHTINGS}
+    weights = parse_weights(text)
+    return {weights if isinstance(weights, str) else "given": weights}
+
+
+def shown_digits(digits: int | None, exact: bool, as_json: bool) -> int:
+    if exact and digits is not None:
+        raise ValueError("--exact gives no decimals, so it cannot be used with --digits")
+    return digits if digits is not None else 17 if as_json else 6
 
 
 def parse_model(

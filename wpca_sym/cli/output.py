@@ -1,6 +1,7 @@
 """Tables, JSON and progress bars for the terminal. Users' text is printed as text, never as markup."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -24,6 +25,30 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_co
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     Console(width=10_000).print(table)
+
+
+def as_document(value: Any, *, digits: int = 17, numbers: bool = True) -> Any:
+    """Results and arrays as JSON's own types. NaN and infinity become None.
+
+    Exact numbers become text. So do mpmath numbers, unless `numbers` is set and float64 can hold them.
+    """
+    from wpca_sym.results import Result, format_value
+
+    if isinstance(value, Result):
+        value = value.as_dict()
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {name: as_document(entry, digits=digits, numbers=numbers) for name, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_document(entry, digits=digits, numbers=numbers) for entry in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, int | str):
+        return value
+    if numbers and hasattr(value, "man_exp") and (value == 0 or 1e-307 < value < 1e308):
+        return float(value)
+    return format_value(value, digits)
 
 
 def print_json(document: Any) -> None:

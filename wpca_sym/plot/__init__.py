@@ -2,6 +2,7 @@
 
 from wpca_sym.plot.accuracy import error_by_conditioning
 from wpca_sym.plot.comparison import noise_map, weighting_curves
+from wpca_sym.plot.misjudged import wrong_guess_loss
 from wpca_sym.plot.scatter import samples
 from wpca_sym.plot.spectrum import spectrum
 from wpca_sym.plot.sweep import sweep_weights, weight_sweep
@@ -16,4 +17,5 @@ __all__ = [
     "talk_figures",
     "weight_sweep",
     "weighting_curves",
+    "wrong_guess_loss",
 ]

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+GROUPS = "--proportions 1/5,4/5 --noise-variances 1,4"
+TALK = f"--samples-per-dimension 1 {GROUPS} --signal-variance 16"
+MARKET = "--signal-variance 10 --noise-variances 2,1 --costs 1,4 --available 2,inf"
+
+
+@pytest.fixture
+def plan(cli):
+    return lambda line: json.loads(cli("plan", *line.split(), "--json").out)
+
+
+def test_detect(plan):
+    weakest = plan(f"detect --samples-per-dimension 1 {GROUPS}")
+    assert weakest["optimal"]["critical_signal_variance"] == 2
+    assert weakest["optimal"]["bulk_edge"] == pytest.approx(9)
+    assert plan(f"detect {TALK} --exact")["cleanest"]["critical_signal_variance"] == "sqrt(5)"
+
+
+def test_samples(plan):
+    answer = plan(f"samples {GROUPS} --signal-variance 16 --target 27/32 --dimension 64 --exact")
+    assert answer["inverse_variance"]["samples"] == 64
+    assert answer["inverse_variance"]["critical_samples"] == ["1"]
+    unreachable = plan(f"samples {GROUPS} --signal-variance 16 --target 1")["optimal"]
+    assert (unreachable["reachable"], unreachable["samples_per_dimension"]) == (False, None)
+
+
+def test_extra(plan):
+    answer = plan(f"extra {TALK} --extra-samples-per-dimension 2 --extra-noise-variance 1 --dimension 50")
+    assert answer["clean_samples"] == 100
+
+
+def test_buy(plan):
+    assert plan(f"buy {MARKET} --budget 9/2 --dimension 80")["samples"] == [160, 50]
+    assert plan(f"buy {MARKET} --target 0.9")["samples_per_dimension"] == pytest.approx([2, 1 / 11])
+
+
+def test_guess(plan, tmp_path):
+    answer = plan(f"guess {TALK} --guessed-noise-variances 1,1 --plot {tmp_path / 'loss.png'}")
+    assert answer["loss"] == pytest.approx(0.844936 - 0.773499, abs=1e-6)
+    assert (tmp_path / "loss.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"buy {MARKET}", "either --budget or --target"),
+        (f"buy {MARKET} --budget 1 --costs 1,-4", "costs"),
+        (f"samples {GROUPS} --signal-variance 25,16 --target 0.5", "takes one number"),
+        (f"guess {TALK}", "--guessed-noise-variances"),
+    ],
+)
+def test_bad_input(cli, line, message):
+    status, out, err = cli("plan", *line.split())
+    assert (status, out) == (2, "")
+    assert message in err

@@ -1,0 +1,162 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests import reference
+from wpca_sym import Model, planning, plot, precise, testing
+from wpca_sym.weights import WEIGHTINGS
+
+TALK = Model(samples_per_dimension=1, proportions=[0.2, 0.8], noise_variances=[1, 4], signal_variance=16)
+COMES_AND_GOES = Model(
+    samples_per_dimension=1,
+    proportions=["1/100", "99/100"],
+    noise_variances=["3/2000", 1],
+    signal_variance="1/20",
+)
+
+
+def recovery(model, weights, **changes):
+    inputs = [array.tolist() for array in model.replace(**changes).floats()]
+    return float(reference.predict(*inputs, weights, digits=20)["component_recovery"])
+
+
+@pytest.mark.parametrize("precision", [{}, {"digits": 30}, {"exact": True}])
+@pytest.mark.parametrize("weights", [*WEIGHTINGS, [5, 1]])
+def test_detection(precision, weights):
+    found = planning.detection(TALK, weights, **precision)
+    critical = float(found.critical_signal_variance)
+    assert recovery(TALK, weights, signal_variance=critical * (1 - 1e-14)) == 0
+    assert recovery(TALK, weights, signal_variance=critical * (1 + 1e-14)) > 0
+    noise_alone = reference.predict(1, [0.2, 0.8], [1, 4], 0, [float(weight) for weight in found.weights])
+    assert float(found.bulk_edge) == pytest.approx(float(noise_alone["eigenvalue"]), rel=1e-14)
+
+
+def test_optimal_weights_follow_the_signal_down():
+    fixed = precise.predict(TALK, "optimal").weights
+    assert planning.detection(TALK, exact=True).critical_signal_variance == 2
+    assert planning.detection(TALK, fixed).critical_signal_variance > 2.2
+
+
+def test_three_crossings():
+    crossings = planning.critical_samples(COMES_AND_GOES, [1000, 1])
+    assert [round(float(value), 3) for value in crossings] == [0.174, 0.371, 1.155]
+    for value, rises in zip(crossings, [True, False, True], strict=True):
+        sides = [
+            recovery(COMES_AND_GOES, [1000, 1], samples_per_dimension=float(value) * f)
+            for f in (0.9999, 1.0001)
+        ]
+        assert [side > 0 for side in sides] == [not rises, rises]
+    for target in (0, [0]):  # one set is solved exactly, and a batch in floats
+        needed = planning.samples_needed(COMES_AND_GOES, [1000, 1], target=target).samples_per_dimension
+        assert needed == pytest.approx(float(crossings[-1]), rel=1e-14)
+
+
+def test_a_target_that_is_met_and_then_lost_again():
+    target = recovery(COMES_AND_GOES, [1000, 1], samples_per_dimension=0.25)
+    crossings = planning.critical_samples(COMES_AND_GOES, [1000, 1], target=target)
+    needed = planning.samples_needed(COMES_AND_GOES, [1000, 1], target=[target]).samples_per_dimension
+    assert len(crossings) == 3
+    assert needed == pytest.approx(float(crossings[-1]), rel=1e-13)
+    assert needed > 1
+
+
+def test_exact_samples_in_closed_form():
+    assert planning.critical_samples(TALK, "inverse_variance", target="27/32") == [1]
+    assert planning.critical_samples(TALK, "optimal") == [sympy.Rational(1, 64)]
+
+
+@given(
+    testing.cases(["ordinary", "wide_range", "clustered_poles", "zero_weights", "noise_free"], groups=(2, 8)),
+    st.sampled_from([None, *WEIGHTINGS]),
+    st.sampled_from([0, 0.01, 0.5, 0.9, 0.999]),
+)
+def test_the_target_is_met_from_there_on_and_not_before(case, name, target):
+    weights = name or case.weights
+    needed = planning.samples_needed(case.model, weights, target=target).samples_per_dimension
+    (in_batch,) = planning.samples_needed(case.model, weights, target=[target]).samples_per_dimension
+    assert in_batch == pytest.approx(needed, rel=1e-9, abs=0)
+    if needed == 0:
+        assert recovery(case.model, weights, samples_per_dimension=1e-9) == 1
+    elif needed < math.inf:
+        assert recovery(case.model, weights, samples_per_dimension=needed * (1 - 1e-9)) <= target
+        for factor in (1 + 1e-9, 1.5, 10):
+            assert recovery(case.model, weights, samples_per_dimension=needed * factor) > target
+    else:
+        assert case.model.signal_variance == 0
+
+
+def test_one_variance_for_each_of_many_samples():
+    variances = np.random.default_rng(0).uniform(1, 9, 5000)
+    model = TALK.replace(proportions=np.full(5000, 1 / 5000), noise_variances=variances)
+    needed = planning.samples_needed(model, "uniform", target=0.9).samples_per_dimension
+    reached = precise.predict(model.replace(samples_per_dimension=needed), "uniform", digits=16)
+    assert float(reached.component_recovery) == pytest.approx(0.9, rel=1e-13)
+
+
+@pytest.mark.parametrize("weights", ["uniform", "optimal"])
+def test_whole_samples(weights):
+    one_level = Model(samples_per_dimension=1, proportions=[1], noise_variances=[1], signal_variance=1)
+    assert planning.samples_needed(one_level, weights, target=0.9, dimension=30).samples == 19 * 30
+    assert planning.samples_needed(one_level, weights, target=0, dimension=30).samples == 31
+
+
+@pytest.mark.parametrize("weights", ["uniform", "optimal"])
+def test_unreachable_targets_say_what_would_do(weights):
+    perfect = planning.samples_needed(TALK, weights, target=1, dimension=10)
+    silent = planning.samples_needed(TALK.replace(signal_variance=[0, 16]), weights, target=0.5)
+    assert (perfect.reachable, perfect.samples_per_dimension, perfect.samples) == (False, math.inf, None)
+    assert "Any lower target" in perfect.advice
+    assert silent.reachable.tolist() == [False, True]
+    assert "Any positive signal" in silent.advice
+    with pytest.raises(ValueError, match=r"target: 90\.0 is above 1"):
+        planning.samples_needed(TALK, weights, target=90)
+
+
+@pytest.mark.parametrize("variance", [0.5, 4, 30])
+def test_extra_data(variance):
+    answer = planning.extra_data(TALK, extra_samples_per_dimension=1, extra_noise_variance=variance)
+    larger = Model(
+        samples_per_dimension=2,
+        proportions=[0.1, 0.4, 0.5],
+        noise_variances=[1, 4, variance],
+        signal_variance=16,
+    )
+    for name in WEIGHTINGS:
+        assert answer.change[name] == pytest.approx(recovery(larger, name) - recovery(TALK, name), abs=1e-14)
+    clean = Fraction(answer.clean_equivalent)
+    instead = Model.from_counts(
+        dimension=5, counts=[1 + 5 * clean, 4], noise_variances=[1, 4], signal_variance=16
+    )
+    assert recovery(instead, "optimal") == pytest.approx(answer.after["optimal"], rel=1e-14)
+
+
+def test_extra_data_with_noise_free_groups():
+    models = TALK.replace(noise_variances=[[[1, 4]], [[0, 4]]])
+    answer = planning.extra_data(models, extra_samples_per_dimension=2, extra_noise_variance=[0, 1])
+    assert answer.clean_equivalent.tolist() == [[math.inf, 2], [2, 0]]
+
+
+def test_wrong_guess():
+    answer = planning.wrong_guess(TALK, guessed_noise_variances=[1, 2], guessed_signal_variance=[3, 1e300])
+    best = recovery(TALK, "optimal")
+    expected = [best - recovery(TALK, [1 / 4, 1 / 10]), best - recovery(TALK, [1, 1 / 2])]
+    assert answer.loss == pytest.approx(expected, rel=1e-12)
+    assert (
+        planning.wrong_guess(TALK, guessed_noise_variances=[3, 12], guessed_signal_variance=48).loss < 1e-15
+    )
+    with pytest.raises(ValueError, match="guessed_noise_variances has length 3"):
+        planning.wrong_guess(TALK, guessed_noise_variances=[1, 2, 3])
+
+
+def test_the_plot_of_wrong_guesses():
+    from matplotlib.figure import Figure
+
+    signal, _, second = plot.wrong_guess_loss(Figure().subplots(), TALK, factor=4).get_lines()
+    best = recovery(TALK, "optimal")
+    assert signal.get_ydata()[100] == pytest.approx(0, abs=1e-15)
+    assert second.get_ydata()[0] == pytest.approx(best - recovery(TALK, "uniform"))

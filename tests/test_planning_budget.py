@@ -1,0 +1,143 @@
+import itertools
+import math
+import re
+
+import numpy as np
+import pytest
+
+from tests import reference
+from wpca_sym import planning
+
+WORKED = {"signal_variance": 10, "noise_variances": [2, 1], "costs": [1, 4], "available": [2, 1]}
+
+
+def recovery(amounts, market):
+    total = sum(amounts)
+    inputs = (
+        total,
+        np.divide(amounts, total or 1),
+        market["noise_variances"],
+        market["signal_variance"],
+        "optimal",
+    )
+    return float(reference.predict(*inputs, digits=15)["component_recovery"]) if total else 0
+
+
+def vertices(costs, available, budget):
+    """Each source gives all or nothing, except one that takes what is left of the budget."""
+    for corner in itertools.product(*([0, limit] for limit in available)):
+        if (left := budget - np.dot(corner, costs)) >= 0:
+            yield corner
+            for source, price in enumerate(costs):
+                if corner[source] == 0 and left < price * available[source]:
+                    yield (*corner[:source], left / price, *corner[source + 1 :])
+
+
+def random_market(seed):
+    rng = np.random.default_rng(seed)
+    variances = 10 ** rng.uniform(-1, 1, rng.integers(1, 5))
+    # Prices between 1/v and 1/v² make the best order of the sources depend on the recovery.
+    costs = variances ** -rng.uniform(1, 2) * rng.uniform(0.8, 1.2, len(variances))
+    available = 10 ** rng.uniform(-1, 1, len(variances))
+    market = {
+        "signal_variance": 10 ** rng.uniform(-0.5, 1),
+        "noise_variances": variances,
+        "costs": costs,
+        "available": available,
+    }
+    return market, costs @ available * rng.uniform(0.05, 1.1)
+
+
+def test_the_worked_example():
+    purchase = planning.allocate(**WORKED, budget="9/2")
+    assert purchase.samples_per_dimension.tolist() == [2, 5 / 8]
+    assert purchase.component_recovery == pytest.approx(0.93279252, abs=5e-9)
+    assert purchase.weights[0] / purchase.weights[1] == pytest.approx(11 / 24)
+    assert (purchase.cost, purchase.enough, purchase.advice) == (4.5, True, "")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_vertex_is_better_and_the_reverse_question_agrees(seed):
+    market, budget = random_market(seed)
+    purchase = planning.allocate(**market, budget=budget)
+    best = max(recovery(vertex, market) for vertex in vertices(market["costs"], market["available"], budget))
+    assert recovery(purchase.samples_per_dimension, market) == pytest.approx(best, abs=1e-13)
+    assert purchase.component_recovery == pytest.approx(best, abs=1e-13)
+    assert purchase.cost <= budget * (1 + 1e-14)
+    assert purchase.enough == (best > 0)
+    if best:
+        reverse = planning.cheapest(**market, target=best * (1 - 1e-13))
+        assert reverse.samples_per_dimension == pytest.approx(purchase.samples_per_dimension, abs=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_whole_samples_keep_to_the_limits(seed):
+    market, budget = random_market(seed)
+    purchase = planning.allocate(**market, budget=budget, dimension=37)
+    assert purchase.samples @ market["costs"] <= budget * 37
+    assert (purchase.samples <= market["available"] * 37).all()
+    assert purchase.component_recovery == pytest.approx(recovery(purchase.samples / 37, market), abs=1e-13)
+    for target in (0, purchase.component_recovery * 0.9) if purchase.enough else ():
+        assert (
+            recovery(planning.cheapest(**market, target=target, dimension=37).samples / 37, market) > target
+        )
+
+
+def test_a_small_budget_is_told_what_would_do():
+    purchase = planning.allocate(**WORKED, budget=0.01)
+    assert (purchase.enough, purchase.component_recovery) == (False, 0)
+    assert "Any budget above 0.04 " in purchase.advice
+    assert planning.allocate(**WORKED, budget=0.0401).enough
+    assert not planning.allocate(**WORKED, budget=0).samples_per_dimension.any()
+    assert planning.cheapest(**WORKED, target=0, dimension=100).component_recovery > 0
+
+
+def test_a_shortage_is_told_what_would_do():
+    purchase = planning.cheapest(**WORKED, target=0.99)
+    factor = float(re.search(r"Over (\S+) times", purchase.advice)[1])
+    assert not purchase.enough
+    assert recovery([2 * factor, factor], WORKED) == pytest.approx(0.99, abs=1e-7)
+    assert (
+        "are not above the threshold"
+        in planning.allocate(**{**WORKED, "signal_variance": 0.1}, budget=99).advice
+    )
+    assert "Any lower target" in planning.cheapest(**WORKED, target=1).advice
+    assert "Without a signal" in planning.allocate(**{**WORKED, "signal_variance": 0}, budget=1).advice
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"available": None}, [4.5, 0]),
+        ({"available": [2, math.inf]}, [2, 5 / 8]),
+        ({"available": [0, None]}, [0, 9 / 8]),
+        ({"costs": [0, 9]}, [2, 1 / 2]),
+        ({"noise_variances": [2, 0]}, [0, 1]),
+        ({"noise_variances": [2e200, 1e200], "signal_variance": 1e201}, [2, 5 / 8]),
+    ],
+)
+def test_edges_of_the_market(changes, expected):
+    assert planning.allocate(**{**WORKED, **changes}, budget=4.5).samples_per_dimension.tolist() == expected
+
+
+def test_one_noise_free_sample_is_enough():
+    purchase = planning.cheapest(**{**WORKED, "noise_variances": [2, 0]}, target=1, dimension=50)
+    assert (purchase.samples.tolist(), purchase.component_recovery) == ([0, 1], 1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"costs": [1, -4]}, "costs (group 1): -4 is negative"),
+        ({"costs": [1]}, "costs has length 1"),
+        ({"available": [1, 2, 3]}, "available has length 3"),
+        ({"available": [1, -math.inf]}, "available (group 1): -inf"),
+        ({"budget": -1}, "budget: -1 is negative"),
+        ({"signal_variance": [1, 2]}, "signal_variance must be one number"),
+        ({"dimension": 2.5}, "dimension: 2.5"),
+        ({"costs": [0, 1], "available": None}, "source 0 is free"),
+    ],
+)
+def test_bad_input_is_named(changes, message):
+    with pytest.raises(ValueError, match=re.escape(message)):
+        planning.allocate(**{**WORKED, "budget": 1, **changes})

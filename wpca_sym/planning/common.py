@@ -1,0 +1,73 @@
+"""What the planning questions share: their arguments, and the worth of a sample under optimal weights."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wpca_sym import formulas
+from wpca_sym.arrays import as_floats, first_index, locate, read_numbers
+from wpca_sym.scalars import describe
+
+Floats = NDArray[np.float64]
+
+ROUNDING = 1e-14
+"""Amounts that differ by this share are the same amount, so that 0.1 × 30 is 3 whole samples."""
+
+NO_SIGNAL = "Without a signal nothing can be recovered. Any positive signal variance would do."
+NEVER_PERFECT = "Noisy samples never give a recovery of 1. Any lower target, or a noise-free group, would do."
+
+
+def read_floats(value: Any, name: str) -> Floats:
+    return as_floats(read_numbers(value, name), name)
+
+
+def read_float(value: Any, name: str) -> float:
+    array = read_floats(value, name)
+    if array.ndim:
+        raise ValueError(f"{name} must be one number, not an array of shape {array.shape}")
+    return float(array)
+
+
+def read_target(value: Any) -> Any:
+    """The target as it was given, so that the exact engine can read it exactly."""
+    target = read_numbers(value, "target")
+    if (too_high := as_floats(target, "target") > 1).any():
+        row = first_index(too_high)
+        raise ValueError(
+            f"{locate('target', row)}: {describe(np.asarray(target)[row])} is above 1; "
+            "a recovery is a squared cosine, so 90% is 0.9"
+        )
+    return target
+
+
+def read_dimension(value: Any) -> int | None:
+    if value is None:
+        return None
+    dimension = read_float(value, "dimension")
+    if dimension < 1 or not dimension.is_integer():
+        raise ValueError(f"dimension: {describe(value)} is not a positive whole number")
+    return int(dimension)
+
+
+def round_down(samples: Any) -> Any:
+    return np.floor(samples + np.minimum(samples * ROUNDING, 0.5))
+
+
+def round_up(samples: Any, *, strictly: Any) -> Any:
+    """The least whole number that is enough. `strictly` says that the amount itself is not."""
+    return np.where(strictly, round_down(samples) + 1, np.ceil(samples - np.minimum(samples * ROUNDING, 0.5)))
+
+
+def whole(samples: Any) -> Any:
+    """Rounded floats as integers. Infinity becomes None, and an array that has it stays floats."""
+    if not np.ndim(samples):
+        return int(samples) if samples < np.inf else None
+    return samples.astype(np.int64) if samples.max(initial=0) < 2**63 else samples
+
+
+def sample_values(noise_variances: Any, signal_variance: Any, recovery: Any) -> Floats:
+    """`formulas.sample_value` in floats. With any signal, a noise-free sample's value is infinite."""
+    with np.errstate(all="ignore"):
+        values = formulas.sample_value(np.divide(noise_variances, signal_variance), recovery)
+    return np.where(signal_variance == 0, 0, np.where(noise_variances == 0, np.inf, values))

@@ -1,0 +1,113 @@
+"""What more data would gain, and what misjudged variances would lose."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import wpca_sym
+from wpca_sym.arrays import read_array
+from wpca_sym.model import Model, broadcast_rows
+from wpca_sym.planning.common import Floats, read_dimension, read_floats, whole
+from wpca_sym.results import Result
+from wpca_sym.weights import WEIGHTINGS
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ExtraData(Result):
+    """In a batch every number is an array.
+
+    Attributes:
+        before: the component recovery without the extra group, for each named weighting.
+        after: the same with it.
+        change: after − before, which is negative where the extra samples do harm.
+        clean_equivalent: the samples per dimension of the model's cleanest group that would raise the
+            optimal recovery as much. Below the threshold, those that would bring it as much closer.
+        clean_samples: the same as the nearest whole number of samples, if a dimension was given.
+    """
+
+    before: dict[str, Any]
+    after: dict[str, Any]
+    change: dict[str, Any]
+    clean_equivalent: Any
+    clean_samples: Any
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class WrongGuess(Result):
+    """In a batch every field is an array.
+
+    Attributes:
+        component_recovery: what the weights from the guess achieve.
+        optimal_recovery: what the weights from the true variances achieve.
+        loss: the difference.
+        weights: the weights from the guess.
+    """
+
+    component_recovery: Any
+    optimal_recovery: Any
+    loss: Any
+    weights: Any
+
+
+def extra_data(
+    model: Model, *, extra_samples_per_dimension: Any, extra_noise_variance: Any, dimension: Any = None
+) -> ExtraData:
+    """The effect of adding a group with this many samples per dimension and this noise variance."""
+    added = read_floats(extra_samples_per_dimension, "extra_samples_per_dimension")
+    added_variance = read_floats(extra_noise_variance, "extra_noise_variance")
+    dimension = read_dimension(dimension)
+    shape = broadcast_rows(
+        model=model.shape, extra_samples_per_dimension=added.shape, extra_noise_variance=added_variance.shape
+    )
+    samples, proportions, variances, signal = model.floats()
+
+    def joined(groups: Floats, last: Floats) -> Floats:
+        parts = np.broadcast_to(groups, (*shape, model.groups)), np.broadcast_to(last, shape)[..., None]
+        return np.concatenate(parts, axis=-1)
+
+    total = samples + added
+    larger = model.replace(
+        samples_per_dimension=total,
+        proportions=joined(proportions * (samples / total)[..., None], added / total),
+        noise_variances=joined(variances, added_variance),
+    )
+    before, after = (
+        {name: wpca_sym.fast.predict(design, name).component_recovery for name in WEIGHTINGS}
+        for design in (model, larger)
+    )
+
+    # The ratio of two values of `formulas.sample_value`, in a form that holds at R = 1 and λ = 0 too.
+    cleanest = np.min(np.where(proportions > 0, variances, np.inf), axis=-1)
+    recovered = after["optimal"] * signal
+    with np.errstate(all="ignore"):
+        ratio = (cleanest / added_variance) * ((cleanest + recovered) / (added_variance + recovered))
+        equivalent = np.where((cleanest == added_variance) | (added == 0), added, added * ratio)
+    change = {name: after[name] - before[name] for name in WEIGHTINGS}
+    clean_samples = None if dimension is None else whole(np.rint(equivalent * dimension))
+    return ExtraData(before, after, change, equivalent if shape else float(equivalent), clean_samples)
+
+
+def wrong_guess(
+    model: Model, *, guessed_noise_variances: Any = None, guessed_signal_variance: Any = None
+) -> WrongGuess:
+    """The recovery lost when the optimal weights are built from guessed variances. `model` is the truth.
+
+    What is not guessed is taken to be known.
+    """
+    guess = model
+    if guessed_noise_variances is not None:
+        variances = read_array(guessed_noise_variances, "guessed_noise_variances", grouped=True)
+        model.check_groups(variances, "guessed_noise_variances")
+        guess = guess.replace(noise_variances=variances)
+    if guessed_signal_variance is not None:
+        guess = guess.replace(signal_variance=read_floats(guessed_signal_variance, "guessed_signal_variance"))
+    weights = wpca_sym.fast.threshold(guess, "optimal").weights
+    achieved = wpca_sym.fast.predict(model, weights)
+    best = wpca_sym.fast.predict(model, "optimal").component_recovery
+    loss = np.maximum(best - achieved.component_recovery, 0)  # rounding alone can make it negative
+    if loss.ndim:
+        return WrongGuess(
+            achieved.component_recovery, np.broadcast_to(best, loss.shape), loss, achieved.weights
+        )
+    return WrongGuess(achieved.component_recovery, best, float(loss), achieved.weights)

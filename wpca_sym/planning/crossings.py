@@ -1,0 +1,60 @@
+"""The values of c at which the recovery under fixed weights equals a target R.
+
+Take β itself as the variable. With A₁ and B₁ the functions for c = 1, B(β) = 0 gives c = 1/(1 − B₁(β)),
+which rises from 0 at the largest pole. The recovery is then at least R exactly where
+
+    G(β) = A₁(β) − B₁(β) − R β B₁′(β) ≥ 0.
+
+G starts negative at the largest pole and ends positive, but it can change sign many times between.
+"""
+
+from collections.abc import Callable
+from fractions import Fraction
+from itertools import count
+from typing import Any, NamedTuple
+
+from flint import arb
+
+from wpca_sym import formulas
+from wpca_sym.balls import to_flint
+from wpca_sym.cases import Case
+from wpca_sym.exact.algebraic import Algebraic
+from wpca_sym.exact.functions import merged_terms
+from wpca_sym.exact.quotients import Quotient
+from wpca_sym.exact.real_root import roots_of
+
+
+class Crossing(NamedTuple):
+    samples_per_dimension: Algebraic
+    changes_side: bool
+    """False where the recovery only touches the target."""
+
+    def estimate(self) -> arb:
+        balls = (self.samples_per_dimension.ball(256 << doublings) for doublings in count())
+        return next(ball for ball in balls if ball.rel_accuracy_bits() > 200)
+
+
+def crossings(case: Case, target: Fraction) -> list[Crossing]:
+    """In ascending order, for a rational case."""
+    if case.signal_variance == 0 or target == 1 or not case.has_noise():
+        return []
+    terms = merged_terms(case._replace(samples_per_dimension=Fraction(1)))
+    top_pole = max(term.pole for term in terms)
+
+    def at(x: Any, convert: Callable[[Any], Any]) -> tuple[list[formulas.Term], list[Any]]:
+        converted = [formulas.Term(*map(convert, term)) for term in terms]
+        return converted, [x - term.pole for term in converted]
+
+    def samples(x: Any, convert: Callable[[Any], Any]) -> Any:
+        return 1 / (1 - formulas.B(*at(x, convert)))
+
+    x = Quotient([0, 1])
+    sums = at(x, to_flint)
+    surplus = formulas.A(*sums) - formulas.B(*sums) - x * formulas.B_slope(*sums) * to_flint(target)
+    found = []
+    for factor, multiplicity in surplus.in_lowest_terms()[0].factor()[1]:
+        for place in reversed(range(len(roots_of(factor, 256)))):
+            if not Algebraic(factor, lambda x, convert: x - convert(top_pole), place).is_positive():
+                break
+            found.append(Crossing(Algebraic(factor, samples, place), multiplicity % 2 == 1))
+    return sorted(found, key=lambda crossing: crossing.estimate().mid())
