@@ -1,4 +1,4 @@
-"""An algebraic number, held as a formula in the largest real root of a polynomial."""
+"""An algebraic number, held as a formula in a real root of a polynomial."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,10 +24,11 @@ _SHORT_BITS = 2500
 
 @dataclass(frozen=True)
 class Algebraic:
-    """The value of `formula` at the largest real root of the irreducible polynomial `modulus`."""
+    """The value of `formula` at a real root, by default the largest, of the irreducible `modulus`."""
 
     modulus: fmpz_poly
     formula: Formula
+    place: int = -1
 
     @classmethod
     def rational(cls, value: Expr) -> "Algebraic":
@@ -36,7 +37,7 @@ class Algebraic:
     def ball(self, bits: int) -> arb:
         """An enclosure, from one of the root that has `bits` bits."""
         with precision(bits):
-            return self.formula(+roots_of(self.modulus, bits)[-1], to_flint)
+            return self.formula(+roots_of(self.modulus, bits)[self.place], to_flint)
 
     def is_positive(self) -> bool:
         """For a number that is known not to be 0."""
@@ -47,14 +48,19 @@ class Algebraic:
     def minimal_polynomial(self) -> fmpz_poly:
         return self._low_degree_polynomial or quotients.minimal_polynomial(*self._quotient, self.modulus)
 
+    @property
+    def has_low_degree(self) -> bool:
+        return bool(self._low_degree_polynomial)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether its own polynomial is short enough to print."""
+        return self.has_low_degree or quotients.resultant_bits(*self._quotient, self.modulus) <= _SHORT_BITS
+
     def to_sympy(self) -> Expr:
         """A rational, a square root, or the root of its own polynomial. A long one stays a formula."""
-        if (
-            not self._low_degree_polynomial
-            and quotients.resultant_bits(*self._quotient, self.modulus) > _SHORT_BITS
-            and self.ball(256).rel_accuracy_bits() > 256 - _MAX_CANCELLED_BITS
-        ):
-            root = RealRoot.of(self.modulus, len(roots_of(self.modulus, 256)) - 1)
+        if not self.is_short and is_safe_to_round(self.ball(256)):
+            root = RealRoot.of(self.modulus, self.place % len(roots_of(self.modulus, 256)))
             return self.formula(root, lambda number: number)
         polynomial = self.minimal_polynomial
         if polynomial.degree() == 1:
@@ -73,7 +79,7 @@ class Algebraic:
 
     def _exceeds(self, bound: fmpq) -> bool:
         return Algebraic(
-            self.modulus, lambda root, convert: self.formula(root, convert) - bound
+            self.modulus, lambda root, convert: self.formula(root, convert) - bound, self.place
         ).is_positive()
 
     def _index(self) -> int:
@@ -85,6 +91,11 @@ class Algebraic:
             if len(candidates) == 1:
                 return candidates[0]
             bits *= 2
+
+
+def is_safe_to_round(ball_from_256_bits: arb) -> bool:
+    """Whether the formula that gave this ball cancels so little that `sympy.N` can be trusted with it."""
+    return ball_from_256_bits.rel_accuracy_bits() > 256 - _MAX_CANCELLED_BITS
 
 
 def _quadratic_root(polynomial: fmpz_poly, *, larger: bool) -> Expr:

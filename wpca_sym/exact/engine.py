@@ -1,30 +1,74 @@
 """The exact engine's entry points."""
 
+from fractions import Fraction
 from typing import Any
 
 from sympy import Poly, Symbol
 
-from wpca_sym.cases import map_cases, single_case
-from wpca_sym.exact import rational
-from wpca_sym.exact.functions import X
-from wpca_sym.exact.real_root import to_poly
+from wpca_sym.cases import Case, map_cases, single_case
+from wpca_sym.exact import constants, rational, symbolic
+from wpca_sym.exact.closed_forms import ClosedForm
+from wpca_sym.exact.differentiation import Derivatives
+from wpca_sym.exact.problem import THRESHOLD_OUTPUTS, Problem, check_output
+from wpca_sym.exact.real_root import X, to_poly
 from wpca_sym.model import Model
-from wpca_sym.results import OUTPUTS, Prediction, Threshold
-from wpca_sym.scalars import describe
+from wpca_sym.results import Prediction, Threshold
 
 
 def predict(model: Model, weights: Any) -> Prediction:
-    """The prediction in exact SymPy numbers: rationals or square roots if possible, else `CRootOf`."""
-    return map_cases(rational.predict, Prediction, model, weights)
+    """The prediction in exact SymPy numbers: rationals or square roots if possible, else `CRootOf`.
+
+    With symbols in the model, each field is an expression that carries its threshold condition. `subs`
+    turns it into the exact value for any valid numbers, and `doit()` into a plain SymPy formula.
+    """
+
+    def solve(case: Case) -> Prediction:
+        return rational.predict(case) if _is_rational(case) else symbolic.predict(Problem.of(case, weights))
+
+    return map_cases(solve, Prediction, model, weights)
 
 
 def threshold(model: Model, weights: Any) -> Threshold:
-    """The critical signal variance and the bulk edge, for the weights that `predict` would use."""
-    return map_cases(rational.threshold, Threshold, model, weights)
+    """The critical signal variance and the bulk edge, in numbers or symbols as for `predict`."""
+
+    def solve(case: Case) -> Threshold:
+        return (
+            rational.threshold(case) if _is_rational(case) else symbolic.threshold(Problem.of(case, weights))
+        )
+
+    return map_cases(solve, Threshold, model, weights)
+
+
+def closed_form(model: Model, weights: Any, output: str = "component_recovery") -> ClosedForm:
+    """One field of a `Prediction` or a `Threshold` as a few readable lines, which can be exported."""
+    check_output(output)
+    return ClosedForm(Problem.of(single_case(model, weights), weights), output)
+
+
+def derivatives(model: Model, weights: Any, output: str = "component_recovery") -> Derivatives:
+    """The exact derivative of one output with respect to each parameter, for numbers or symbols."""
+    check_output(output)
+    return map_cases(
+        lambda case: symbolic.derivatives(Problem.of(case, weights), output), Derivatives, model, weights
+    )
 
 
 def minimal_polynomial(model: Model, weights: Any, output: str, x: Symbol = X) -> Poly:
-    """The irreducible integer polynomial of one output, such as "component_recovery"."""
-    if output not in OUTPUTS:
-        raise ValueError(f"output: {describe(output)} is not one of {', '.join(OUTPUTS)}")
-    return to_poly(getattr(rational.Solution(single_case(model, weights)), output).minimal_polynomial, x)
+    """The irreducible integer polynomial of one output, such as "component_recovery", for algebraic input."""
+    check_output(output)
+    case = single_case(model, weights)
+    if _is_rational(case):
+        number = getattr(
+            rational.Solution(case.with_unit_signal() if output in THRESHOLD_OUTPUTS else case), output
+        )
+    else:
+        problem = Problem.of(case, weights)
+        if symbols := problem.symbols():
+            raise TypeError(f"a minimal polynomial needs numbers, and the model has the symbol {symbols[0]}")
+        number = constants.algebraic(problem, output)
+    return to_poly(number.minimal_polynomial, x)
+
+
+def _is_rational(case: Case) -> bool:
+    numbers = (case.samples_per_dimension, *case.proportions, *case.noise_variances, case.signal_variance)
+    return all(isinstance(number, Fraction) for number in (*numbers, *case.weights))

@@ -3,15 +3,19 @@
 from typing import Any, NamedTuple
 
 import sympy
-from sympy import Expr, Poly, Symbol
+from sympy import Expr, Float, Poly, Symbol
 
 from wpca_sym import formulas
 from wpca_sym.cases import Case, single_case
+from wpca_sym.exact.real_root import X
+from wpca_sym.exact.ties import roots_coincide
 from wpca_sym.model import Model
+from wpca_sym.scalars import as_exact, is_symbolic, read_scalar
 
-X = Symbol("x")
 MAX_POLES = 100
 """Exact work takes at most this many distinct poles, so A's polynomial has degree at most 200."""
+MAX_EXPANSION = 700
+"""A bound on poles² × symbols, counting the poles with symbols, for an expanded polynomial."""
 
 
 class RationalFunctions(NamedTuple):
@@ -48,6 +52,16 @@ def to_sympy(number: Any) -> Expr:
     return sympy.sympify(number, strict=True)
 
 
+def exact_floats(expression: Any) -> Any:
+    """The expression with each float read as `Model` reads it: a float64 as the decimal it prints as."""
+    return expression.xreplace(
+        {
+            number: sympy.sign(number) * to_sympy(as_exact(read_scalar(abs(number))))
+            for number in expression.atoms(Float)
+        }
+    )
+
+
 def weight_scale(case: Case) -> Expr:
     """What the case's weights, α, β and the eigenvalue must be multiplied by."""
     return 1 / to_sympy(sum(p * w for p, _, w in case.weighted_groups())) if case.normalise else sympy.S.One
@@ -70,37 +84,46 @@ def merged_terms(case: Case) -> list[formulas.Term]:
 
 
 def numerators(terms: list[formulas.Term], x: Symbol = X) -> Polynomials:
-    domain, _ = sympy.construct_domain(
-        [number for term in terms for number in term], field=True, extension=True
-    )
-
-    def numerator(fractions: list[tuple[Expr, Expr]], power: int) -> Poly:
-        """Of 1 − Σ mass/(x − pole)^power. Poles that differ only in form merge here, in the domain."""
-        masses: dict[Poly, Poly] = {}
-        for mass, pole in fractions:
-            if mass != 0:
-                distance = Poly([1, -pole], x, domain=domain)
-                masses[distance] = Poly([mass], x, domain=domain) + masses.get(distance, 0)
-        top = bottom = Poly(1, x, domain=domain)
-        for distance, mass in masses.items():
-            top, bottom = top * distance**power - mass * bottom, bottom * distance**power
-        return top
-
+    poles = [term.pole for term in terms]
     return Polynomials(
-        numerator([(term.edge_mass, term.pole) for term in terms], 2),
-        numerator([(term.signal_mass, term.pole) for term in terms], 1),
+        numerator([term.edge_mass for term in terms], poles, 2, x),
+        numerator([term.signal_mass for term in terms], poles, 1, x),
     )
+
+
+def numerator(masses: list[Expr], poles: list[Expr], power: int, x: Symbol) -> Poly:
+    """Of 1 − Σ mass/(x − pole)^power. Poles that differ only in form merge here, in the domain."""
+    _check_expansion(poles)
+    numbers = [*masses, *poles]
+    # SymPy finds no number field for a RealRoot.
+    extension = not any(number.has(sympy.CRootOf) for number in numbers)
+    domain, _ = sympy.construct_domain(numbers, field=True, extension=extension or None)
+    merged: dict[Poly, Poly] = {}
+    for mass, pole in zip(masses, poles, strict=True):
+        if mass != 0:
+            distance = Poly([1, -pole], x, domain=domain)
+            merged[distance] = Poly([mass], x, domain=domain) + merged.get(distance, 0)
+    top = bottom = Poly(1, x, domain=domain)
+    for distance, mass in merged.items():
+        top, bottom = top * distance**power - mass * bottom, bottom * distance**power
+    return top
 
 
 def is_tie(case: Case) -> bool:
-    """Whether α = β exactly, for a case in numbers with a positive signal.
+    """Whether α = β exactly, for a case in numbers with a positive signal."""
+    return roots_coincide(merged_terms(case))
 
-    B's roots are real and simple, and β is the only one right of the largest pole. So a monic divisor of
-    B's numerator is negative at that pole exactly when β is among its roots.
-    """
-    terms = merged_terms(case)
-    A, B = numerators(terms)
-    return bool(A.gcd(B).monic().eval(max(term.pole for term in terms)) < 0)
+
+def _check_expansion(poles: list[Expr]) -> None:
+    symbolic = list(filter(is_symbolic, poles))
+    symbols = set().union(*(pole.free_symbols for pole in symbolic))
+    # Every step on fractions needs a greatest common divisor.
+    limit = MAX_EXPANSION // (28 if any(is_symbolic(sympy.denom(pole)) for pole in symbolic) else 1)
+    if len(symbolic) ** 2 * len(symbols) > limit:
+        raise ValueError(
+            f"{len(symbolic)} poles in {len(symbols)} symbols are too many to expand: the limit on "
+            f"poles² × symbols is {limit}; exact.rational_functions and exact.closed_form take more"
+        )
 
 
 def _terms_free_of(x: Symbol, model: Model, weights: Any) -> list[formulas.Term]:

@@ -59,6 +59,7 @@ class Solution:
         self.scale = weight_scale(case)
         self.samples_per_dimension = to_sympy(case.samples_per_dimension)
         self.weights = object_array([self.scale * weight for weight in case.weights])
+        self._case = case
         self._has_signal = case.signal_variance != 0
         self._top_pole = max(term.pole for term in self.terms)
         self._A, self._B = map(_to_integer_polynomial, numerators(self.terms))
@@ -98,6 +99,10 @@ class Solution:
     @property
     def critical_signal_variance(self) -> Algebraic:
         """For a case with unit signal."""
+        if self._case.optimal and self._top_pole:
+            square = 1 / self._case.optimal_detectability(to_flint)
+            _, factors = primitive(fmpq_poly([-square, 0, 1])).factor()
+            return Algebraic(next(factor for factor, _ in factors if factor[0] < 0), lambda root, _: root)
         return self._at_alpha(Point.critical_signal_variance)
 
     def _at_alpha(self, quantity: Callable[[Point], Any]) -> Algebraic:

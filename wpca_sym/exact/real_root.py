@@ -7,7 +7,8 @@ from flint import arb, fmpz_poly
 from sympy import CRootOf, Expr, Float, PurePoly
 
 from wpca_sym.balls import real_roots, to_mpf
-from wpca_sym.exact.functions import X
+
+X = sympy.Symbol("x")
 
 
 class RealRoot(CRootOf):
@@ -33,6 +34,12 @@ class RealRoot(CRootOf):
     def _eval_evalf(self, prec: int, **options: Any) -> Float:
         ball = roots_of(fmpz_poly([int(c) for c in reversed(self.poly.all_coeffs())]), prec + 8)[self.index]
         return Float(to_mpf(ball, prec), precision=prec)
+
+    def _pythoncode(self, printer: Any) -> str:
+        """For `lambdify`."""
+        return f"({self.evalf(17)})"
+
+    _numpycode = _pythoncode
 
 
 def roots_of(polynomial: fmpz_poly, bits: int) -> list[arb]:

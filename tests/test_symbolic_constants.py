@@ -1,0 +1,110 @@
+"""Models with constants such as √2 and π."""
+
+from fractions import Fraction
+
+import pytest
+import sympy
+from sympy import Rational, pi, sqrt
+
+from tests import reference
+from tests.known import relative_error
+from tests.test_symbolic import model_at
+from wpca_sym import exact, precise
+from wpca_sym.cases import single_case
+from wpca_sym.exact.functions import is_tie
+from wpca_sym.results import OUTPUTS
+
+THIRDS = [Rational(1, 3)] * 3
+ALGEBRAIC = [
+    (sqrt(2), [1], [1], 3, "uniform"),
+    (1, [Rational(1, 5), Rational(4, 5)], [sqrt(2), 4], 16, "optimal"),
+    (1, [sqrt(2) / 2, 1 - sqrt(2) / 2], [1, 4], sqrt(3), [2, 1]),
+    (2, THIRDS, [1, sqrt(2), 3], 5 + sqrt(2), "uniform"),
+    (2, THIRDS, [1, 2 ** Rational(2, 3), 0], sympy.GoldenRatio, [1, 1, 1]),
+    (2, THIRDS, [(1 + sqrt(2)) ** 2, 3 + 2 * sqrt(2), 1], 9, "uniform"),
+    (3, THIRDS, [sqrt(1 + sqrt(2)), 2, 1], Rational(1, 10), "inverse_variance"),
+    (3, THIRDS, [sqrt(2), 2, 1], 0, "optimal"),
+    (sqrt(2), THIRDS, [0, 0, 0], 2, [1, 2, 3]),
+]
+OTHERS = [
+    (pi, THIRDS, [1, sympy.E, sqrt(2)], 4, "optimal"),
+    (1, THIRDS, [sympy.log(2), 2, 3], sqrt(pi) / 10, "uniform"),
+    (sqrt(2), THIRDS, [sqrt(3), sqrt(5), sqrt(7)], sqrt(11) + sqrt(13) + sqrt(17), "uniform"),
+    (sqrt(2) / 10**60, THIRDS, [1, 2, 3], pi * 10**40, "uniform"),
+]
+
+
+def rounded(entry):
+    if isinstance(entry, list):
+        return list(map(rounded, entry))
+    return entry if isinstance(entry, str) else Fraction(str(Rational(sympy.N(entry, 120))))
+
+
+@pytest.mark.parametrize("point", ALGEBRAIC + OTHERS, ids=str)
+def test_predictions_match_the_reference(point):
+    prediction, expected = exact.predict(model_at(point), point[4]), reference.predict(*map(rounded, point))
+    assert prediction.above_threshold is expected["above_threshold"]
+    for name in OUTPUTS:
+        assert relative_error(sympy.N(getattr(prediction, name)), expected[name]) < 1e-14, name
+        assert relative_error(sympy.N(getattr(prediction, name), 40), expected[name]) < 1e-38, name
+
+
+@pytest.mark.parametrize("point", ALGEBRAIC, ids=str)
+def test_minimal_polynomials(point):
+    expected = reference.predict(*map(rounded, point), digits=100)
+    for name in OUTPUTS:
+        polynomial = exact.minimal_polynomial(model_at(point), point[4], name)
+        value = Rational(sympy.Float(expected[name], 100))
+        margin = (value or 1) / Rational(10**80)
+        assert polynomial.is_irreducible
+        assert polynomial.eval(value - margin) * polynomial.eval(value + margin) < 0
+
+
+@pytest.mark.parametrize(
+    ("point", "message"),
+    [(OTHERS[0], "pi is not known to be algebraic"), (OTHERS[2], "the limit is 64")],
+    ids=["transcendental", "large"],
+)
+def test_minimal_polynomials_out_of_reach(point, message):
+    with pytest.raises(ValueError, match=message):
+        exact.minimal_polynomial(model_at(point), point[4], "beta")
+
+
+def test_a_rational_result_is_a_rational():
+    point = (1, THIRDS, [sqrt(2), 2 * sqrt(2), 2 * sqrt(2)], 3 * sqrt(2), "inverse_variance")
+    assert exact.predict(model_at(point), point[4]).component_recovery == Rational(1, 2)
+
+
+@pytest.mark.parametrize(
+    "variances", [[1], [1, 3], [1, 2, 5, 10, 17], [1, sqrt(2)], [1, sqrt(2), 3]], ids=str
+)
+@pytest.mark.parametrize("scale", [1, sqrt(3), pi], ids=str)
+def test_the_critical_signal_variance_is_a_tie(variances, scale):
+    model = model_at((2, [Rational(1, len(variances))] * len(variances), variances, 1))
+    critical = scale * exact.threshold(model, "uniform").critical_signal_variance
+    model = model.replace(noise_variances=[scale * v for v in variances], signal_variance=critical)
+    assert is_tie(single_case(model, "uniform"))
+    assert precise.predict(model, "uniform").component_recovery == 0
+    assert not is_tie(single_case(model.replace(signal_variance=critical + Rational(1, 10**80)), "uniform"))
+
+
+def test_a_shared_root_left_of_the_largest_pole_is_no_tie():
+    case = single_case(model_at((1, [Rational(1, 2)] * 2, [0, 1], 1)), "uniform")
+    root = 1 - sqrt(Rational(1, 2))
+    signal = 2 / (3 / root + 1 / (root - 1))
+    case = case._replace(signal_variance=signal, weights=[3, 1])
+    A, B = exact.polynomials(model_at((1, [Rational(1, 2)] * 2, [0, 1], signal)), [3, 1])
+    assert sympy.gcd(A, B).degree() == 1
+    assert not is_tie(case)
+
+
+def test_a_tie_with_pi_in_it():
+    model = model_at((1, THIRDS, [1, 2, pi], 1))
+    critical = exact.threshold(model, "uniform").critical_signal_variance
+    assert exact.predict(model.replace(signal_variance=critical), "uniform").component_recovery == 0
+
+
+def test_just_above_a_threshold_with_pi():
+    model = model_at((1 / pi**2, [1], [1], pi + Rational(1, 10**400)))
+    recovery = exact.predict(model, "uniform").component_recovery
+    assert relative_error(sympy.N(recovery), precise.predict(model, "uniform").component_recovery) < 1e-14

@@ -1,0 +1,1 @@
+"""Write a closed form as text, as LaTeX, or as a function in a programming language."""

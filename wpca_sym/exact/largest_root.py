@@ -1,0 +1,143 @@
+"""α and β as a SymPy expression, for the cases in which radicals are too long."""
+
+from collections.abc import Callable
+from functools import lru_cache, reduce
+from typing import Any
+
+import flint
+import numpy as np
+import sympy
+from flint import arb
+from sympy import Expr, Float, Poly, Symbol, Tuple
+
+from wpca_sym.balls import precision
+from wpca_sym.exact.evaluation import ball, to_float
+from wpca_sym.exact.functions import exact_floats, numerator
+from wpca_sym.exact.number_fields import NumberField, OutOfReach, numerator_coefficients
+from wpca_sym.exact.real_root import X
+
+
+class LargestRoot(Expr):
+    """The largest real root of 1 − Σ mass/(x − pole)^power, for non-negative masses and poles.
+
+    It prints as that sum, which is shorter than its `polynomial`, and gains no false root at a pole when a
+    substitution removes a mass or makes two poles equal. With algebraic numbers in it, it becomes a
+    rational, a square root or a `CRootOf`. `diff`, `N` and `lambdify` all work on it.
+    """
+
+    is_commutative = True
+    is_real = True
+
+    def __new__(cls, masses: Any, poles: Any, power: Any) -> Expr:
+        return cls._build(exact_floats(Tuple(*masses)), exact_floats(Tuple(*poles)), int(power))
+
+    @classmethod
+    @lru_cache(maxsize=256)
+    def _build(cls, masses: Tuple, poles: Tuple, power: int) -> Expr:
+        merged: dict[Expr, Expr] = {}
+        for mass, pole in zip(masses, poles, strict=True):
+            if mass != 0:
+                merged[pole] = merged.get(pole, 0) + mass
+        if not merged:
+            return sympy.S.Zero
+        if len(merged) == 1:
+            [(pole, mass)] = merged.items()
+            return pole + sympy.root(mass, power)
+        root = Expr.__new__(cls, Tuple(*merged.values()), Tuple(*merged), sympy.Integer(power))
+        if root.free_symbols:
+            return root
+        if any(number.is_negative or not number.is_finite for number in (*merged, *merged.values())):
+            return sympy.nan
+        try:
+            return NumberField([*merged, *merged.values()]).root_of(root).to_sympy()
+        except OutOfReach:
+            return root
+
+    @property
+    def is_number(self) -> bool:
+        return not self.free_symbols
+
+    def function(self, x: Expr) -> Expr:
+        """The sum whose root this is, at `x`."""
+        masses, poles, power = self.args
+        return 1 - sympy.Add(*(mass / (x - pole) ** power for mass, pole in zip(masses, poles, strict=True)))
+
+    def polynomial(self, x: Symbol = X) -> Poly:
+        """The monic polynomial whose largest real root this is."""
+        masses, poles, power = self.args
+        return numerator(list(masses), list(poles), int(power), x)
+
+    def coefficients(self, convert: Callable[[Expr], Any]) -> list[Any]:
+        """Those of its polynomial, from x⁰ up, in the number type that `convert` returns."""
+        masses, poles, power = self.args
+        return numerator_coefficients(list(map(convert, masses)), list(map(convert, poles)), int(power))
+
+    def ball(self) -> arb:
+        return _enclose(self, flint.ctx.prec)
+
+    def _eval_evalf(self, prec: int) -> Float | None:
+        return None if self.free_symbols else to_float(self, prec)
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        x = sympy.Dummy()
+        function = self.function(x)
+        return (-function.diff(symbol) / function.diff(x)).xreplace({x: self})
+
+    def _variable(self, taken: set[str]) -> Symbol:
+        name = "x"
+        while name in taken:
+            name += "x"
+        return Symbol(name)
+
+    def _sympystr(self, printer: Any) -> str:
+        x = self._variable({str(symbol) for symbol in self.free_symbols})
+        return f"largest_root({printer._print(self.function(x))}, {x})"
+
+    def _pretty(self, printer: Any) -> Any:
+        x = self._variable({str(symbol) for symbol in self.free_symbols})
+        return printer._print(sympy.Function("LargestRoot")(self.function(x), x))
+
+    def _latex(self, printer: Any) -> str:
+        x = self._variable({printer._print(symbol) for symbol in self.free_symbols})
+        return rf"\max\left\{{{x} : {printer._print(1 - self.function(x))} = 1\right\}}"
+
+    def _pythoncode(self, printer: Any) -> str:
+        return f"{printer._module_format(f'{__name__}.bisect_floats')}{printer._print(Tuple(*self.args))}"
+
+    _numpycode = _pythoncode
+
+
+def bisect_floats(masses: Any, poles: Any, power: int) -> Any:
+    """What a lambdified `LargestRoot` calls. Its masses and poles may be arrays."""
+    pairs = [(mass, np.where(mass > 0, pole, 0.0)) for mass, pole in zip(masses, poles, strict=True)]
+    low = reduce(np.maximum, [pole for _, pole in pairs])
+    high = low + sum(masses) ** (1 / power)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for _ in range(64):
+            x = (low + high) / 2
+            is_left = sum(mass / (x - pole) ** power for mass, pole in pairs) > 1
+            low, high = np.where(is_left, x, low), np.where(is_left, high, x)
+    return high[()]
+
+
+@lru_cache(maxsize=256)
+def _enclose(root: LargestRoot, bits: int) -> arb:
+    """Interval Newton. The sum falls ever more slowly, so its slopes at a bracket's ends bound the rest."""
+    with precision(bits):
+        terms = [(ball(mass), ball(pole)) for mass, pole in zip(*root.args[:2], strict=True)]
+        power = int(root.args[2])
+        top = reduce(arb.max, [pole for _, pole in terms])
+
+        def run_per_fall(x: arb) -> arb:
+            return 1 / sum(power * m / (x - pole) ** (power + 1) for m, pole in terms) if x > top else arb(0)
+
+        low, high = top.lower(), (top + 2 * arb(sum(mass for mass, _ in terms)).root(power)).upper()
+        while (x := ((low + high) / 2).mid()) > top:
+            excess = sum(mass / (x - pole) ** power for mass, pole in terms) - 1
+            first, second = x + excess * run_per_fall(low), x + excess * run_per_fall(high)
+            width = high - low
+            low = max(low, min(first.lower(), second.lower()))
+            high = min(high, max(first.upper(), second.upper()))
+            if not 4 * (high - low) < 3 * width:
+                break
+        return low.union(high)
