@@ -1,0 +1,151 @@
+"""SymPy expressions that hold for any number of groups."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sympy
+from sympy.printing.precedence import PRECEDENCE
+
+from wpca_sym.balls import to_flint
+from wpca_sym.exact.identities.ratios import Field, Ratio, as_rational, collect, multiply
+from wpca_sym.scalars import describe
+
+MAX_SUMS = 300
+
+
+class GroupSymbol(sympy.Symbol):
+    """A symbol that has its own value in each group."""
+
+    __slots__ = ()
+
+
+def per_group(names: str, **assumptions: bool) -> Any:
+    """Symbols that have their own value in each group. The arguments are those of `sympy.symbols`."""
+    return sympy.symbols(names, cls=GroupSymbol, **assumptions)
+
+
+class GroupSum(sympy.Expr):
+    """The sum of an expression over one or more groups, whose number is left open.
+
+    Symbols from `per_group` vary along the sum and all others are constant, so `GroupSum(1)` is the number
+    of groups. A sum inside another is complete in itself. `subs` and `diff` reach into the summand.
+    """
+
+    is_commutative = True
+    is_number = False
+
+    def __new__(cls, summand: Any) -> Any:
+        summand = read_expression(summand, "the summand")
+        return summand if summand == 0 else super().__new__(cls, summand)
+
+    @property
+    def summand(self) -> sympy.Expr:
+        return self.args[0]
+
+    def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr:
+        if varies(symbol):
+            raise ValueError(f"{symbol} has a value in each group, so differentiate the summand instead")
+        return GroupSum(self.summand.diff(symbol))
+
+    def _eval_subs(self, old: sympy.Basic, new: sympy.Basic) -> sympy.Expr | None:
+        if varies(new) and not varies(old) and self.summand.has(old):
+            raise ValueError(f"{old} is constant in {self}, so {new}, which varies, cannot replace it")
+        return None
+
+    def _eval_is_extended_real(self) -> bool | None:
+        return self.summand.is_real or None
+
+    def _eval_is_finite(self) -> bool | None:
+        return self.summand.is_finite or None
+
+    def _eval_is_extended_positive(self) -> bool | None:
+        return self.summand.is_positive or (False if self.summand.is_nonpositive else None)
+
+    def _eval_is_extended_negative(self) -> bool | None:
+        return self.summand.is_negative or (False if self.summand.is_nonnegative else None)
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"GroupSum({printer.doprint(self.summand)})"
+
+    def _latex(self, printer: Any) -> str:
+        return rf"\left[\sum {printer.parenthesize(self.summand, PRECEDENCE['Add'])}\right]"
+
+
+def varies(expression: sympy.Basic) -> bool:
+    """Whether the expression differs between groups: it has a group symbol outside every sum."""
+    if isinstance(expression, GroupSum):
+        return False
+    return isinstance(expression, GroupSymbol) or any(map(varies, expression.args))
+
+
+def varying_indices(field: Field) -> set[int]:
+    return {index for index, generator in enumerate(field.generators) if varies(generator)}
+
+
+def read_expression(value: Any, name: str) -> sympy.Expr:
+    """A scalar SymPy expression. Text is refused, because SymPy would evaluate it."""
+    try:
+        expression = sympy.sympify(value, strict=True)
+    except sympy.SympifyError:
+        expression = None
+    if not isinstance(expression, sympy.Expr) or not expression.is_commutative:
+        raise TypeError(f"{name} must be a number or a scalar SymPy expression, not {describe(value)}")
+    return expression
+
+
+def expand_sums(expression: Any) -> sympy.Expr:
+    """Split each `GroupSum` into sums of single terms, and take the constant factors out of them."""
+    return read_expression(expression, "expression").replace(GroupSum, _expand_sum)
+
+
+def write_out_sums(expression: Any, groups: Mapping[sympy.Symbol, Sequence[Any]]) -> sympy.Expr:
+    """The expression for particular groups, given as one list of values for each group symbol."""
+    expression = read_expression(expression, "expression")
+    if varies(expression):
+        raise ValueError(f"{describe(expression)} differs between groups, so it has no single value")
+    if constants := [symbol for symbol in groups if not isinstance(symbol, GroupSymbol)]:
+        raise ValueError(f"groups: {describe(constants[0])} is not a symbol from per_group")
+    if missing := expression.atoms(GroupSymbol) - set(groups):
+        raise ValueError(f"groups has no values for {', '.join(sorted(map(str, missing)))}")
+    columns = [[read_expression(x, f"a value of {name}") for x in groups[name]] for name in groups]
+    if len(lengths := set(map(len, columns))) != 1 or 0 in lengths:
+        raise ValueError("groups needs lists of one length, with an entry for each group")
+    if any(varies(value) for column in columns for value in column):
+        raise ValueError("groups: the values must not contain symbols from per_group")
+    rows = [dict(zip(groups, row, strict=True)) for row in zip(*columns, strict=True)]
+    return expression.replace(GroupSum, lambda summand: _add([summand.xreplace(row) for row in rows]))
+
+
+def _add(terms: list[sympy.Expr]) -> sympy.Expr:
+    # SymPy reduces each partial sum with Python's gcd, which is slow once the denominators have grown.
+    if all(term.is_Rational for term in terms):
+        return as_rational(sum(map(to_flint, terms)))
+    return sympy.Add(*terms)
+
+
+def _expand_sum(summand: sympy.Expr) -> sympy.Expr:
+    if summand.is_Add:  # each term keeps its own denominator, which makes residuals readable
+        return sympy.Add(*map(_expand_sum, summand.args))
+    field = Field([summand])
+    varying = varying_indices(field)
+    ratio = field.read(summand)
+    inside = field.context.constant(1)
+    for factor, power in ratio.denominator.factor()[1]:
+        if any(factor.degrees()[index] for index in varying):
+            inside = multiply(inside, factor**power)
+    outside, divisor = ratio.denominator / inside, field.write(Ratio(inside))
+    terms = collect(ratio.numerator, varying)
+    check_count(len(terms))
+    return sympy.Add(
+        *(
+            field.write(Ratio(coefficient, outside)) * GroupSum(field.monomial(exponents) / divisor)
+            for exponents, coefficient in terms.items()
+        )
+    )
+
+
+def check_count(sums: int) -> None:
+    if sums > MAX_SUMS:
+        raise ValueError(
+            f"the expression is too large: it has {sums} different sums, and the limit is {MAX_SUMS}"
+        )

@@ -1,0 +1,6 @@
+"""Power series of the component recovery, for any number of groups."""
+
+from wpca_sym.exact.series.recovery import MAX_ORDER, REGIMES, recovery_series
+from wpca_sym.exact.series.result import RecoverySeries
+
+__all__ = ["MAX_ORDER", "REGIMES", "RecoverySeries", "recovery_series"]

@@ -1,0 +1,73 @@
+"""Run the formulas on series, for one typical group, and sum over the groups by naming each moment."""
+
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+import sympy
+
+from wpca_sym import formulas
+from wpca_sym.exact.identities.ratios import Field, Ratio, collect
+from wpca_sym.exact.identities.sums import varying_indices
+from wpca_sym.exact.series.truncated import Truncated, find_root
+
+EPSILON = sympy.Dummy("epsilon")
+
+
+class Moments:
+    """Series of a given order whose coefficients hold group symbols until they are summed.
+
+    Args:
+        sums: for each product of powers of group symbols, its sum over the groups.
+        constants: the other symbols that will be needed.
+    """
+
+    def __init__(self, order: int, sums: Mapping[sympy.Expr, Any], constants: Iterable[sympy.Symbol]) -> None:
+        self.length = order + 1
+        self.field = Field([EPSILON, *constants, *sums, *map(sympy.S, sums.values())])
+        self._varying = varying_indices(self.field)
+        self._sums = {
+            self._split(self.read(product))[0][0]: self.read(total)
+            for product, total in {1: 1, **sums}.items()
+        }
+
+    def read(self, expression: Any) -> Ratio:
+        return self.field.read(sympy.S(expression))
+
+    def expand(self, expression: Any) -> Truncated:
+        """The series of a rational function of ε."""
+        ratio, variable = self.read(expression), self.field.generators.index(EPSILON)
+
+        def powers(polynomial: Any) -> Truncated:
+            found = {key[variable]: part for key, part in collect(polynomial, [variable]).items()}
+            return Truncated(Ratio(found.get(n, polynomial * 0)) for n in range(self.length))
+
+        return powers(ratio.numerator) / powers(ratio.denominator)
+
+    def total(self, series: Truncated) -> Truncated:
+        """The sum over the groups. A term without group symbols is taken to stand outside the sum."""
+        return Truncated(
+            reduce(Ratio.__add__, (part * self._sums[key] for key, part in self._split(term)))
+            if term
+            else term
+            for term in series.terms
+        )
+
+    def recovery(self, term: formulas.Term, beta_at_zero: Any) -> list[Ratio]:
+        """The terms of the component recovery, if `term` holds the series of a typical group."""
+
+        def summed(formula: Any, x: Truncated) -> Truncated:
+            return self.total(formula([term], [x - term.pole]))
+
+        beta = find_root(lambda x: summed(formulas.B, x), self.read(beta_at_zero), self.length)
+        return formulas.component_recovery(
+            summed(formulas.A, beta), beta, summed(formulas.B_slope, beta)
+        ).terms
+
+    def _split(self, ratio: Ratio) -> list[tuple[tuple[int, ...], Ratio]]:
+        """The exponents of each product of group symbols, and its constant factor."""
+        ((below, divisor),) = collect(ratio.denominator, self._varying).items()
+        return [
+            (tuple(map(int.__sub__, above, below)), Ratio(part, divisor))
+            for above, part in collect(ratio.numerator, self._varying).items()
+        ]

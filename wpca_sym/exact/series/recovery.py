@@ -1,0 +1,212 @@
+"""Choose the general series for a regime and a weighting, and put a model's values into it."""
+
+from numbers import Integral
+from typing import Any
+
+import sympy
+from flint import fmpz_poly
+
+from wpca_sym.balls import to_flint
+from wpca_sym.cases import Case, single_case
+from wpca_sym.exact.functions import merged_terms
+from wpca_sym.exact.identities.ratios import Ratio, as_radical
+from wpca_sym.exact.identities.sums import GroupSum, read_expression, varies, write_out_sums
+from wpca_sym.exact.largest_root import LargestRoot
+from wpca_sym.exact.real_root import RealRoot
+from wpca_sym.exact.series import regimes
+from wpca_sym.exact.series.regimes import Expansion, alpha, c, k, p, signal, v, w
+from wpca_sym.exact.series.result import RecoverySeries, write_out_names
+from wpca_sym.model import Model
+from wpca_sym.scalars import as_exact, describe
+
+REGIMES = ("many_samples", "low_noise", "near_threshold", "similar_noise")
+MAX_ORDER = 12
+MAX_DIGITS = 200_000
+"""A bound on the order times the digits of a model's numbers, which is about how long the results get."""
+
+_MAX_RADICAND_BITS = 200
+_EXPONENTS = {"uniform": 0, "inverse_variance": 1}
+
+
+def recovery_series(
+    regime: str,
+    model: Model | None = None,
+    weights: Any = None,
+    *,
+    order: int = 2,
+    weight_exponent: Any = None,
+) -> RecoverySeries:
+    """The component recovery in powers of a small number ε, up to and including ε**order.
+
+    Args:
+        regime: "many_samples" has c = 1/ε, "low_noise" multiplies each noise variance by ε, "near_threshold"
+            has λ = λ_c (1 + ε), and "similar_noise" multiplies by ε each variance's distance from their mean.
+        model: one set of parameters, which may be symbols. Without it the series holds for any groups.
+        weights: as for `predict`. A named weighting follows the parameters as ε changes, and numbers stay
+            fixed. Without a model, the default is any weights w, or v**-k for "similar_noise".
+        order: from 0 to 12.
+        weight_exponent: a number or symbol k, to use the weights v**-k in place of `weights`.
+    """
+    if not isinstance(regime, str) or regime not in REGIMES:
+        raise ValueError(f"regime: {describe(regime)} is not one of {', '.join(REGIMES)}")
+    if isinstance(order, bool) or not isinstance(order, Integral) or not 0 <= int(order) <= MAX_ORDER:
+        raise ValueError(f"order: {describe(order)} is not a whole number from 0 to the limit of {MAX_ORDER}")
+    name = weights if isinstance(weights, str) else None
+    exponent = _read_exponent(weights, weight_exponent)
+    if regime == "similar_noise" and weights is not None and name not in (*_EXPONENTS, "optimal"):
+        raise ValueError(
+            "weights: 'similar_noise' needs weights that become equal with the variances; "
+            "use 'uniform', 'inverse_variance', 'optimal' or weight_exponent"
+        )
+    if model is None:
+        if weights is not None and name not in (*_EXPONENTS, "optimal"):
+            raise ValueError("weights: without a model, use 'uniform', 'inverse_variance', 'optimal' or None")
+        return _general(regime, _expansion(regime, int(order), name == "optimal"), name, exponent)
+    if not isinstance(model, Model):
+        raise TypeError(f"model: {describe(model)} is not a Model")
+    if weights is None and exponent is None:
+        raise TypeError("a model needs weights or weight_exponent")
+    return _for_model(regime, int(order), model, weights, exponent)
+
+
+def _read_exponent(weights: Any, weight_exponent: Any) -> sympy.Expr | None:
+    if weight_exponent is None:
+        return sympy.S(_EXPONENTS[weights]) if isinstance(weights, str) and weights in _EXPONENTS else None
+    if weights is not None:
+        raise TypeError("give either weights or weight_exponent, not both")
+    exponent = read_expression(weight_exponent, "weight_exponent")
+    if exponent.is_real is False or exponent is sympy.nan:
+        raise ValueError(f"weight_exponent: {describe(weight_exponent)} is not a finite real number")
+    if varies(exponent):
+        raise ValueError(f"weight_exponent: {describe(weight_exponent)} must be the same in all groups")
+    exponent = sympy.S(as_exact(float(exponent))) if exponent.is_Float else exponent
+    if exponent.is_Rational and max(abs(exponent.p), exponent.q) > 1000:
+        raise ValueError(
+            f"weight_exponent: {describe(weight_exponent)} has a numerator or denominator past 1000"
+        )
+    return exponent
+
+
+def _expansion(regime: str, order: int, optimal: bool) -> Expansion:
+    if regime == "many_samples":
+        return regimes.many_samples(order)
+    if regime == "low_noise":
+        return (regimes.low_noise_optimal if optimal else regimes.low_noise)(order)
+    if regime == "near_threshold":
+        return (regimes.near_threshold_optimal if optimal else regimes.near_threshold)(order)
+    return regimes.similar_noise(order, optimal)
+
+
+def _general(regime: str, expansion: Expansion, name: str | None, exponent: Any) -> RecoverySeries:
+    values = {} if exponent is None else {k: exponent, w: v**-exponent}
+    if name == "optimal":
+        values[w] = 1 / (v * (signal + v))
+    if regime == "similar_noise" or (regime, name) == ("low_noise", "optimal"):
+        expansion = expansion._replace(conditions=(*expansion.conditions, sympy.Eq(GroupSum(p), 1)))
+    return _result(
+        regime, expansion, values, {n: x.xreplace(values) for n, x in expansion.definitions.items()}
+    )
+
+
+def _for_model(regime: str, order: int, model: Model, weights: Any, exponent: Any) -> RecoverySeries:
+    # In "similar_noise" the weights are a function of ε, and every non-empty group counts.
+    case = single_case(model, "uniform" if weights is None or regime == "similar_noise" else weights)
+    if weights is None and regime != "similar_noise":
+        case = case._replace(weights=_power_weights(case, exponent))
+    columns = zip(*case.weighted_groups(), strict=True)
+    groups = {symbol: list(map(sympy.S, column)) for symbol, column in zip((p, v, w), columns, strict=True)}
+    values = {c: sympy.S(case.samples_per_dimension), signal: sympy.S(case.signal_variance)}
+    _check_size(order, [*values.values(), *groups[p], *groups[v], *groups[w]])
+
+    noisy = any(variance != 0 for variance in groups[v])
+    if not noisy and regime in ("near_threshold", "similar_noise"):
+        raise ValueError(f"{regime!r} needs noise, but the weighted groups have none")
+    expansion = _expansion(regime, order, noisy and isinstance(weights, str) and weights == "optimal")
+    if regime in ("low_noise", "similar_noise"):
+        # These series take Σ p = 1 exactly, and only the products c p matter.
+        total = sympy.cancel(sympy.Add(*groups[p]))
+        groups[p], values[c] = [share / total for share in groups[p]], values[c] * total
+
+    definitions: dict[sympy.Symbol, sympy.Expr] = {}
+    if regime != "near_threshold":
+        expansion = expansion._replace(
+            conditions=(*expansion.conditions, sympy.Gt(signal, 0, evaluate=False))
+        )
+    elif expansion.conditions:  # they only say what α is
+        expansion = expansion._replace(conditions=())
+        terms = merged_terms(case)
+        root = LargestRoot([term.edge_mass for term in terms], [term.pole for term in terms], 2)
+        (values if root.is_Rational else definitions)[alpha] = root
+    for name, definition in expansion.definitions.items():
+        if any(map(as_radical, definition.atoms(sympy.Pow))):
+            value = _square_root(write_out_sums((definition**2).xreplace(values), groups))
+        else:
+            value = write_out_sums(definition.xreplace(values), groups)
+        (values if value.is_Rational else definitions)[name] = value
+    return _result(regime, expansion, values if exponent is None else {**values, k: exponent}, definitions)
+
+
+def _square_root(square: sympy.Expr) -> sympy.Expr:
+    # SymPy looks for square factors, which is slow for long numbers and can overflow.
+    if square.is_Rational and (square.p * square.q).bit_length() > _MAX_RADICAND_BITS:
+        root, is_exact = sympy.integer_nthroot(square.p * square.q, 2)
+        return (
+            sympy.Rational(root, square.q)
+            if is_exact
+            else RealRoot.of(fmpz_poly([-square.p, 0, square.q]), 1)
+        )
+    return sympy.sqrt(square)
+
+
+def _power_weights(case: Case, exponent: sympy.Expr) -> list[sympy.Expr]:
+    groups = list(zip(case.proportions, case.noise_variances, strict=True))
+    if any(share != 0 and variance == 0 for share, variance in groups):
+        raise ValueError("weight_exponent needs positive noise_variances; give weights instead")
+    return [sympy.S(variance) ** -exponent if share != 0 else sympy.S.Zero for share, variance in groups]
+
+
+def _check_size(order: int, numbers: list[sympy.Expr]) -> None:
+    rationals = sympy.Tuple(1, *numbers).atoms(sympy.Rational)
+    bits = sum(q.bit_length() for q in {x.q for x in rationals}) + max(x.p.bit_length() for x in rationals)
+    if (digits := (order + 1) * bits * 3 // 10) > MAX_DIGITS:
+        raise ValueError(
+            f"the exact coefficients would have about {digits:,} digits, and the limit is {MAX_DIGITS:,}; "
+            "use a lower order, fewer groups or shorter numbers"
+        )
+
+
+def _result(
+    regime: str, expansion: Expansion, values: dict[Any, Any], definitions: dict[Any, Any]
+) -> RecoverySeries:
+    if regime == "similar_noise" and _on_threshold(expansion.conditions[0], values, definitions):
+        raise ValueError(
+            "'similar_noise' has no power series here: equal variances would lie on the threshold"
+        )
+    conditions = [
+        write_out_names(condition.xreplace(values), definitions) for condition in expansion.conditions
+    ]
+    if sympy.false in conditions:
+        coefficients, conditions = [sympy.S.Zero] * len(expansion.coefficients), []
+    else:
+        coefficients = _substituted(expansion, values)
+    conditions = [condition for condition in conditions if condition is not sympy.true]
+    epsilon = expansion.epsilon.xreplace(values)
+    used = sympy.Tuple(*coefficients, epsilon).free_symbols
+    for name in reversed(definitions):
+        if name in used:
+            used |= definitions[name].free_symbols
+    definitions = {name: value for name, value in definitions.items() if name in used}
+    return RecoverySeries(regime, tuple(coefficients), definitions, tuple(conditions), epsilon)
+
+
+def _on_threshold(condition: sympy.Gt, values: dict[Any, Any], definitions: dict[Any, Any]) -> bool:
+    margin = write_out_names((condition.lhs - condition.rhs).xreplace(values), definitions)
+    return bool(margin.equals(0)) if margin.is_number else margin == 0
+
+
+def _substituted(expansion: Expansion, values: dict[Any, Any]) -> list[sympy.Expr]:
+    # FLINT puts rational numbers in far faster than SymPy would.
+    known = {index: values[g] for index, g in enumerate(expansion.field.generators) if g in values}
+    numbers = {index: to_flint(x) for index, x in known.items() if x.is_Rational}
+    ratios = (Ratio(x.numerator.subs(numbers), x.denominator.subs(numbers)) for x in expansion.coefficients)
+    return [expansion.field.write(ratio).xreplace(values) for ratio in ratios]
