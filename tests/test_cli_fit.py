@@ -19,7 +19,7 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     FRAME.assign(site=LABELS).to_csv("groups.csv", index=False)
     FRAME.assign(Variance=DATA.noise).to_csv("variances.tsv", sep="\t")
-    FRAME.assign(site=LABELS).to_csv("european.csv", sep=";", decimal=",", index=False)
+    FRAME.assign(site=["LAB.", *LABELS[1:]]).to_csv("european.csv", sep=";", decimal=",", index=False)
     np.savetxt("bare.csv", DATA.X, delimiter=",")
     np.save("bare.npy", DATA.X)
     np.save("first.npy", np.insert(DATA.X, 0, DATA.noise, axis=1))

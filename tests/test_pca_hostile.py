@@ -56,6 +56,12 @@ def test_doubled_data_is_no_more_evidence(shape):
     np.testing.assert_allclose(twice.predicted_recovery, once.predicted_recovery, atol=2e-3)
 
 
+def test_fixed_weights_on_rows_without_noise_lower_the_bulk_edge():
+    X = draw(TALL, []).X
+    plain, diluted = (weighted_pca(rows, 1, "uniform") for rows in (X, np.vstack([X, 0 * X])))
+    assert diluted.bulk_edge == pytest.approx(plain.bulk_edge / 2, rel=0.01)
+
+
 def test_rows_that_repeat_by_chance_all_count():
     rng = np.random.default_rng(0)
     answers = (rng.random((3000, 6)) < 0.05) ^ (rng.random((3000, 1)) < 0.5) * np.array(

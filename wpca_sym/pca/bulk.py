@@ -55,10 +55,12 @@ class Bulk:
         self._ratio = freedom / design.dimension
         self.edge = self.limit = 0.0
         self._terms = None
-        noise = weights * variances
+        shares, noise = design.shares, weights * variances
+        if not (counted := (weights > 0) & (shares > 0)).all():
+            shares, weights, noise = shares[counted], weights[counted], noise[counted]
         if not noise.any():
             return
-        proportions, weights, noise = _merge(design.shares, weights, noise)
+        proportions, weights, noise = _merge(shares, weights, noise)
         proportions /= count
         self._unit = float((noise / proportions).max())
         self._terms = terms = formulas.term(
@@ -100,8 +102,6 @@ class Bulk:
 
 def _merge(shares: Array, weights: Array, noise: Array) -> list[Array]:
     """Add up the samples whose poles agree within 0.4%. That moves the results by about 1e-6."""
-    if not weights.all():
-        shares, weights, noise = (array[weights > 0] for array in (shares, weights, noise))
     poles = noise / shares
     top = poles.max()
     if poles.min() > top * (1 - 1e-9):

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -52,7 +53,7 @@ def read_data(
         samples, labels = table.read(columns, [at], progress=progress)
         if (labels == "").any():
             raise table.error(first_index(labels == "")[0], at, "is missing")
-        return DataFile(samples, titles, labels[:, 0])
+        return DataFile(samples, titles, _in_one_spelling(labels[:, 0]))
     numbers = table.read([*columns, at], progress=progress)[0]
     if (numbers[:, -1] < 0).any():
         raise table.error(int(np.argmax(numbers[:, -1] < 0)), at, "is negative, and a variance cannot be")
@@ -92,6 +93,16 @@ def _sample_columns(table: Table, others: set[int | None]) -> list[int]:
     if not columns:
         raise ValueError(f"{table.path} has no columns of numbers left to fit")
     return columns
+
+
+def _in_one_spelling(labels: Array) -> Array:
+    """Labels that differ only in letter case, Unicode form or a full stop name one group."""
+    firsts: dict[str, str] = {}
+    spellings = {
+        label: firsts.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        for label in dict.fromkeys(labels)
+    }
+    return np.array([spellings[label] for label in labels], object)
 
 
 def _read_npy(path: Path, noise: str | None, is_variance: bool, ignore: Sequence[str]) -> DataFile:

@@ -35,15 +35,15 @@ class Theory(NamedTuple):
     def recovery(self, weighting: str) -> Array:
         """Each component's predicted recovery under a named weighting, or else under `mean_weights`."""
         recoveries, visible = np.zeros(len(self.signals)), self.signals > 0
-        if not visible.any():
-            return recoveries
         shares = self.design.shares
         counted = shares > 0
         is_named = weighting in WEIGHTINGS
+        if not (visible.any() and (is_named or self.mean_weights[counted].any())):
+            return recoveries
         if is_named:  # the cap changes nothing, but keeps a wild sample from needing high precision
             kinds = np.minimum(self.noise[counted], 1e25 * (self.signals[0] + self.noise[counted].min()))
         else:  # as complex numbers, pairs of a variance and a weight sort quickly
-            kinds = self.noise[counted] + 1j * self.mean_weights[counted]
+            kinds = self.noise[counted] + 1j * self.mean_weights[counted] / shares[counted]
         groups, labels = np.unique(kinds, return_inverse=True)
         model = Model(
             samples_per_dimension=self.design.count / self.design.dimension,

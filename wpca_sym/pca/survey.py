@@ -86,7 +86,7 @@ def _choose_units(pilot: Array, origin: Array) -> Units:
     spread = sizes[len(sizes) // 4] if sizes else 0.0
     exponent = math.frexp(spread or offset)[1]
     scale = 1.0 if abs(exponent) < limits.maxexp // 8 else 2.0 ** min(-exponent, limits.maxexp - 1)
-    is_near = offset <= spread * (8 if limits.bits == 64 else 1)
+    is_near = offset <= spread * (50 if limits.bits == 64 else 1)
     return Units(pilot.dtype, None if is_near else origin, scale)
 
 
