@@ -147,8 +147,8 @@ def series(rng):
         cold(recovery_series, "many_samples", model, "optimal"),
     )
     yield within(
-        f"recovery_series, similar_noise, order {MAX_ORDER}, any groups (the slowest)",
-        cold(recovery_series, "similar_noise", order=MAX_ORDER),
+        f"recovery_series, low_noise, order {MAX_ORDER}, any groups",
+        cold(recovery_series, "low_noise", order=MAX_ORDER),
     )
     yield within(
         "recovery_series, refusing order 100",
