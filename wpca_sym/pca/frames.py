@@ -83,7 +83,9 @@ def by_likelihood(amplitudes: Array, matrices: Array, owners: Array) -> Eigenpai
     Each step is the exact maximum over one vector, or over the rotations of a pair, so none loses ground.
     Repeated polar factors climb too, but take thousands of steps where signal variances are close.
     """
-    vectors = orthonormal(by_rank(matrices, owners).vectors)
+    start = by_rank(matrices, owners)
+    vectors = orthonormal(start.vectors)
+    determined = start.values > 1e-13 * start.values[0]  # the rest are arbitrary, and never settle
     sweeps = min(max(_MAX_ROTATIONS // len(owners) ** 2, 1), _MAX_SWEEPS)
     for _ in range(sweeps if len(matrices) > 1 else 0):
         before = vectors.copy()
@@ -97,7 +99,7 @@ def by_likelihood(amplitudes: Array, matrices: Array, owners: Array) -> Eigenpai
         for owner, matrix in enumerate(matrices):
             own = owners == owner
             vectors[own] = _leading_beside(matrix, vectors[~own], int(own.sum())).vectors
-        if distance(before, vectors) < 1e-10:
+        if distance(before[determined], vectors[determined]) < 1e-10:
             break
     values = [
         np.vdot(vector, matrices[owner] @ vector).real for owner, vector in zip(owners, vectors, strict=True)
