@@ -119,9 +119,8 @@ def _summarise(result: "Fit", labels: Any) -> dict[str, Any]:
     noise, predicted = result.noise_variance, result.recovery_by_weighting
     groups: dict[str, list[float]] = {}
     for label, variance in zip([] if labels is None else labels.tolist(), noise.tolist(), strict=False):
-        groups.setdefault(
-            str(label).removesuffix(".0") if isinstance(label, float) else str(label), []
-        ).append(variance)
+        name = str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+        groups.setdefault(name, []).append(variance)
     return {
         "samples": len(noise),
         "dimension": len(result.mean),

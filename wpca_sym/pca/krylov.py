@@ -77,7 +77,7 @@ class Krylov:
     def _start(self, count: int, mean: Array) -> None:
         rows, columns = self._samples.shape
         size = self._size
-        affordable = rows * columns // (6 * (rows + columns))
+        affordable = rows * columns // (10 * (rows + columns))
         capacity = min(max(least_capacity(count), min(affordable, 2 * least_capacity(count))), columns)
         if capacity > len(self._basis):
             basis, scores = self._basis[:size], self._scores[:size]
@@ -128,10 +128,11 @@ class Krylov:
         """Each covariance on the basis, from row `start` on."""
 
         def rows(block: Array, part: Array) -> Array:
-            return (part[:, None] * block.T[start:]).reshape(-1, len(block)) @ block.conj()
+            conjugates = block.conj()
+            return np.array([(row * block.T[start:]) @ conjugates for row in part])
 
         scores = Samples(self._scores[: self._size].T, Units(self._samples.dtype), self._samples.threads)
-        return scores.total(rows, weights).reshape(len(weights), -1, self._size)
+        return scores.total(rows, weights)
 
 
 def _bordered(matrices: Array, rows: Array) -> Array:

@@ -51,17 +51,13 @@ class NoiseEstimator:
         solver, design = self.solver, self.design
         settled = min(0.02, 0.3 / math.sqrt(design.dimension))
         distances = _measure(solver, median, Eigenpairs(np.empty(0), np.empty((0, len(median)))))[0]
-        variances = self._credible(
-            self._pooled(distances, np.ones(len(distances)), 0, _typical(distances)), 0
-        )
+        variances = self._pooled(distances, np.ones(len(distances)), 0, _typical(distances))
+        variances = self._credible(variances, 0)
         last_rank = -1
         for _ in range(_MAX_ROUNDS):
             pairs, signals = self._components(variances, count, last_rank)
-            rank, residuals, mean_noise = (
-                len(pairs.values),
-                residuals_of(solver, pairs),
-                solver.weights @ variances,
-            )
+            residuals = residuals_of(solver, pairs)
+            rank, mean_noise = len(pairs.values), solver.weights @ variances
             fitted_noise = variances * ((pairs.values.sum() - signals.sum()) / mean_noise)
             flat = self._flat_samples(residuals, 4 * signals.sum() + fitted_noise)
             if flat is not None and rank <= last_rank:
@@ -105,9 +101,8 @@ class NoiseEstimator:
             pairs = solver.leading(min(count, most), rough(bulk.limit))
         signals = bulk.signal_variances(pairs.values[pairs.values > bulk.limit])
         rank = len(signals)
-        if (
-            last_rank < 0
-        ):  # distances hold the signal too and can hide it, so the first round takes it on trust
+        # Distances hold the signal too and can hide it, so the first round takes it on trust.
+        if last_rank < 0:
             rank = max(rank, min(int(np.count_nonzero(pairs.values)), (most + 1) // 2))
         return Eigenpairs(pairs.values[:rank], pairs.vectors[:rank]), signals
 
@@ -147,12 +142,12 @@ class NoiseEstimator:
 def clear_of(limit: float, solver: Solver, most: int, expected: int = 0) -> Eigenpairs:
     """The eigenpairs with eigenvalues above `limit`, up to `most` of them."""
     count = max(expected + 1, 4)
-    while (pairs := solver.leading(min(count, most), rough(limit))).values.min(
-        initial=math.inf
-    ) > limit and count < most:
+    while True:
+        pairs = solver.leading(min(count, most), rough(limit))
+        clear = pairs.values > limit
+        if count >= most or not clear.all():
+            return Eigenpairs(pairs.values[clear], pairs.vectors[clear])
         count *= 2
-    clear = pairs.values > limit
-    return Eigenpairs(pairs.values[clear], pairs.vectors[clear])
 
 
 def residuals_of(solver: Solver, pairs: Eigenpairs) -> Residuals:

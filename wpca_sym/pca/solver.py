@@ -77,10 +77,8 @@ class Solver:
         self._is_dense = False
 
     def _solve(self, weights: Array, owners: Array, choose: Chooser, accuracy: Accuracy) -> Eigenpairs:
-        if (
-            not self._is_dense
-            and (budget := self._dense_cost(len(owners), len(weights))) > self._usual_steps()
-        ):
+        budget = 0 if self._is_dense else self._dense_cost(len(owners), len(weights))
+        if budget > self._usual_steps():
             self._krylov = self._krylov or Krylov(self.samples, self.norms)
             pairs = self._krylov.solve(weights, owners, self.mean, choose, accuracy, budget)
             if pairs is not None:

@@ -49,9 +49,8 @@ class RowSpace:
         """Vectors of coordinates, in the columns of X."""
         rank = len(self._spanning)
         coefficients = np.zeros(vectors.shape, vectors.dtype)
-        coefficients[:, self._spanning] = solve_triangular(
-            self._triangle, vectors[:, :rank].T, lower=True, trans="T"
-        ).T
+        solution = solve_triangular(self._triangle, vectors[:, :rank].T, lower=True, trans="T")
+        coefficients[:, self._spanning] = solution.T
         return self._samples.combine(coefficients)
 
 
