@@ -74,7 +74,7 @@ def with_find_root(*, samples_per_dimension, proportions, noise_variances, signa
         "alpha": alpha,
         "beta": beta,
         "component_recovery": ratio / beta,
-        "score_recovery": ratio / (masses.sum(axis=0) * C),
+        "score_recovery": np.where(above, ratio / (masses.sum(axis=0) * C), 0),
         "eigenvalue": largest * C / c,
     }
 

@@ -27,7 +27,9 @@ def imported_parts(path):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             names = (f"{prefix}{alias.name}".split(".") for alias in node.names)
-            yield from (name[1] for name in names if name[0] == "wpca_sym")
+            yield from (name[1] for name in names if name[0] == "wpca_sym" and name[1:])
+        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "wpca_sym":
+            yield node.attr  # the package imports it on first use
 
 
 def test_imports_point_downwards():

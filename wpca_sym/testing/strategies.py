@@ -76,12 +76,17 @@ def _region_cases(builder: Builder) -> st.SearchStrategy[DrawnCase]:
     def integers(ranges: list[tuple[int, int]]) -> st.SearchStrategy[tuple[int, ...]]:
         return st.tuples(*(st.integers(low, high) for low, high in ranges))
 
-    def drawn_case(grouped: list[tuple[int, ...]], shared: tuple[int, ...]) -> DrawnCase:
-        return _drawn_case(builder.build(Choices(np.array([shared]), np.array([grouped]))), builder.region)
-
     fewest, most = builder.groups
     groups = st.lists(integers(builder.grouped_ranges), min_size=fewest, max_size=most)
-    return st.tuples(groups, integers(builder.shared_ranges)).map(lambda choices: drawn_case(*choices))
+    shared = integers(builder.shared_ranges)
+
+    # With `map`, Hypothesis would report a failure by these integers, and not by the case.
+    @st.composite
+    def region_cases(draw: st.DrawFn) -> DrawnCase:
+        grouped = np.array([draw(groups)])
+        return _drawn_case(builder.build(Choices(np.array([draw(shared)]), grouped)), builder.region)
+
+    return region_cases()
 
 
 @st.composite
