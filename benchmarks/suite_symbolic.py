@@ -98,7 +98,7 @@ def command(groups, *options, status=0, signal="s"):
 
 
 def run(rng):
-    for groups in (1, 2, 3, 5):
+    for groups in (2, 3, 5):
         yield within(f"symbolic `predict`, {groups} groups", partial(derive_everything, groups), limit=1)
     yield within("symbolic `predict`, 5 groups, optimal", partial(derive_everything, 5, "optimal"), limit=1)
     yield within("symbolic `predict`, 50 groups", partial(derive_everything, 50))

@@ -54,9 +54,8 @@ def test_each_component_gets_a_function(cli):
 
 
 def test_a_lone_name_is_the_weight_of_a_single_group(cli):
-    assert "w*" in cli(
-        *command(proportions="1", noise="v"), "--weights", "w", "--output", "beta"
-    ).out.replace("*w", "w*")
+    finished = cli(*command(proportions="1", noise="2"), "--weights", "w", "--output", "beta")
+    assert finished.out == "a = 2*w\nbeta = a + c*lambda*w\nfor positive c, lambda, w\n"
 
 
 @pytest.mark.parametrize(

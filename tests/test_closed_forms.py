@@ -53,6 +53,15 @@ def test_special_cases_are_recognised():
     )
 
 
+@pytest.mark.parametrize("output", OUTPUTS)
+@pytest.mark.parametrize("variances", [[2, 5, 2], [0, 5, 0]], ids=str)
+def test_cleanest(variances, output):
+    form = exact.closed_form(model_at((c, [q / 2, 1 - q, q / 2], variances, signal)), "cleanest", output)
+    for value in (sympy.Rational(1, 4), 9):
+        expected = reference.predict(2, ["1/8", "3/4", "1/8"], variances, value, "cleanest")[output]
+        assert relative_error(follow(form, {c: 2, q: sympy.Rational(1, 4), signal: value}), expected) < 1e-25
+
+
 def test_definitions_avoid_the_names_of_the_model():
     model = model_at(
         (sympy.Symbol("beta"), [0.5, 0.5], sympy.symbols("a1 A"), sympy.Symbol("m1", positive=True))

@@ -173,6 +173,15 @@ def test_any_name_works_in_code(language, build, tmp_path):
     assert_close(function(*(values[symbol] for symbol in form.parameters)), point, "component_recovery")
 
 
+@each_language
+def test_indexed_symbols(language, build, tmp_path):
+    variances = sympy.IndexedBase("v")
+    form = exact.closed_form(
+        model_at((1, [0.2, 0.8], [variances[1], 2 * variances[2]], 16)), "inverse_variance"
+    )
+    assert build(form.export(language), "component_recovery", tmp_path)(1, 2) == pytest.approx(27 / 32)
+
+
 def test_legal_names_are_kept():
     names = sympy.symbols("lambda lambda_ E")
     source = exact.closed_form(model_at((names[0], [1], [names[1]], names[2])), "uniform").export("python")
@@ -207,6 +216,12 @@ def test_latex_keeps_names_as_text_and_apart():
         in latex
     )
     assert r"{{\beta}'} = " in latex
+
+
+def test_latex_shows_a_variance_named_as_a_square():
+    assert r"{\sigma_{1}^{2}}" in exact.closed_form(model_at((c, [1], [sympy.Symbol("σ₁²")], 1)), [1]).export(
+        "latex"
+    )
 
 
 def test_the_function_can_be_named():

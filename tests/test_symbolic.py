@@ -216,7 +216,7 @@ def test_a_batch_may_mix_symbols_and_numbers():
 def test_largest_root():
     x = sympy.Symbol("x")
     root = exact.LargestRoot([c, 1, 2], [v, 2, 1], 1)
-    assert str(root.subs(v, x)).endswith(", xx)")
+    assert str(root.subs(v, x)).endswith(", y)")
     assert r"\max" in sympy.latex(root)
     assert "LargestRoot" in sympy.pretty(root)
     assert root.subs({c: 0, v: 100}) == 3 + sqrt(2), "a pole without mass is no root"

@@ -88,6 +88,13 @@ def test_the_critical_signal_variance_is_a_tie(variances, scale):
     assert not is_tie(single_case(model.replace(signal_variance=critical + Rational(1, 10**80)), "uniform"))
 
 
+def test_a_rational_tie_with_many_groups():
+    variances = [Rational(k + 3, 7) for k in range(60)]
+    model = model_at((60 / sum(v**-2 for v in variances), [Rational(1, 60)] * 60, variances, 1))
+    assert is_tie(single_case(model, "optimal"))
+    assert not is_tie(single_case(model, "uniform"))
+
+
 def test_a_shared_root_left_of_the_largest_pole_is_no_tie():
     case = single_case(model_at((1, [Rational(1, 2)] * 2, [0, 1], 1)), "uniform")
     root = 1 - sqrt(Rational(1, 2))

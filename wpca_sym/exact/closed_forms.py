@@ -90,7 +90,7 @@ class ClosedForm:
     def _latex(self) -> str:
         symbols = [*self.parameters, *self.definitions]
         is_root = self.output in ("alpha", "beta")
-        *names, root = latex_names([*map(_name, symbols), self.output])
+        *names, root = latex_names([*(symbol.name for symbol in symbols), self.output])
         show = partial(typeset.latex, names=dict(zip(symbols, names, strict=True)))
         rows = [
             r", \quad ".join(f"{show(symbol)} = {show(value)}" for symbol, value in row)
@@ -108,7 +108,3 @@ class ClosedForm:
             listed = r",\ ".join(map(show, self.positive))
             rows.append(rf"& \text{{for positive }} {listed}")
         return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}\n"
-
-
-def _name(symbol: Any) -> str:
-    return symbol.name if symbol.is_Symbol else str(symbol)

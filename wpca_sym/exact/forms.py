@@ -125,9 +125,11 @@ class Derivation:
         return ONE if total.free_symbols and total == sympy.Add(*self.problem.proportions) else total
 
     def _normalise(self) -> None:
-        """Make Σ p w = 1. With several poles that is the last step, which the recoveries skip."""
+        """Make Σ p w = 1. Where that would lengthen the formula it is a last step, `scale`."""
         total = self._whole(sympy.Add(*(level.weight for level in self.levels)))
-        if len(self.levels) == 1:
+        if len(self.levels) == 1 and total == self.levels[0].proportion:
+            self.scale = 1 / self.define("P", total)
+        elif len(self.levels) == 1:
             [(pole, proportion, _)] = self.levels
             self.levels = [Level(pole / total, proportion, ONE)]
             self.define("vbar", pole / total)
@@ -195,7 +197,8 @@ class Derivation:
         proportion = self.define("P", level.proportion)
         weight = self.define("wbar", self._whole(level.weight) / level.proportion)
         values = (self.c, proportion, self.signal, weight, *self.poles)
-        return _one_pole(output).xreplace(dict(zip(_ONE_POLE, values, strict=True)))
+        formula = _one_pole(output).xreplace(dict(zip(_ONE_POLE, values, strict=True)))
+        return formula * self.scale if output in ("alpha", "beta", "eigenvalue", "bulk_edge") else formula
 
 
 @lru_cache(maxsize=256)

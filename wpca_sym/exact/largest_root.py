@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache, reduce
+from itertools import chain, count
 from typing import Any
 
 import flint
@@ -84,10 +85,8 @@ class LargestRoot(Expr):
         return (-function.diff(symbol) / function.diff(x)).xreplace({x: self})
 
     def _variable(self, taken: set[str]) -> Symbol:
-        name = "x"
-        while name in taken:
-            name += "x"
-        return Symbol(name)
+        names = chain("xyztsu", (f"x_{{{number}}}" for number in count()))
+        return Symbol(next(name for name in names if name not in taken))
 
     def _sympystr(self, printer: Any) -> str:
         x = self._variable({str(symbol) for symbol in self.free_symbols})

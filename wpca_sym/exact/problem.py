@@ -77,7 +77,7 @@ class Problem(NamedTuple):
 
     def symbols(self) -> tuple[Symbol, ...]:
         """In order of first appearance, and by name within one entry."""
-        found = (symbol for entry in self.entries() for symbol in sympy.ordered(entry.free_symbols))
+        found = (symbol for entry in self.entries() for symbol in sympy.ordered(_symbols_in(entry)))
         return tuple(dict.fromkeys(found))
 
     def case(self) -> Case:
@@ -120,6 +120,13 @@ class Problem(NamedTuple):
 def check_output(output: str) -> None:
     if output not in ALL_OUTPUTS:
         raise ValueError(f"output: {describe(output)} is not one of {', '.join(ALL_OUTPUTS)}")
+
+
+def _symbols_in(entry: Expr) -> set[Symbol]:
+    """An indexed symbol such as v[1] counts as one, without its base."""
+    if isinstance(entry, Symbol | sympy.Indexed):
+        return {entry}
+    return entry.free_symbols & set().union(*map(_symbols_in, entry.args))
 
 
 def _check_size(entry: Expr) -> None:

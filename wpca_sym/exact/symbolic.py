@@ -51,7 +51,7 @@ class _OfParameters:
         return self.formula
 
     def _eval_subs(self, old: Any, new: Any) -> Any:
-        if isinstance(old, Tuple):
+        if isinstance(old, Tuple):  # `solve` tries to hide the parameters behind a dummy
             return self
         parameters = self.args[0].subs(old, exact_floats(new))
         return self if parameters == self.args[0] else self.func(parameters, *self.args[1:])
@@ -78,7 +78,7 @@ class _Quantity(_OfParameters, Expr):
 
     def _eval_evalf(self, prec: int) -> Expr:
         # A substitution such as λ = 0 can settle the value while symbols remain.
-        return self if self.formula.free_symbols else self.formula.evalf(prec * 3 // 10 + 2)
+        return self if self.formula.free_symbols else self.formula.evalf(prec // 3 + 2)
 
     def _eval_Integral(self, x: Symbol) -> Expr:
         return sympy.integrate(self.formula, x)

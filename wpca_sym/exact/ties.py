@@ -1,7 +1,7 @@
 """Decide whether α = β exactly, which no precision can."""
 
 import sympy
-from flint import nmod, nmod_poly
+from flint import fmpq_poly, nmod, nmod_poly
 from sympy import Expr
 
 from wpca_sym import formulas
@@ -106,6 +106,10 @@ def _value(coefficients: list[Element], x: Element) -> Element:
 
 
 def _monic_gcd(first: list[Element], second: list[Element]) -> list[Element]:
+    modulus = first[0].modulus
+    if modulus.degree() == 1:  # FLINT's own is far quicker, but takes only rationals
+        one, other = (fmpq_poly([c.polynomial[0] for c in coefficients]) for coefficients in (first, second))
+        return [Element(coefficient, modulus) for coefficient in one.gcd(other).coeffs()]
     while second:
         scale = 1 / second[-1]
         second, remainder = [coefficient * scale for coefficient in second], list(first)

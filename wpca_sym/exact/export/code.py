@@ -178,7 +178,7 @@ def _printer(base: Any, names: dict[Symbol, str], module: str) -> Any:
         def _print_Symbol(self, symbol: Symbol) -> str:
             return names[symbol]
 
-        _print_Dummy = _print_Symbol
+        _print_Dummy = _print_Indexed = _print_Symbol
 
         def _print_Float(self, number: sympy.Float) -> str:
             return repr(float(number))
@@ -198,7 +198,7 @@ def _printer(base: Any, names: dict[Symbol, str], module: str) -> Any:
 def _with_float_constants(expression: Any) -> Any:
     if expression.is_number and expression.is_finite:
         return _float(expression)
-    if not expression.args:
+    if expression.is_Atom:
         return expression
     if expression.is_Pow and expression.exp.is_Rational and expression.exp.q <= 2:
         return sympy.Pow(_with_float_constants(expression.base), expression.exp, evaluate=False)
@@ -222,7 +222,7 @@ def _float(constant: Expr) -> Expr:
 
 
 def _check_printable(entry: Expr) -> None:
-    if entry.is_Symbol or entry.is_number:
+    if isinstance(entry, Symbol | sympy.Indexed) or entry.is_number:
         return
     if not isinstance(entry, (sympy.Add, sympy.Mul, sympy.Pow, *_FUNCTIONS)):
         raise ValueError(

@@ -32,6 +32,7 @@ _C_MACRO = re.compile(r"(M|FP|MATH|HUGE)_.*")
 _LONGEST = 50
 """MATLAB tells names apart by their first 63 characters."""
 
+_SUBSCRIPTED = re.compile(r"\\?([A-Za-z]+?)(bar)?(?:_?([0-9]+)|_([A-Za-z0-9]+)|_\{([A-Za-z0-9]+)\})?_?")
 _LATEX_SPECIALS = {"\\": r"\backslash{}", "^": r"\wedge{}", "~": r"\sim{}", " ": r"\ "}
 
 
@@ -54,20 +55,23 @@ def latex_names(names: Iterable[str]) -> list[str]:
     taken: set[str] = set()
     latex = []
     for name in names:
-        match = re.fullmatch(
-            r"\\?([A-Za-z]+?)(bar)?(?:_?(\d+)|_([A-Za-z0-9]+)|_\{([A-Za-z0-9]+)\})?_?", _spelled(name)
-        )
-        if match is None:
-            text = rf"\mathit{{{''.join(map(_escaped, name))}}}"
-        else:
-            stem, bar, *subscripts = match.groups()
-            text = rf"\bar{{{_word(stem)}}}" if bar else _word(stem)
-            text += "".join(f"_{{{_word(subscript)}}}" for subscript in subscripts if subscript)
+        text = _latex_name(name)
         while text in taken:
             text = f"{{{text}}}'"
         taken.add(text)
         latex.append(f"{{{text}}}" if text.endswith("'") else text)
     return latex
+
+
+def _latex_name(name: str) -> str:
+    if square := re.fullmatch(r"(.+?)(?:²|\^2)", name):
+        return f"{{{_latex_name(square[1])}^{{2}}}}"
+    match = _SUBSCRIPTED.fullmatch(_spelled(name))
+    if match is None:
+        return rf"\mathit{{{''.join(map(_escaped, name))}}}"
+    stem, bar, *subscripts = match.groups()
+    text = rf"\bar{{{_word(stem)}}}" if bar else _word(stem)
+    return text + "".join(f"_{{{_word(subscript)}}}" for subscript in subscripts if subscript)
 
 
 def _stem(name: str, language: str) -> str:
