@@ -1,5 +1,6 @@
 """Models with constants such as √2 and π."""
 
+import pickle
 from fractions import Fraction
 
 import pytest
@@ -68,6 +69,16 @@ def test_minimal_polynomials(point):
 def test_minimal_polynomials_out_of_reach(point, message):
     with pytest.raises(ValueError, match=message):
         exact.minimal_polynomial(model_at(point), point[4], "beta")
+
+
+def test_roots_survive_sympy_and_pickling():
+    point = (2, THIRDS, [1, 2, 4], 5, "uniform")
+    beta = exact.predict(model_at(point), "uniform").beta
+    assert (
+        sympy.minimal_polynomial(beta, polys=True).all_coeffs()
+        == exact.minimal_polynomial(model_at(point), "uniform", "beta").all_coeffs()
+    )
+    assert type(beta.func(*beta.args)) is type(pickle.loads(pickle.dumps(beta))) is type(beta)
 
 
 def test_a_rational_result_is_a_rational():

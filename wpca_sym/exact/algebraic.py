@@ -1,5 +1,6 @@
 """An algebraic number, held as a formula in a real root of a polynomial."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,8 @@ Formula = Callable[[Any, Callable[[Expr], Any]], Any]
 # sympy.N makes up for some cancellation, but gives up on deep or nested cancellation without saying so.
 _MAX_CANCELLED_BITS = 40
 _SHORT_BITS = 2500
+# SymPy tries to factor a radicand at each use, which takes seconds for longer ones.
+_MAX_RADICAND_BITS = 1500
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,11 @@ class Algebraic:
         if polynomial.degree() == 1:
             return sympy.Rational(int(-polynomial[0]), int(polynomial[1]))
         if polynomial.degree() == 2:
-            return _quadratic_root(polynomial, larger=self._exceeds(fmpq(-polynomial[1], 2 * polynomial[2])))
+            # Every quadratic in one field has the same radicand, apart from a square, which may be long.
+            radicands = [_discriminant(p) for p in (polynomial, self.modulus) if p.degree() == 2]
+            if (radicand := min(radicands)).bit_length() <= _MAX_RADICAND_BITS:
+                larger = self._exceeds(fmpq(-polynomial[1], 2 * polynomial[2]))
+                return _quadratic_root(polynomial, radicand, larger=larger)
         return RealRoot.of(polynomial, self._index())
 
     @cached_property
@@ -98,10 +105,15 @@ def is_safe_to_round(ball_from_256_bits: arb) -> bool:
     return ball_from_256_bits.rel_accuracy_bits() > 256 - _MAX_CANCELLED_BITS
 
 
-def _quadratic_root(polynomial: fmpz_poly, *, larger: bool) -> Expr:
+def _discriminant(quadratic: fmpz_poly) -> int:
+    return int(quadratic[1] ** 2 - 4 * quadratic[2] * quadratic[0])
+
+
+def _quadratic_root(polynomial: fmpz_poly, radicand: int, *, larger: bool) -> Expr:
     constant, linear, leading = map(int, polynomial.coeffs())
     centre, product = sympy.Rational(-linear, 2 * leading), sympy.Rational(constant, leading)
-    offset = sympy.sqrt(linear**2 - 4 * leading * constant) / (2 * leading) * (1 if larger else -1)
+    multiple = sympy.Rational(math.isqrt(_discriminant(polynomial) * radicand), 2 * leading * radicand)
+    offset = sympy.sqrt(radicand) * (multiple if larger else -multiple)
     if larger != (linear < 0) and abs(product) * 2**_MAX_CANCELLED_BITS < centre**2:
         return product / (centre - offset)
     return centre + offset

@@ -98,8 +98,10 @@ class Derivation:
 
     def margin(self) -> Expr:
         """It has the sign of A(β)."""
+        if self.poles == [0]:
+            return ONE if self.signal.is_positive else self.signal
         if len(self.levels) == 1:
-            return self.signal if self.poles == [0] else self._with_one_pole("margin")
+            return self._with_one_pole("margin")
         return self.signal**2 * self._detectability() - 1 if self.problem.weights == "optimal" else self._A()
 
     def define(self, name: str, value: Expr) -> Expr:

@@ -5,7 +5,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_poly, fmpz_mat, fmpz_poly
 
-MAX_WORK = 3 * 10**10
+MAX_WORK = 3 * 10**9
 """A bound on degree² × bits of a resultant, which keeps a minimal polynomial within about a minute."""
 
 

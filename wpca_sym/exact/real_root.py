@@ -27,6 +27,14 @@ class RealRoot(CRootOf):
         root.poly, root.index = PurePoly(polynomial), int(index)
         return root
 
+    # `sympy.minimal_polynomial` takes a root only if its `__class__` is CRootOf itself. Rebuilding and
+    # pickling read that attribute too, so they are pointed back at this class.
+    __class__ = property(lambda _: CRootOf)
+    func = property(type)
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return RealRoot, (self.poly, self.index)
+
     @classmethod
     def of(cls, polynomial: fmpz_poly, index: int) -> "RealRoot":
         return cls(to_poly(polynomial), index)
