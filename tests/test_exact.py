@@ -80,6 +80,13 @@ def test_evaluates_just_above_the_threshold(groups, exponent):
     assert_matches_precise("predict", model, "uniform")
 
 
+@pytest.mark.parametrize("exponent", range(30, 40))
+def test_a_radicand_with_two_close_factors(exponent):
+    samples = (10**exponent + 7) * (10**exponent + 13)
+    model = Model(samples_per_dimension=samples, proportions=[1], noise_variances=[1], signal_variance=1)
+    assert_matches_precise("predict", model, "uniform")
+
+
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_minimal_polynomials_match_sympy(name):
     expected = sympy.minimal_polynomial(getattr(exact.predict(TALK, [2, 1]), name), x, polys=True)

@@ -8,7 +8,7 @@ import wpca_sym
 LAYERS = [
     {"formulas", "scalars", "extras", "files", "isolation", "jit", "results"},
     {"arrays", "balls"},
-    {"model", "tables"},
+    {"model", "secular", "tables"},
     {"weights"},
     {"cases"},
     {"exact"},

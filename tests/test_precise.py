@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 
 from tests import reference
 from tests.known import relative_error
-from wpca_sym import Model, exact, precise, testing
+from wpca_sym import Model, exact, precise, secular, testing
 from wpca_sym.balls import precision
 from wpca_sym.model import PARAMETERS
-from wpca_sym.precise import roots
 from wpca_sym.results import OUTPUTS
 from wpca_sym.weights import WEIGHTINGS
 
@@ -117,17 +116,39 @@ def test_a_tie_in_constants(variance):
     assert precise.predict(model, "uniform").component_recovery == 0
 
 
+def test_constants_that_nearly_agree_are_no_tie():
+    tiny = sympy.Rational(1, 10**100)
+    model = Model(
+        samples_per_dimension=1,
+        proportions=[1],
+        noise_variances=[sympy.cos(2 * tiny)],
+        signal_variance=sympy.cos(tiny),
+    )
+    assert relative_error(precise.predict(model, "uniform").component_recovery, "1.5e-200") < 1e-50
+
+
+def test_an_exact_result_in_transcendental_constants_is_a_valid_input():
+    model = TALK.replace(samples_per_dimension=sympy.pi)
+    critical = exact.threshold(model, "uniform").critical_signal_variance
+    digits = precise.threshold(model, "uniform", digits=70).critical_signal_variance
+    beta, expected = (
+        precise.predict(model.replace(signal_variance=signal, samples_per_dimension=9), "uniform").beta
+        for signal in (critical, digits)
+    )
+    assert relative_error(beta, expected) < 1e-50
+
+
 def test_the_exact_critical_signal_is_a_tie():
     critical = exact.threshold(TALK, "uniform").critical_signal_variance
     assert precise.predict(TALK.replace(signal_variance=critical), "uniform").component_recovery == 0
 
 
 def test_the_proof_rejects_a_wrong_guess():
-    equation = roots.Equation([arb(1), arb(3)], [arb(0), arb(4)], power=1)  # its root is 2
+    equation = secular.Equation([arb(1), arb(3)], [arb(0), arb(4)], power=1)  # its root is 2
     with precision(100):
-        assert roots._prove(equation, 2 + arb(2) ** -45, 40, 100, 32).contains(2)
-        assert roots._prove(equation, 2 + arb(2) ** -35, 40, 100, 32).is_nan()
-        assert roots._prove(equation, arb(-2), 40, 100, 32).is_nan()  # a root, but not the largest
+        assert secular._prove(equation, 2 + arb(2) ** -45, 40, 100, 32).contains(2)
+        assert secular._prove(equation, 2 + arb(2) ** -35, 40, 100, 32).is_nan()
+        assert secular._prove(equation, arb(-2), 40, 100, 32).is_nan()  # a root, but not the largest
 
 
 def test_the_callers_precision_is_neither_used_nor_changed():

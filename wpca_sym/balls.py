@@ -3,6 +3,7 @@
 import math
 import os
 import threading
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -65,21 +66,30 @@ def to_flint(number: Any) -> Any:
         return fmpq(number.numerator, number.denominator)
     if is_symbolic(number):
         raise TypeError(f"{describe(number)} {SYMBOLIC}")
-    name = type(number).__name__
-    if name in _CONSTANTS:
-        return _CONSTANTS[name]()
-    if hasattr(number, "eval_rational") and number.is_real:  # a CRootOf
-        return real_roots(tuple(map(int, reversed(number.poly.all_coeffs()))), flint.ctx.prec)[number.index]
-    if name not in {"Add", "Mul", "Pow", *_FUNCTIONS}:
-        raise TypeError(f"cannot prove digits of {describe(number)}; give it as a decimal or a fraction")
-    operands = [arb(to_flint(operand)) for operand in number.args]
-    if name == "Add":
-        return sum(operands)
-    if name == "Mul":
-        return math.prod(operands)
-    if name == "Pow":
-        return operands[0] ** operands[1]
-    return getattr(operands[0], name)()
+    return evaluate(number, _enclose_part)
+
+
+def to_ball(number: Any) -> arb:
+    return arb(to_flint(number))
+
+
+def evaluate(formula: Any, leaf: Callable[[Any], Any]) -> Any:
+    """Do a SymPy formula's sums, products and whole powers on what `leaf` gives for its other parts."""
+    known: dict[Any, Any] = {}
+
+    def value(part: Any) -> Any:
+        if part not in known:
+            if part.is_Add:
+                known[part] = sum(map(value, part.args))
+            elif part.is_Mul:
+                known[part] = math.prod(map(value, part.args))
+            elif part.is_Pow and part.exp.is_Integer:
+                known[part] = _power(value(part.base), int(part.exp))
+            else:
+                known[part] = leaf(part)
+        return known[part]
+
+    return value(formula)
 
 
 @lru_cache(maxsize=64)
@@ -94,3 +104,30 @@ def to_mpf(ball: arb, bits: int, rounding: str = "n") -> Any:
     """The midpoint as an mpmath number of `bits` bits, whatever mpmath's own precision is."""
     mantissa, exponent = ball.mid().man_exp()
     return mpmath.mpf((int(mantissa), int(exponent)), prec=bits, rounding=rounding)
+
+
+def _enclose_part(part: Any) -> arb:
+    name = type(part).__name__
+    if part.is_Rational:
+        return to_ball(part)
+    if name in _CONSTANTS:
+        return _CONSTANTS[name]()
+    if hasattr(part, "ball"):  # one of this package's own expressions
+        return part.ball()
+    if hasattr(part, "eval_rational") and part.is_real:  # a CRootOf
+        return real_roots(tuple(map(int, reversed(part.poly.all_coeffs()))), flint.ctx.prec)[part.index]
+    if part.is_Pow:
+        return to_ball(part.base) ** to_ball(part.exp)
+    if name in _FUNCTIONS:
+        return getattr(to_ball(part.args[0]), name)()
+    raise TypeError(f"cannot prove digits of {describe(part)}; give it as a decimal or a fraction")
+
+
+def _power(base: Any, exponent: int) -> Any:
+    """By squaring, because FLINT's own power of a ball around 0 is NaN."""
+    if exponent < 0:
+        return 1 / _power(base, -exponent)
+    if exponent == 1:
+        return base
+    half = _power(base, exponent // 2)
+    return half * half * base if exponent % 2 else half * half

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -73,7 +74,8 @@ class Algebraic:
             radicands = [_discriminant(p) for p in (polynomial, self.modulus) if p.degree() == 2]
             if (radicand := min(radicands)).bit_length() <= _MAX_RADICAND_BITS:
                 larger = self._exceeds(fmpq(-polynomial[1], 2 * polynomial[2]))
-                return _quadratic_root(polynomial, radicand, larger=larger)
+                with suppress(ValueError):  # SymPy 1.14's sqrt raises on two long factors that nearly agree
+                    return _quadratic_root(polynomial, radicand, larger=larger)
         return RealRoot.of(polynomial, self._index())
 
     @cached_property

@@ -6,8 +6,9 @@ from typing import Any
 import sympy
 from sympy import Expr, Float
 
+from wpca_sym.balls import to_ball
 from wpca_sym.exact.algebraic import Algebraic, is_safe_to_round
-from wpca_sym.exact.evaluation import ball, tightening_balls, to_float, unsettled
+from wpca_sym.exact.evaluation import tightening_balls, to_float, unsettled
 from wpca_sym.exact.forms import derive
 from wpca_sym.exact.functions import is_tie
 from wpca_sym.exact.number_fields import MAX_DEGREE, NumberField
@@ -25,7 +26,7 @@ class Guarded(Expr):
     is_real = True
 
     def ball(self) -> Any:
-        return ball(self.args[0])
+        return to_ball(self.args[0])
 
     def _eval_evalf(self, prec: int) -> Float:
         return to_float(self.args[0], prec)

@@ -11,11 +11,12 @@ import sympy
 from flint import arb
 from sympy import Expr, Float, Poly, Symbol, Tuple
 
-from wpca_sym.balls import precision
-from wpca_sym.exact.evaluation import ball, to_float
+from wpca_sym.balls import precision, to_ball
+from wpca_sym.exact.evaluation import to_float
 from wpca_sym.exact.functions import exact_floats, numerator
 from wpca_sym.exact.number_fields import NumberField, OutOfReach, numerator_coefficients
 from wpca_sym.exact.real_root import X
+from wpca_sym.secular import Equation, enclose_root, gaps_below
 
 
 class LargestRoot(Expr):
@@ -121,22 +122,11 @@ def bisect_floats(masses: Any, poles: Any, power: int) -> Any:
 
 @lru_cache(maxsize=256)
 def _enclose(root: LargestRoot, bits: int) -> arb:
-    """Interval Newton. The sum falls ever more slowly, so its slopes at a bracket's ends bound the rest."""
     with precision(bits):
-        terms = [(ball(mass), ball(pole)) for mass, pole in zip(*root.args[:2], strict=True)]
-        power = int(root.args[2])
-        top = reduce(arb.max, [pole for _, pole in terms])
-
-        def run_per_fall(x: arb) -> arb:
-            return 1 / sum(power * m / (x - pole) ** (power + 1) for m, pole in terms) if x > top else arb(0)
-
-        low, high = top.lower(), (top + 2 * arb(sum(mass for mass, _ in terms)).root(power)).upper()
-        while (x := ((low + high) / 2).mid()) > top:
-            excess = sum(mass / (x - pole) ** power for mass, pole in terms) - 1
-            first, second = x + excess * run_per_fall(low), x + excess * run_per_fall(high)
-            width = high - low
-            low = max(low, min(first.lower(), second.lower()))
-            high = min(high, max(first.upper(), second.upper()))
-            if not 4 * (high - low) < 3 * width:
-                break
-        return low.union(high)
+        masses, poles = (list(map(to_ball, numbers)) for numbers in root.args[:2])
+        poles, masses = zip(
+            *sorted(zip(poles, masses, strict=True), key=lambda term: -term[0].mid()), strict=True
+        )
+        return poles[0] + enclose_root(
+            Equation(list(masses), gaps_below(poles), int(root.args[2])), bits, bits // 2
+        )

@@ -12,9 +12,9 @@ import sympy
 from flint import arb_poly, fmpq_mat, fmpq_poly, fmpz_poly
 from sympy import Expr
 
-from wpca_sym.balls import precision, to_flint
+from wpca_sym.balls import evaluate, precision, to_flint
 from wpca_sym.exact.algebraic import Algebraic
-from wpca_sym.exact.evaluation import evaluate, tightening_balls, unsettled
+from wpca_sym.exact.evaluation import tightening_balls, unsettled
 from wpca_sym.exact.quotients import primitive
 from wpca_sym.exact.real_root import X, roots_of
 from wpca_sym.scalars import describe

@@ -1,5 +1,7 @@
 """Decide whether α = β exactly, which no precision can."""
 
+import zlib
+
 import sympy
 from flint import fmpq_poly, nmod, nmod_poly
 from sympy import Expr
@@ -69,7 +71,8 @@ def _with_stand_ins(constant: Expr) -> Expr:
         return constant.func(*map(_with_stand_ins, constant.args))
     if is_algebraic_atom(constant):
         return constant
-    return sympy.Rational(to_float(constant, 128)) * (1 + sympy.Rational(1, _STAND_IN_DENOMINATOR))
+    offset = 1 + zlib.crc32(str(constant).encode())  # so that constants which nearly agree stay different
+    return sympy.Rational(to_float(constant, 128)) * (1 + sympy.Rational(offset, _STAND_IN_DENOMINATOR))
 
 
 def _merged(terms: list[formulas.Term]) -> list[formulas.Term]:

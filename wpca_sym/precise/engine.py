@@ -7,10 +7,10 @@ from typing import Any
 from flint import arb
 
 from wpca_sym import formulas
-from wpca_sym.balls import precision, to_flint
+from wpca_sym.balls import precision, to_ball, to_flint
 from wpca_sym.cases import Case
-from wpca_sym.precise.roots import Equation, enclose_root
 from wpca_sym.results import Prediction, Threshold
+from wpca_sym.secular import Equation, enclose_root, gaps_below
 
 # Enough for inputs of the greatest allowed length, which can lie 1e-100000 from the threshold.
 _MAX_GUARD_BITS = 2**21
@@ -24,8 +24,8 @@ class Attempt:
         self.terms = [formulas.Term(*map(arb, term)) for term in case.terms(to_flint)]
         self.terms.sort(key=lambda term: term.pole.mid(), reverse=True)
         self.top_pole = self.terms[0].pole
-        self.gaps = [arb(0)] + [self.top_pole - term.pole for term in self.terms[1:]]
-        self.samples_per_dimension = arb(to_flint(case.samples_per_dimension))
+        self.gaps = gaps_below([term.pole for term in self.terms])
+        self.samples_per_dimension = to_ball(case.samples_per_dimension)
         self.weight_scale = arb(1)
         if case.normalise:
             self.weight_scale /= sum(arb(to_flint(p) * to_flint(w)) for p, _, w in case.weighted_groups())
@@ -115,7 +115,7 @@ def _threshold(attempt: Attempt, case: Case) -> Threshold:
     if alpha.is_zero():
         critical = arb(0)
     elif case.optimal:
-        critical = case.optimal_detectability(lambda number: arb(to_flint(number))).rsqrt()
+        critical = case.optimal_detectability(to_ball).rsqrt()
     else:
         critical = formulas.critical_signal_variance(attempt.terms, distances)
     return Threshold(

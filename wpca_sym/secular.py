@@ -4,6 +4,7 @@ t is the distance from the largest pole, and a gap is a pole's distance below th
 step needs to be right: the steps before it merely supply its guess.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from flint import arb
@@ -35,6 +36,10 @@ class Equation(NamedTuple):
 
     def linearised(self, total: arb) -> arb:
         return total if self.power == 1 else total.sqrt()
+
+
+def gaps_below(descending_poles: Sequence[arb]) -> list[arb]:
+    return [arb(0)] + [descending_poles[0] - pole for pole in descending_poles[1:]]
 
 
 def enclose_root(equation: Equation, bits: int, guard_bits: int) -> arb:
