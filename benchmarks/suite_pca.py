@@ -7,20 +7,25 @@ import os
 import subprocess
 import sys
 import tempfile
+import timeit
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 from sklearn.decomposition import PCA
+from threadpoolctl import ThreadpoolController
 
 from benchmarks.harness import Command, Row, compare, seconds, within
 from wpca_sym import WeightedPCA
 from wpca_sym.pca import weighted_pca
 
 COUNT = 5
-SHAPES = [(500, 50), (100_000, 50), (30_000, 200), (300_000, 200), (2_000, 2_000), (200, 30_000)]
+SHAPES = [(500, 50), (300, 300), (100_000, 50), (30_000, 200), (300_000, 200), (2_000, 2_000), (200, 30_000)]
+_THREADS = ThreadpoolController().select(user_api="blas")
 _SCRIPT = """
 import sys, pandas
 from sklearn.decomposition import PCA
@@ -39,14 +44,26 @@ def draw(rng, shape, noise=None, signals=(50, 32, 18, 12, 8)):
     return X, noise, components
 
 
+def fastest(peers, *, runs=2):
+    """The name and time of the best peer, on one BLAS thread or on all. A few runs each pick it out."""
+    trials = []
+    for (name, work), threads in product(peers.items(), (1, None)):
+        with _THREADS.limit(limits=threads):
+            trials.append((min(timeit.repeat(work, number=1, repeat=runs)), name, threads))
+    taken, name, threads = min(trials, key=itemgetter(0))
+    if taken < 0.1:
+        with _THREADS.limit(limits=threads):
+            taken = min(taken, seconds(peers[name]))
+    return f"{name}, {'one thread' if threads else 'all threads'}", taken
+
+
 def fastest_solver(X):
     """Solvers that cannot win at a shape, and would take seconds there, are left out."""
     rows, columns = X.shape
     solvers = ["covariance_eigh"] * (columns <= 1000) + ["full"] * (X.size < 10**6)
-    solvers += ["arpack", "randomized"] * (rows < 100 * columns)
-    times = {solver: seconds(partial(PCA(COUNT, svd_solver=solver).fit, X)) for solver in solvers}
-    solver = min(times, key=times.get)
-    return f"scikit-learn, {solver}", times[solver]
+    solvers += ["arpack", "randomized"] * (rows < 1000 * columns)
+    peers = {f"scikit-learn, {name}": partial(PCA(COUNT, svd_solver=name).fit, X) for name in solvers}
+    return fastest(peers, runs=2 if X.size > 10**6 else 7)
 
 
 def one_svd(X, noise):
@@ -73,19 +90,18 @@ def speed(rng, shape) -> Iterator[Row]:
     yield compare(f"{size}: optimal, n variances", partial(fit, noise_variance=each), *baseline, target=0.5)
     yield compare(f"{size}: optimal, nothing given", fit, *baseline, target=None)
     if shape in [(30_000, 200), (2_000, 2_000)]:
-        ratio = COUNT * seconds(partial(one_svd, X, noise)) / optimal.seconds
-        yield replace(
-            optimal, baseline="one SVD for each", result=f"{ratio:.0f}×", target="10×", met=ratio >= 10
-        )
+        name, taken = fastest({"one SVD for each": partial(one_svd, X, noise)}, runs=1)
+        ratio = COUNT * taken / optimal.seconds
+        yield replace(optimal, baseline=name, result=f"{ratio:.0f}×", target="10×", met=ratio >= 10)
 
 
 def other_work(rng) -> Iterator[Row]:
     X, noise, _ = draw(rng, (30_000, 200))
-    ours, theirs = WeightedPCA(COUNT, "inverse_variance"), PCA(COUNT)
+    ours, theirs = WeightedPCA(COUNT, "inverse_variance"), PCA(COUNT).fit(X)
     fit = partial(ours.fit, X, noise_variance=noise)
-    yield compare("30,000 × 200: WeightedPCA.fit", fit, "scikit-learn", partial(theirs.fit, X), target=1)
-    transforms = partial(ours.transform, X), "scikit-learn", partial(theirs.transform, X)
-    yield compare("30,000 × 200: WeightedPCA.transform", *transforms, target=1)
+    yield compare("30,000 × 200: WeightedPCA.fit", fit, *fastest_solver(X), target=1)
+    baseline = fastest({"scikit-learn": partial(theirs.transform, X)})
+    yield compare("30,000 × 200: WeightedPCA.transform", partial(ours.transform, X), *baseline, target=1)
     yield within("30,000 × 200: auto, groups", partial(weighted_pca, X, "auto", noise_groups=noise))
     yield within(
         "30,000 × 200: likelihood", partial(weighted_pca, X, COUNT, "likelihood", noise_groups=noise)
@@ -123,7 +139,7 @@ def recovery(rng) -> Iterator[Row]:
     noise = np.repeat([1, 5.75], [3000, 27000])
     choices = {"given": {"noise_variance": noise}, "grouped": {"noise_groups": noise}, "unknown": {}}
     outcomes = {name: [] for name in choices}
-    for _ in range(8):
+    for _ in range(6):
         X, _, components = draw(rng, (30_000, 200), noise, [1])
         for name, choice in choices.items():
             fit = weighted_pca(X, 1, **choice)

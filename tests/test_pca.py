@@ -171,7 +171,32 @@ def test_auto_finds_the_rank(shape, weighting):
         assert len(weighted_pca(data.X, "auto", weighting, **known).components) == 6
 
 
-@pytest.mark.parametrize("shape", [(300, 10), (60, 60), (12, 2000)], ids=str)
+@pytest.mark.parametrize(
+    ("shape", "rank"), [((200, 2), 1), ((500, 3), 2), ((1000, 5), 4), ((8, 5), 1)], ids=str
+)
+@pytest.mark.parametrize("level", [0, 1])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_signal_that_fills_most_of_the_space_does_not_pass_for_noise(shape, rank, level, grouped):
+    data = draw(shape, [1e6] * rank, np.full(shape[0], float(level)))
+    for n_components in ("auto", rank, None):
+        fit = weighted_pca(data.X, n_components, noise_groups=np.arange(shape[0]) % 2 if grouped else None)
+        assert np.count_nonzero(fit.above_threshold) == rank
+        assert np.median(fit.noise_variance) < 3
+        assert data.overlap(fit) > 0.9999
+
+
+@pytest.mark.parametrize("center", [True, False])
+def test_weights_on_a_few_samples_recover_no_more_than_they_span(center):
+    X, _, noise, _ = draw(TALL, [600, 300, 150], "each")
+    for fit, samples in (
+        (weighted_pca(X, 3, "cleanest", noise_variance=noise, center=center), 1),
+        (weighted_pca(X, 3, weights=np.arange(len(X)) < 2, noise_variance=noise, center=center), 2),
+    ):
+        assert not fit.predicted_recovery[samples - center :].any()
+        assert not fit.recovery_by_weighting["cleanest"][1 - center :].any()
+
+
+@pytest.mark.parametrize("shape", [(200, 2), (8, 5), (300, 10), (60, 60), (12, 2000)], ids=str)
 @pytest.mark.parametrize("known", [None, "noise_groups", "noise_variance"])
 def test_auto_finds_nothing_in_pure_noise(shape, known):
     found = 0

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from wpca_sym.cli.options import AsJson, parse_list
-from wpca_sym.cli.output import print_json, print_table, progress
+from wpca_sym.cli.output import as_document, print_json, print_table, progress
 
 if TYPE_CHECKING:
     from wpca_sym.pca import Fit
@@ -80,7 +80,7 @@ def fit(
     summary = _summarise(result, labels)
     _save(result, data, save_components, save_scores, plot)
     if as_json:
-        print_json(summary)
+        print_json(as_document(summary))
     else:
         _print(summary, "given" if noise_variance is not None else "estimated")
 
@@ -137,7 +137,7 @@ def _summarise(result: "Fit", labels: Any) -> dict[str, Any]:
                 "explained_variance": result.explained_variance[rank],
                 "predicted_recovery": recovery,
                 "gain_over_plain_pca": recovery - predicted["uniform"][rank],
-                "above_threshold": bool(result.above_threshold[rank]),
+                "above_threshold": result.above_threshold[rank],
                 "recovery_by_weighting": {name: values[rank] for name, values in predicted.items()},
             }
             for rank, recovery in enumerate(result.predicted_recovery)

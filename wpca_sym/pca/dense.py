@@ -40,13 +40,15 @@ class Dense:
     def solve(
         self, weights: Array, owners: Array, mean: Array, choose: Chooser, accuracy: Accuracy
     ) -> Eigenpairs:
+        if self._labels is None and len(weights) > 1:
+            return choose(np.array([self._exact(row, mean) for row in weights]), owners)
         factors, misfits = zip(*map(self._fit, weights), strict=True)
         if max(misfits) <= (0 if self._labels is None else _NEARLY_CONSTANT):
             matrices = np.array([self._combined(row, mean) for row in factors])
             pairs = choose(matrices, owners)
             if not any(misfits):
                 return pairs
-            last_change = 0.0
+            last_change = 1.0  # the first correction shrinks the error by about its own size
             for _ in range(_MAX_CORRECTIONS):
                 self._correct(matrices, weights, owners, mean, pairs.vectors)
                 before, pairs = pairs, choose(matrices, owners)

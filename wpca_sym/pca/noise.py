@@ -18,6 +18,7 @@ from wpca_sym.pca.solver import Solver
 from wpca_sym.pca.weighting import inverse_variance_weights
 
 _MAX_ROUNDS = 15
+_WHOLE_SPECTRUM = 100  # eigenvalues
 _WILD_RATIO = 30
 _FLAT = 0.01
 _MIXTURE_STEPS = 20
@@ -95,16 +96,29 @@ class NoiseEstimator:
         weights = inverse_variance_weights(variances, design.shares)
         solver.center_on(weights, None if self.labels is None else self.labels + 1.0)
         bulk = Bulk(design, weights, variances)
-        if count is None:
+        is_first = last_rank < 0
+        if count is None and not (is_first and most < _WHOLE_SPECTRUM):
             pairs = clear_of(bulk.limit, solver, most, last_rank)
         else:
-            pairs = solver.leading(min(count, most), rough(bulk.limit))
+            pairs = solver.leading(min(count or most, most), rough(bulk.limit))
         signals = bulk.signal_variances(pairs.values[pairs.values > bulk.limit])
         rank = len(signals)
-        # Distances hold the signal too and can hide it, so the first round takes it on trust.
-        if last_rank < 0:
-            rank = max(rank, min(int(np.count_nonzero(pairs.values)), (most + 1) // 2))
+        # Distances hold the signal too and can hide it, so the first round looks for a gap in the spectrum,
+        # and takes a count on trust.
+        if is_first:
+            trusted = min(int(np.count_nonzero(pairs.values)), (most + 1) // 2) if count else 0
+            rank = max(rank, trusted, self._last_gap(pairs.values, bulk.limit / (weights @ variances)))
         return Eigenpairs(pairs.values[:rank], pairs.vectors[:rank]), signals
+
+    def _last_gap(self, values: Array, limit_over_level: float) -> int:
+        """The last rank whose eigenvalue is clear of as much noise as those after it leave room for."""
+        design, ranks = self.design, np.arange(1, len(values) + 1)
+        freedom = (design.dimension - ranks) * (design.freedom - ranks)
+        levels = (self.solver.total_variance() - np.cumsum(values)) * design.count / freedom
+        # A χ² falls this far short of its mean less than once in 100, by Chernoff's bound.
+        exponents = 2 * math.log(100) / freedom
+        levels *= np.exp(exponents + np.sqrt(2 * exponents))
+        return int(ranks[values > limit_over_level * np.maximum(levels, 0)].max(initial=0))
 
     def _flat_samples(self, residuals: Residuals, ample: Array) -> Array | None:
         """Stuck or muted sensors have neither noise nor signal, so they pass for clean and take the weight.

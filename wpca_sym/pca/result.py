@@ -11,7 +11,7 @@ from wpca_sym.pca.arguments import check_finite, read_samples
 from wpca_sym.pca.bulk import Bulk, Design
 from wpca_sym.pca.products import Array
 from wpca_sym.pca.samples import Units, is_dask
-from wpca_sym.pca.weighting import optimal_weights
+from wpca_sym.pca.weighting import cleanest_weights, optimal_weights
 from wpca_sym.results import Result
 from wpca_sym.weights import WEIGHTINGS
 
@@ -38,7 +38,11 @@ class Theory(NamedTuple):
         shares = self.design.shares
         counted = shares > 0
         is_named = weighting in WEIGHTINGS
-        if not (visible.any() and (is_named or self.mean_weights[counted].any())):
+        # The limit knows only proportions, but m samples span no more than m directions, less the mean's.
+        weights = cleanest_weights(self.noise, shares) if weighting == "cleanest" else self.mean_weights
+        if weighting == "cleanest" or not is_named:
+            visible[max(round(shares @ (weights > 0)) - self.design.center, 0) :] = False
+        if not visible.any():
             return recoveries
         if is_named:  # the cap changes nothing, but keeps a wild sample from needing high precision
             kinds = np.minimum(self.noise[counted], 1e25 * (self.signals[0] + self.noise[counted].min()))

@@ -77,7 +77,7 @@ class Solver:
         self._is_dense = False
 
     def _solve(self, weights: Array, owners: Array, choose: Chooser, accuracy: Accuracy) -> Eigenpairs:
-        budget = 0 if self._is_dense else self._dense_cost(len(owners), len(weights))
+        budget = 0 if self._is_dense else self._dense_cost(len(owners))
         if budget > self._usual_steps():
             self._krylov = self._krylov or Krylov(self.samples, self.norms)
             pairs = self._krylov.solve(weights, owners, self.mean, choose, accuracy, budget)
@@ -98,11 +98,13 @@ class Solver:
         rows, columns = self.samples.shape
         return 7 + 10 * math.sqrt(min(rows, columns) / max(rows, columns))
 
-    def _dense_cost(self, count: int, weightings: int) -> float:
+    def _dense_cost(self, count: int) -> float:
         """The time of the dense method in Krylov steps, from rough counts of multiplications."""
         rows, columns = self.samples.shape
         if columns < 2 * least_capacity(count):
             return 0
+        # The choice lasts, so it allows for the weightings to come: one for each component.
+        weightings = 1 if self._variances is None else count
         matrices = 4 if self._variances is None else 2 * class_limit((rows, columns)) + weightings + 3
         if matrices * columns**2 > max(0.4 * rows * columns, _LITTLE_MEMORY):
             return math.inf
