@@ -112,6 +112,9 @@ def other_work(rng) -> Iterator[Row]:
     X, noise, _ = draw(rng, (2_000, 2_000), signals=(50, 32))
     work = partial(weighted_pca, X, COUNT, "inverse_variance", noise_variance=noise)
     yield compare("2,000 × 2,000: inverse variance, 3 of 5 in the noise", work, *fastest_solver(X), target=1)
+    for shape in [(3_000, 300), (300, 1_000)]:
+        X, _, _ = draw(rng, shape, signals=np.geomspace(1e4, 20, 100))
+        yield within("{:,} × {:,}: auto, 100 components".format(*shape), partial(weighted_pca, X, "auto"))
 
 
 def memory(rng, folder) -> Iterator[Row]:

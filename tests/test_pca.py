@@ -185,6 +185,17 @@ def test_signal_that_fills_most_of_the_space_does_not_pass_for_noise(shape, rank
         assert data.overlap(fit) > 0.9999
 
 
+@pytest.mark.parametrize("shape", [(3000, 150), (200, 400)], ids=str)
+@pytest.mark.parametrize("n_components", [40, "auto"])
+def test_many_components_share_weightings_at_no_loss(shape, n_components):
+    data = draw(shape, np.geomspace(2000, 15 if shape[0] < shape[1] else 1, 40), "each")
+    fit = weighted_pca(data.X, n_components, noise_variance=data.noise)
+    assert len(fit.components) == 40
+    assert 1 < len(np.unique(fit.weights, axis=0)) <= 16
+    own = dense_optimal(data.X, data.noise, fit.signal_variance)
+    assert 1 - data.overlap(fit) < 1.01 * (1 - np.sum((own @ data.components.T) ** 2) / 40)
+
+
 @pytest.mark.parametrize("center", [True, False])
 def test_weights_on_a_few_samples_recover_no_more_than_they_span(center):
     X, _, noise, _ = draw(TALL, [600, 300, 150], "each")

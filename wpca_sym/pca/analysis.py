@@ -24,6 +24,7 @@ from wpca_sym.pca.weighting import (
     likelihood_amplitudes,
     normalised,
     optimal_weights,
+    with_few_values,
 )
 
 
@@ -94,6 +95,8 @@ class Analysis:
         # A component with no sign of a signal gets the weights that would show the faintest one.
         shares, unseen = self.design.shares, signals == 0
         tuned_for = np.minimum.accumulate(np.where(unseen, faintest_signal(self.design, noise), signals))
+        if not by_likelihood:
+            tuned_for = with_few_values(noise, shares, tuned_for)
         _, firsts, owners = np.unique(-tuned_for, return_index=True, return_inverse=True)
         weights = optimal_weights(noise, shares, tuned_for[firsts])
         bulk = (

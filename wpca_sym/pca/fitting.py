@@ -1,7 +1,8 @@
 """`weighted_pca`: read the arguments, move to safe units, fit, and move back."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from wpca_sym.pca.solver import Solver
 from wpca_sym.pca.survey import survey
 from wpca_sym.pca.threads import Threads, borrowed_threads
 from wpca_sym.pca.weighting import inverse_variance_weights, normalised
-from wpca_sym.pca.wide import RowSpace, is_wide
+from wpca_sym.pca.wide import RowSpace, TooWideError, is_wide
 
 _FEW_COLUMNS = 64
 
@@ -64,7 +65,13 @@ def weighted_pca(
     signals = None if signal_variance is None else _read_signals(signal_variance, count)
     is_small = columns <= _FEW_COLUMNS and rows * columns < 2**19
     with nullcontext(Threads()) if is_small or is_dask(raw.array) else borrowed_threads() as threads:
-        return _fit(replace(raw, threads=threads), count, chosen, noise, labels, signals, bool(center))
+        fit = partial(
+            _fit, replace(raw, threads=threads), count, chosen, noise, labels, signals, bool(center)
+        )
+        if not is_wide(raw.shape, count or 1):
+            with suppress(TooWideError):
+                return fit(in_row_space=False)
+        return fit(in_row_space=True)
 
 
 def _read_signals(signal_variance: Any, count: int | None) -> Array:
@@ -84,6 +91,8 @@ def _fit(
     labels: Array | None,
     signals: Array | None,
     center: bool,
+    *,
+    in_row_space: bool,
 ) -> Fit:
     shares = np.ones(raw.shape[0])
     if isinstance(weighting, str):
@@ -91,7 +100,7 @@ def _fit(
     else:
         found = survey(raw, normalised(weighting), center)
     samples, norms, scale = found.samples, found.norms, found.samples.units.scale
-    span = RowSpace(samples) if is_wide(raw.shape, count or 1) else None
+    span = RowSpace(samples) if in_row_space else None
     if span is not None:
         samples, norms, found = (
             span.coordinates,

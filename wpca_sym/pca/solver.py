@@ -9,6 +9,7 @@ from wpca_sym.pca.frames import FINE, Accuracy, Chooser, Eigenpairs, by_rank
 from wpca_sym.pca.krylov import Krylov, least_capacity
 from wpca_sym.pca.products import Array
 from wpca_sym.pca.samples import Samples
+from wpca_sym.pca.wide import TooWideError, is_wide
 
 _SINGLE_PRECISION_RANGE = 300
 _LITTLE_MEMORY = 2**21  # entries
@@ -51,6 +52,8 @@ class Solver:
         """What `choose` picks from the covariances with each row of `weights`."""
         if not len(owners):
             return Eigenpairs(np.empty(0), np.empty((0, self.samples.shape[1]), self.samples.double))
+        if is_wide(self.samples.shape, len(owners)):
+            raise TooWideError
         reachable = accuracy._replace(tolerance=max(accuracy.tolerance, 16 * self.samples.epsilon))
         values, vectors = self._solve(weights, owners, choose, reachable)
         if self.samples.dtype != self.samples.double and values[0] > _SINGLE_PRECISION_RANGE * values[-1]:

@@ -8,6 +8,8 @@ from wpca_sym import formulas
 from wpca_sym.pca.bulk import Design
 from wpca_sym.pca.products import Array
 
+_MAX_WEIGHTINGS = 16
+
 
 def normalised(weights: Array) -> Array:
     weights = weights / weights.max()
@@ -44,6 +46,20 @@ def faintest_signal(design: Design, variances: Array) -> float:
     if least == 0:
         return 0.0
     return float(least * math.sqrt(design.dimension / (design.shares @ (least / variances) ** 2)))
+
+
+def with_few_values(variances: Array, shares: Array, signal_variances: Array) -> Array:
+    """Where there are many signal variances, give those whose weights are nearly alike their median.
+
+    Each weighting costs a covariance and its eigenvectors. The weights move from 1/v² to 1/v as the
+    amplitude goes from 0 to 1, and recovery is flat around the optimum, so equal steps in it lose little.
+    """
+    if len(set(signal_variances.tolist())) <= _MAX_WEIGHTINGS:
+        return signal_variances
+    amplitudes = likelihood_amplitudes(variances, shares, signal_variances)
+    steps = np.minimum(amplitudes * _MAX_WEIGHTINGS, _MAX_WEIGHTINGS - 1).astype(int)
+    medians = {step: np.median(signal_variances[steps == step]) for step in set(steps)}
+    return np.array([medians[step] for step in steps])
 
 
 def likelihood_amplitudes(variances: Array, shares: Array, signal_variances: Array) -> Array:

@@ -8,6 +8,10 @@ from wpca_sym.pca.products import Array, squared_norms
 from wpca_sym.pca.samples import Samples, Units
 
 
+class TooWideError(Exception):
+    """A search for components has found so many that it should start again in the `RowSpace`."""
+
+
 def is_wide(shape: tuple[int, int], count: int) -> bool:
     """Whether the n × n inner products are quicker than iterating on X for `count` components."""
     rows, columns = shape
