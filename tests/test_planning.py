@@ -90,6 +90,16 @@ def test_the_target_is_met_from_there_on_and_not_before(case, name, target):
         assert case.model.signal_variance == 0
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_floats_find_the_last_exact_crossing(seed):
+    rng = np.random.default_rng(seed)
+    model = COMES_AND_GOES.replace(noise_variances=[0.0015, 1] * 10 ** rng.uniform(-0.3, 0.3, 2))
+    weights, target = [10 ** rng.uniform(0, 3.5), 1], rng.choice([0, 0.001, 0.02, 0.5, 0.9999])
+    last = planning.critical_samples(model, weights, target=target)[-1]
+    needed = planning.samples_needed(model, weights, target=target).samples_per_dimension
+    assert needed == pytest.approx(float(last), rel=1e-13)
+
+
 def test_one_variance_for_each_of_many_samples():
     variances = np.random.default_rng(0).uniform(1, 9, 5000)
     model = TALK.replace(proportions=np.full(5000, 1 / 5000), noise_variances=variances)
@@ -113,6 +123,8 @@ def test_unreachable_targets_say_what_would_do(weights):
     assert "Any lower target" in perfect.advice
     assert silent.reachable.tolist() == [False, True]
     assert "Any positive signal" in silent.advice
+    faint = planning.samples_needed(TALK.replace(signal_variance=1e-200), weights, target=0.5)
+    assert "Check the units" in faint.advice
     with pytest.raises(ValueError, match=r"target: 90\.0 is above 1"):
         planning.samples_needed(TALK, weights, target=90)
 
@@ -151,6 +163,8 @@ def test_wrong_guess():
     )
     with pytest.raises(ValueError, match="guessed_noise_variances has length 3"):
         planning.wrong_guess(TALK, guessed_noise_variances=[1, 2, 3])
+    with pytest.raises(ValueError, match=r"guessed_signal_variance \(3,\)"):
+        planning.wrong_guess(TALK.replace(signal_variance=[1, 2]), guessed_signal_variance=[1, 2, 3])
 
 
 def test_the_plot_of_wrong_guesses():

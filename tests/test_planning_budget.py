@@ -83,6 +83,52 @@ def test_whole_samples_keep_to_the_limits(seed):
         )
 
 
+@pytest.mark.parametrize("seed", range(60))
+def test_no_other_whole_numbers_are_better(seed):
+    rng = np.random.default_rng(seed)
+    market, _ = random_market(seed)
+    limits = rng.integers(0, 6, len(market["costs"]))
+    market["available"] = limits / 4
+    counts = np.array(list(itertools.product(*(range(limit + 1) for limit in limits))))
+    prices = counts @ market["costs"] / 4
+
+    def passes(target):
+        v, signal = market["noise_variances"], market["signal_variance"]
+        return counts @ (signal**2 * (1 - target) / (v * (v + target * signal))) / 4 > 1
+
+    budget = prices.max() * rng.uniform(0, 1)
+    purchase = planning.allocate(**market, budget=budget, dimension=4)
+    assert purchase.cost <= budget
+    assert not (passes(purchase.component_recovery + 1e-12) & (prices <= budget)).any()
+    for target in (0, rng.uniform(0, 0.9)):
+        purchase = planning.cheapest(**market, target=target, dimension=4)
+        assert purchase.enough == passes(target).any()
+        if purchase.enough:
+            assert purchase.component_recovery > target
+            assert purchase.cost == pytest.approx(prices[passes(target)].min(), rel=1e-13)
+
+
+@pytest.mark.parametrize("variance", [0.001, 0])
+def test_one_dear_sample_can_cost_more_than_enough_cheap_ones(variance):
+    market = {"signal_variance": 1, "noise_variances": [variance, 1], "costs": [100, 1], "dimension": 10}
+    assert planning.cheapest(**market, target=0.5).samples.tolist() == [0, 30]
+    assert "above 1.1 " in planning.allocate(**market, budget=0.01).advice
+    assert planning.allocate(**market, budget=10).samples.tolist() == [1, 0]
+
+
+def test_many_equal_sources_in_whole_samples():
+    costs = np.random.default_rng(0).uniform(1, 2, 500)
+    market = {"signal_variance": 1, "noise_variances": costs**-0.5, "costs": costs, "dimension": 1000}
+    assert 1 < planning.cheapest(**market, target=0).cost < 1.002
+    assert planning.allocate(**market, budget=1.002).enough
+
+
+def test_amounts_beyond_floats_are_explained():
+    assert "Check the units" in planning.cheapest(**{**WORKED, "signal_variance": 1e-200}, target=0.5).advice
+    with pytest.raises(ValueError, match="budget: it buys more"):
+        planning.allocate(signal_variance=1, noise_variances=[1], costs=[1e-300], budget=1e300)
+
+
 def test_a_small_budget_is_told_what_would_do():
     purchase = planning.allocate(**WORKED, budget=0.01)
     assert (purchase.enough, purchase.component_recovery) == (False, 0)
@@ -110,6 +156,7 @@ def test_a_shortage_is_told_what_would_do():
     [
         ({"available": None}, [4.5, 0]),
         ({"available": [2, math.inf]}, [2, 5 / 8]),
+        ({"available": ["2", "Inf"]}, [2, 5 / 8]),
         ({"available": [0, None]}, [0, 9 / 8]),
         ({"costs": [0, 9]}, [2, 1 / 2]),
         ({"noise_variances": [2, 0]}, [0, 1]),

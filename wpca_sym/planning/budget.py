@@ -1,17 +1,21 @@
 """Which sources to buy from: the best purchase for a budget, and the cheapest for a target."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from wpca_sym.planning import common
+from wpca_sym.planning import common, knapsack
 from wpca_sym.planning.common import Floats
 from wpca_sym.planning.market import Market
 from wpca_sym.results import Result
 
 # Any amount of noise-free samples gives a recovery of 1, so there is no least one. This stands for it.
 _ANY_AMOUNT = 1e-30
+# This stands for their infinite value, in sums that must stay finite.
+_BOUNDLESS_VALUE = 1e100
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,15 +65,9 @@ def allocate(
     if (endless := (market.costs == 0) & (market.available == np.inf)).any():
         raise ValueError(f"costs: source {np.argmax(endless)} is free, so it needs a limit in available")
 
-    # Dinkelbach's method: the best purchase for the last recovery has a higher one, until it is the best.
-    recovery, improved = -1.0, 0.0
-    while improved > recovery:
-        recovery = improved
-        amounts = _spend(market, budget, recovery)
-        improved, _ = market.predict(amounts)
-
+    amounts, recovery = _climb(market, partial(_spend, market, budget), 0.0)
     if market.dimension:
-        amounts = _in_whole_samples(market, amounts, budget, market.ranking(recovery))
+        amounts, _ = _climb(market, partial(_spend_on_whole_samples, market, budget), recovery)
     purchase = _purchase(market, amounts, advice="")
     if purchase.component_recovery > 0:
         return purchase
@@ -100,67 +98,71 @@ def cheapest(
     return _cheapest(market, common.read_float(common.read_target(target), "target"))
 
 
+def _climb(market: Market, best_for: Callable[[float], Floats], start: float) -> tuple[Floats, float]:
+    """Dinkelbach's method: the best purchase for the last recovery has a higher one, until it is the best."""
+    amounts, recovery, better = np.zeros(0), -1.0, best_for(start)
+    while (improved := market.predict(better)[0]) > recovery:
+        amounts, recovery, better = better, improved, best_for(improved)
+    return amounts, recovery
+
+
 def _spend(market: Market, budget: float, recovery: float) -> Floats:
-    amounts = market.fill(market.ranking(recovery), market.costs, budget)
+    return _completed(market, market.fill(market.ranking(recovery), market.costs, budget))
+
+
+def _spend_on_whole_samples(market: Market, budget: float, recovery: float) -> Floats:
+    dimension, amounts = market.dimension or 1, np.zeros(len(market.costs))
+    paid = market.ranking(recovery)
+    paid = paid[market.costs[paid] > 0]
+    samples = knapsack.pack(
+        np.minimum(market.values(min(recovery, common.BELOW_ONE))[paid], _BOUNDLESS_VALUE),
+        market.costs[paid],
+        np.rint(market.available[paid] * dimension),
+        budget * dimension * (1 + common.ROUNDING),
+    )
+    amounts[paid] = samples / dimension
+    return _completed(market, amounts)
+
+
+def _completed(market: Market, amounts: Floats) -> Floats:
+    """Add the free samples. Beside noise-free samples, the others would get no weight."""
+    if not np.isfinite(amounts).all():
+        raise ValueError("budget: it buys more samples than a float can count; check the costs")
     amounts = np.where(market.costs == 0, market.available, amounts)
-    # Beside noise-free samples, the others would get no weight.
     return np.where(market.noise_free, amounts, 0) if amounts[market.noise_free].any() else amounts
-
-
-def _in_whole_samples(market: Market, amounts: Floats, budget: float, order: Any) -> Floats:
-    """Round down, then spend the change on whatever it still buys."""
-    dimension = market.dimension or 1
-    samples = common.round_down(amounts * dimension)
-    change = budget * dimension * (1 + common.ROUNDING) - samples @ market.costs
-    for source in order[market.costs[order] > 0]:
-        if samples[market.noise_free].any():
-            break
-        more = min(
-            change // market.costs[source], np.rint(market.available[source] * dimension) - samples[source]
-        )
-        samples[source] += max(more, 0)
-        change -= max(more, 0) * market.costs[source]
-    return samples / dimension
 
 
 def _cheapest(market: Market, target: float) -> Purchase:
     nothing = np.zeros(len(market.costs))
     if market.signal_variance == 0:
         return _purchase(market, nothing, advice=common.NO_SIGNAL)
-    if market.noise_free.any():
-        amounts = nothing
-        amounts[np.argmin(np.where(market.noise_free, market.costs, np.inf))] = _ANY_AMOUNT
-    elif target == 1:
+    if target == 1 and not market.noise_free.any():
         return _purchase(market, nothing, advice=common.NEVER_PERFECT)
+    values, order = market.values(target), market.ranking(target)
+    order = order[values[order] > 0]
+    # The threshold must be passed, and any other target only met.
+    needed = 1 + (common.ROUNDING if target == 0 else -common.ROUNDING)
+    if (on_offer := float(values[order] @ market.available[order])) < needed:
+        return _purchase(market, nothing, advice=_shortage(market, on_offer))
+    amounts = nothing
+    if dimension := market.dimension:
+        limits = np.rint(market.available[order] * dimension)
+        amounts[order] = knapsack.cover(market.costs[order], values[order], limits, needed * dimension)
+        amounts /= dimension
+    elif (boundless := order[values[order] == np.inf]).size:
+        amounts[boundless[np.argmin(market.costs[boundless])]] = _ANY_AMOUNT
     else:
-        values, order = market.values(target), market.ranking(target)
-        order = order[values[order] > 0]
-        on_offer = float(values[order] @ market.available[order])
-        if on_offer < 1 + (common.ROUNDING if target == 0 else -common.ROUNDING):
-            return _purchase(market, nothing, advice=_shortage(market, on_offer))
         amounts = market.fill(order, values, 1)
-    if market.dimension:
-        amounts = _rounded_up(market, amounts, target)
     return _purchase(market, amounts, advice="")
-
-
-def _rounded_up(market: Market, amounts: Floats, target: float) -> Floats:
-    dimension = market.dimension or 1
-    samples = common.round_up(amounts * dimension, strictly=False)
-    if (
-        target == 0
-        and not market.noise_free.any()
-        and np.allclose(samples, amounts * dimension, common.ROUNDING, 0)
-    ):
-        # These samples are exactly on the threshold, so one more is needed.
-        order = market.ranking(0)
-        samples[order[samples[order] < np.rint(market.available[order] * dimension)][0]] += 1
-    return samples / dimension
 
 
 def _shortage(market: Market, value_on_offer: float) -> str:
     if value_on_offer == 0:
-        return "No source has useful samples available. Raise the limits."
+        return (
+            common.TOO_WEAK
+            if market.available.any()
+            else "No source has a sample on offer. Raise the limits."
+        )
     best, _ = market.predict(np.where(market.available < np.inf, market.available, 0))
     reached = f"give a recovery of only {best:.6g}" if best else "are not above the threshold"
     factor = 1 / value_on_offer

@@ -14,7 +14,11 @@ Floats = NDArray[np.float64]
 ROUNDING = 1e-14
 """Amounts that differ by this share are the same amount, so that 0.1 × 30 is 3 whole samples."""
 
+BELOW_ONE = 1 - 2**-53
+"""The highest recovery for ranking sources: their values share the factor 1 − R, which must not be 0."""
+
 NO_SIGNAL = "Without a signal nothing can be recovered. Any positive signal variance would do."
+TOO_WEAK = "So weak a signal needs more samples than a float can count. Check the units of the variances."
 NEVER_PERFECT = "Noisy samples never give a recovery of 1. Any lower target, or a noise-free group, would do."
 
 

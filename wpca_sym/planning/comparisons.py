@@ -95,13 +95,17 @@ def wrong_guess(
 
     What is not guessed is taken to be known.
     """
-    guess = model
+    variances, signal = model.noise_variances, model.signal_variance
+    shapes = {}
     if guessed_noise_variances is not None:
         variances = read_array(guessed_noise_variances, "guessed_noise_variances", grouped=True)
         model.check_groups(variances, "guessed_noise_variances")
-        guess = guess.replace(noise_variances=variances)
+        shapes["guessed_noise_variances"] = variances.shape[:-1]
     if guessed_signal_variance is not None:
-        guess = guess.replace(signal_variance=read_floats(guessed_signal_variance, "guessed_signal_variance"))
+        signal = read_floats(guessed_signal_variance, "guessed_signal_variance")
+        shapes["guessed_signal_variance"] = signal.shape
+    broadcast_rows(model=model.shape, **shapes)
+    guess = model.replace(noise_variances=variances, signal_variance=signal)
     weights = wpca_sym.fast.threshold(guess, "optimal").weights
     achieved = wpca_sym.fast.predict(model, weights)
     best = wpca_sym.fast.predict(model, "optimal").component_recovery

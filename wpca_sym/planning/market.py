@@ -56,8 +56,7 @@ class Market:
 
     def ranking(self, recovery: float) -> Any:
         """The sources that have samples, by value for money, and the cleaner first among equals."""
-        # The factor 1 − R is common to all, and must not be 0.
-        values = self.values(min(recovery, 1 - 2**-53))
+        values = self.values(min(recovery, common.BELOW_ONE))
         with np.errstate(all="ignore"):
             order = np.lexsort((self.noise_variances, np.where(self.costs > 0, self.costs / values, 0)))
         return order[self.available[order] > 0]
@@ -96,5 +95,9 @@ def _read_list(value: Any, name: str) -> Floats:
 
 def _read_limits(available: Any) -> Floats:
     entries = np.array(available, dtype=object, ndmin=1)
-    unlimited = np.equal(entries, None) | (entries == math.inf)  # type: ignore[call-overload]
+    unlimited = np.vectorize(_is_unlimited, otypes=[bool])(entries)
     return np.where(unlimited, np.inf, _read_list(np.where(unlimited, 0, entries).tolist(), "available"))
+
+
+def _is_unlimited(entry: Any) -> bool:
+    return entry.lower() == "inf" if isinstance(entry, str) else entry is None or entry == math.inf

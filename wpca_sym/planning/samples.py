@@ -54,8 +54,12 @@ def samples_needed(
         needed = least_samples(model, weights, recovery, shape)
 
     reachable = needed < np.inf
-    reasons = [(common.NO_SIGNAL, signal == 0), (common.NEVER_PERFECT, recovery == 1)]
-    advice = " ".join(reason for reason, applies in reasons if np.any(applies & ~reachable))
+    reasons = [
+        (common.NO_SIGNAL, signal == 0),
+        (common.NEVER_PERFECT, recovery == 1),
+        (common.TOO_WEAK, (signal > 0) & (recovery < 1)),
+    ]
+    advice = " ".join(reason for reason, applies in reasons if (applies & ~reachable).any())
     samples = (
         None
         if dimension is None
