@@ -253,3 +253,20 @@ def test_files_need_neither_hypothesis_nor_sympy(tmp_path):
         "testing.check_file('a.csv'); print({'hypothesis', 'sympy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip() == "set()"
+
+
+def test_a_plot_that_cannot_be_saved_leaves_no_half_answer(cli, tmp_path):
+    cli("vectors", tmp_path / "cases.csv", "--cases-per-region", "1e0")
+    status, out, err = cli("check", tmp_path / "cases.csv", "--plot", tmp_path / "errors")
+    assert (status, out) == (2, "")
+    assert "end its name in .png" in err
+    assert [path.name for path in tmp_path.iterdir()] == ["cases.csv"]
+
+
+@pytest.mark.parametrize("weights", ["1 -7", "-7 1", "-7"])
+def test_no_number_in_a_list_is_taken_for_its_end(cli, tmp_path, weights):
+    header = "samples_per_dimension,proportions,noise_variances,signal_variance,weights,beta"
+    (tmp_path / "cases.csv").write_text(f"{header}\n1,.5 .5,1 4,9,1 1,1\n1,.5 .5,1 4,9,{weights},1\n")
+    status, _, err = cli("check", tmp_path / "cases.csv")
+    assert status == 2
+    assert "line 3: weights" in err

@@ -27,6 +27,13 @@ def test_samples(plan):
     assert (unreachable["reachable"], unreachable["samples_per_dimension"]) == (False, None)
 
 
+def test_options_read_as_in_simulate(plan):
+    line = f"samples {GROUPS} --signal-variance 16 --target 27/32 --dimension 1e4"
+    answer = plan(f"{line} --weights Inverse-Variance --weights 4,1 --weights 1,1")
+    assert list(answer) == ["inverse_variance", "4,1", "1,1"]
+    assert answer["4,1"]["samples"] == 10_000
+
+
 def test_extra(plan):
     answer = plan(f"extra {TALK} --extra-samples-per-dimension 2 --extra-noise-variance 1 --dimension 50")
     assert answer["clean_samples"] == 100
@@ -50,6 +57,9 @@ def test_guess(plan, tmp_path):
         (f"buy {MARKET} --budget 1 --costs 1,-4", "costs"),
         (f"samples {GROUPS} --signal-variance 25,16 --target 0.5", "takes one number"),
         (f"guess {TALK}", "--guessed-noise-variances"),
+        (f"guess {TALK} --plot loss", "end its name in .png"),
+        (f"detect {TALK} --signal-variance=", "signal_variance"),
+        (f"buy {MARKET} --budget 1 --dimension 2.5", "'2.5' is not a whole number"),
     ],
 )
 def test_bad_input(cli, line, message):

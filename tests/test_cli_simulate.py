@@ -55,7 +55,7 @@ def test_one_trial_has_no_standard_error(cli):
     [
         (["--dimension=2"], "would be empty"),
         (["--dimension=1e7", "--distribution=uniform"], "GB"),
-        (["--dimension=ten"], "dimension: 'ten'"),
+        (["--dimension=ten"], "--dimension': 'ten' is not a whole number"),
         (["--trials=2.5"], "whole number"),
         (["--weights=1,2,3"], "length 3"),
         (["--distribution=cauchy"], "not known"),

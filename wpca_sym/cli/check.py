@@ -1,6 +1,5 @@
 """`wpca-sym check`."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def check(
-    file: Annotated[Path, Argument(help="A file from `wpca-sym vectors`, with your results filled in.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A file from `wpca-sym vectors`, with your results filled in.")
+    ],
     outputs: Outputs = None,
     tolerance: Annotated[
         float,
@@ -34,14 +35,14 @@ def check(
 
     with output.progress("Checking") as progress:
         report = check_file(file, outputs=parse_names(outputs), tolerance=tolerance, progress=progress)
-    if as_json:
-        output.print_json(_document(report))
-    else:
-        _print_report(report)
-    if plot:
+    if plot:  # first, so that an error leaves no half answer
         from wpca_sym.plot.accuracy import save_accuracy
 
         save_accuracy(report, plot)
+    if as_json:
+        output.print_json(output.as_document(_fields(report)))
+    else:
+        _print_report(report)
     raise Exit(0 if report.passed else 1)
 
 
@@ -56,18 +57,12 @@ def _print_report(report: "AccuracyReport") -> None:
     print(f"\n{report.verdict}", *report.notes, sep="\n")
 
 
-def _document(report: "AccuracyReport") -> dict[str, Any]:
-    def finite(fields: dict[str, Any]) -> dict[str, Any]:
-        return {name: None if value == math.inf else value for name, value in fields.items()}
-
-    def listed(inputs: dict[str, Any]) -> dict[str, Any]:
-        return {name: value if isinstance(value, float) else value.tolist() for name, value in inputs.items()}
-
+def _fields(report: "AccuracyReport") -> dict[str, Any]:
     return {
         "passed": report.passed,
         "cases": report.cases,
         "failures": report.failures,
         "notes": report.notes,
-        "rows": [finite(row._asdict()) for row in report.rows],
-        "worst": [{**failure._asdict(), "inputs": listed(failure.inputs)} for failure in report.worst],
+        "rows": [row._asdict() for row in report.rows],
+        "worst": [failure._asdict() for failure in report.worst],
     }

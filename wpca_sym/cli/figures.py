@@ -5,17 +5,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from wpca_sym.cli.options import AsJson
+from wpca_sym.cli.options import AsJson, Seed, count_option
 from wpca_sym.cli.output import print_json, printable, progress
 
 
 def figures(
     folder: Annotated[Path, Argument(metavar="DIR", help="Where to draw. Earlier figures are replaced.")],
     file_format: Annotated[str, Option("--format", metavar="NAME", help="png, pdf or svg.")] = "png",
-    trials: Annotated[
-        int | None, Option(metavar="COUNT", help="Trials of each simulation, in place of the talk's.")
-    ] = None,
-    seed: Annotated[int, Option(metavar="INTEGER", help="Fixes the simulated data.")] = 0,
+    trials: Annotated[int | None, count_option("Trials of each simulation, in place of the talk's.")] = None,
+    seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Draw the figures of the talk on optimally weighted PCA."""

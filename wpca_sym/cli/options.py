@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
 if TYPE_CHECKING:
     from wpca_sym.model import Model
@@ -16,13 +17,29 @@ SignalVariance = Annotated[str, Option(metavar="LIST", help="Each component's va
 WEIGHTS_HELP = "uniform, inverse_variance, optimal, cleanest, or one weight for each group."
 Weights = Annotated[str, Option(metavar="NAME|LIST", help=WEIGHTS_HELP)]
 ComparedWeights = Annotated[
-    str | None, Option(metavar="NAME|LIST", help=f"{WEIGHTS_HELP} By default all four are compared.")
+    list[str] | None,
+    Option(metavar="NAME|LIST", help=f"{WEIGHTS_HELP} Repeat it to compare. By default all four are."),
 ]
-Digits = Annotated[
-    int | None, Option(metavar="N", help="Proven significant digits. In JSON they come as strings.")
-]
+Seed = Annotated[int, Option(metavar="INTEGER", help="The same seed gives the same results.")]
 Exact = Annotated[bool, Option("--exact", help="Give fractions, square roots or polynomial roots.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def count_option(help_text: str) -> Any:
+    """An option for a whole number, which may be written as 1e6."""
+    return Option(metavar="COUNT", parser=_parse_count, help=help_text)
+
+
+def _parse_count(text: str | int) -> int:
+    from wpca_sym.scalars import describe, read_scalar
+
+    with suppress(ValueError):
+        if (number := read_scalar(str(text))).denominator == 1:
+            return int(number)
+    raise BadParameter(f"{describe(text)} is not a whole number, such as 1000 or 1e6")
+
+
+Digits = Annotated[int | None, count_option("Proven significant digits. In JSON they come as strings.")]
 
 
 def parse_list(text: str, entry: Callable[[str], Any] = str) -> list[Any]:
@@ -30,21 +47,26 @@ def parse_list(text: str, entry: Callable[[str], Any] = str) -> list[Any]:
     return [entry(part.strip()) for part in text.strip().removeprefix("[").removesuffix("]").split(",")]
 
 
+def parse_name(text: str) -> str:
+    """A name may be typed in any letter case, and with - or _."""
+    return text.strip().lower().replace("-", "_")
+
+
 def parse_weights(text: str, entry: Callable[[str], Any] = str) -> str | list[Any]:
-    """A lone word names a weighting, in any letter case and with - or _. Anything else is a list."""
-    if re.fullmatch(r"[A-Za-z][A-Za-z_-]*", text.strip()):
-        return text.strip().lower().replace("-", "_")
-    return parse_list(text, entry)
+    """A lone word names a weighting. Anything else is a list."""
+    return parse_name(text) if re.fullmatch(r"[A-Za-z][A-Za-z_-]*", text.strip()) else parse_list(text, entry)
 
 
-def compared_weightings(text: str | None) -> dict[str, Any]:
-    """The weightings to show, by the name of their row."""
+def compared_weightings(texts: list[str] | None) -> dict[str, Any]:
+    """The weightings to show, by the name of their row. Several lists of weights are named by their text."""
     from wpca_sym.weights import WEIGHTINGS
 
-    if text is None:
-        return {name: name for name in WEIGHTINGS}
-    weights = parse_weights(text)
-    return {weights if isinstance(weights, str) else "given": weights}
+    weightings = [parse_weights(text) for text in texts or WEIGHTINGS]
+    several = sum(isinstance(weights, list) for weights in weightings) > 1
+    return {
+        weights if isinstance(weights, str) else ",".join(weights) if several else "given": weights
+        for weights in weightings
+    }
 
 
 def shown_digits(digits: int | None, exact: bool, as_json: bool) -> int:

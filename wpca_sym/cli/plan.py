@@ -21,9 +21,7 @@ app = typer.Typer(
 )
 
 Signal = Annotated[str, Option(metavar="NUMBER", help="The component's variance.")]
-Dimension = Annotated[
-    int | None, Option(metavar="N", help="Also answer in whole samples, for this dimension.")
-]
+Dimension = Annotated[int | None, options.count_option("Also answer in whole samples, for this dimension.")]
 _TARGET_HELP = "The component recovery wanted, from 0 to 1."
 
 
@@ -46,7 +44,12 @@ def detect(
 
     shown = options.shown_digits(digits, exact, as_json)
     precision: dict[str, Any] = {"exact": True} if exact else {"digits": shown}
-    model = _model(samples_per_dimension, proportions, noise_variances, signal_variance or "0")
+    model = _model(
+        samples_per_dimension,
+        proportions,
+        noise_variances,
+        "0" if signal_variance is None else signal_variance,
+    )
     if signal_variance is None:
         model = model.replace(signal_variance=planning.detection(model, **precision).critical_signal_variance)
     answers = {
@@ -81,10 +84,8 @@ def samples(
     """How many samples reach a target recovery?"""
     from wpca_sym import planning
 
-    model, weightings = (
-        _model("1", proportions, noise_variances, signal_variance),
-        options.compared_weightings(weights),
-    )
+    model = _model("1", proportions, noise_variances, signal_variance)
+    weightings = options.compared_weightings(weights)
     answers = {
         name: planning.samples_needed(model, weighting, target=target, dimension=dimension)
         for name, weighting in weightings.items()
@@ -182,8 +183,7 @@ def buy(
         "signal_variance": signal_variance,
         "noise_variances": parse_list(noise_variances),
         "costs": parse_list(costs),
-        "available": available
-        and parse_list(available, lambda text: None if text.lower() == "inf" else text),
+        "available": None if available is None else parse_list(available),
         "dimension": dimension,
     }
     purchase = (

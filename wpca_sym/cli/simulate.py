@@ -1,6 +1,5 @@
 """`wpca-sym simulate`."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from wpca_sym.cli import options
-from wpca_sym.cli.output import print_json, print_table, progress
+from wpca_sym.cli.output import as_document, print_json, print_table, progress
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -38,10 +37,8 @@ def simulate(
             help=f"{options.WEIGHTS_HELP} Repeat it to compare on the same data.  [default: optimal]",
         ),
     ] = None,
-    dimension: Annotated[
-        str, Option(metavar="COUNT", help="The length of each sample, as in 1e12.")
-    ] = "1000",
-    trials: Annotated[str, Option(metavar="COUNT", help="The number of data sets.")] = "100",
+    dimension: Annotated[int, options.count_option("The length of each sample, as in 1e12.")] = 1000,
+    trials: Annotated[int, options.count_option("The number of data sets.")] = 100,
     seed: Annotated[
         int | None, Option(metavar="INTEGER", help="Repeats a run.  [default: a new one]")
     ] = None,
@@ -61,11 +58,12 @@ def simulate(
             dimension=dimension,
             trials=trials,
             seed=seed,
-            distribution=distribution.strip().lower().replace("-", "_"),
+            distribution=options.parse_name(distribution),
             executor=executor,
             progress=report,
         )
-    records = list(_records(result, [row if isinstance(row, str) else ",".join(row) for row in sweep]))
+    names = [row if isinstance(row, str) else ",".join(row) for row in sweep]
+    records = as_document(list(_records(result, names)))
     count, samples = len(result.eigenvalue), int(result.counts.sum())
     if as_json:
         run = {"dimension": result.dimension, "counts": result.counts.tolist(), "trials": count}
@@ -99,12 +97,11 @@ def _records(result: "Simulation", names: list[str]) -> Iterator[dict[str, Any]]
         summary = result.summary(quantity).as_dict()
         for component, signal_variance in enumerate(signal_variances.tolist()):
             for row, name in enumerate(names):
-                values = {key: float(summary[key][row, component]) for key in _COLUMNS}
                 yield {
                     "quantity": quantity,
                     "weights": name,
                     "signal_variance": signal_variance,
-                    **{key: value if math.isfinite(value) else None for key, value in values.items()},
+                    **{key: summary[key][row, component] for key in _COLUMNS},
                 }
 
 

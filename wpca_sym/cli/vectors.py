@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from wpca_sym.cli import output
-from wpca_sym.cli.options import parse_list
+from wpca_sym.cli.options import Seed, count_option, parse_list, parse_name
 
 Outputs = Annotated[
     str | None, Option(metavar="LIST", help="Only these results, as in beta,component_recovery.")
@@ -17,16 +17,19 @@ Range = Annotated[str | None, Option(metavar="LOW,HIGH", help="Keep to this rang
 
 
 def vectors(
-    file: Annotated[Path | None, Argument(help="Where to write. The default is standard output.")] = None,
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="Where to write. The default is standard output.")
+    ] = None,
     file_format: Annotated[
-        str | None, Option("--format", metavar="csv|jsonl", help="By default the file's ending decides.")
+        str | None,
+        Option("--format", metavar="NAME", help="csv or jsonl. By default the file's ending decides."),
     ] = None,
     outputs: Outputs = None,
     regions: Annotated[
         str | None, Option(metavar="LIST", help="Only these regions, as in ordinary,wide_range.")
     ] = None,
-    cases_per_region: Annotated[int, Option(metavar="COUNT", help="The cases in each region.")] = 200,
-    seed: Annotated[int, Option(metavar="NUMBER", help="The same seed gives the same cases.")] = 0,
+    cases_per_region: Annotated[int, count_option("The cases in each region.")] = 200,
+    seed: Seed = 0,
     groups: Range = None,
     samples_per_dimension: Range = None,
     noise_variances: Range = None,
@@ -59,8 +62,7 @@ def vectors(
 
 
 def parse_names(text: str | None) -> list[str] | None:
-    """A list of names, in any letter case and with - or _."""
-    return None if text is None else parse_list(text.lower().replace("-", "_"))
+    return None if text is None else parse_list(text, parse_name)
 
 
 def _parse_range(text: str | None) -> Any:

@@ -52,5 +52,7 @@ def saved_figure(path: str | os.PathLike[str], width: float, height: float) -> I
 
     with matplotlib.rc_context(_PAPER), replacing(path) as scratch:
         figure = Figure(figsize=(width, height), layout="constrained")
+        if scratch.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+            raise ValueError(f"cannot draw {path}: end its name in .png, .pdf or .svg")
         yield figure
         figure.savefig(scratch)

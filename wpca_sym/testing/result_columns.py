@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
@@ -21,7 +21,9 @@ from wpca_sym.testing.vectors import CASE, REGION, TOTAL
 LINE = "line"
 OTHER_REGION = "other"
 
-_JSON_BLOCK_LINES = 2000
+# Small blocks stay in cache, and their objects die before the garbage collector has to follow them.
+_JSON_BLOCK_LINES = 200
+_END_MARK = -7
 _WORDS = {"true": 1, "t": 1, "yes": 1, "false": 0, "f": 0, "no": 0}
 _REGION_NUMBERS = {name_key(name): number for number, name in enumerate(REGIONS)}
 
@@ -44,8 +46,10 @@ def read_blocks(path: str | os.PathLike[str], outputs: Sequence[str]) -> Iterato
     top = "".join(islice((line for line in lines if not line.isspace()), 3))
     if re.match(r"\s*\[\s*\{", top):
         raise ValueError(f"{path} holds one JSON array; write one object on each line instead")
-    read = _json_blocks if re.search(r"^\s*\{", top, re.MULTILINE) else _table_blocks
-    return read(path, lines, [*INPUTS, CASE, TOTAL, REGION, *outputs])
+    names = [*INPUTS, CASE, TOTAL, REGION, *outputs]
+    if re.search(r"^\s*\{", top, re.MULTILINE):
+        return _json_blocks(path, np.array(lines, dtype=object), names)
+    return _table_blocks(path, lines, names)
 
 
 def _table_blocks(
@@ -70,24 +74,25 @@ def _table_blocks(
 
 
 def _json_blocks(
-    path: str | os.PathLike[str], lines: list[str], names: list[str]
+    path: str | os.PathLike[str], lines: NDArray[Any], names: list[str]
 ) -> Iterator[tuple[Block, int]]:
-    filled = [at for at, line in enumerate(lines) if not line.isspace()]
+    """The lines are an array, because the garbage collector would walk a list again and again."""
+    filled = np.flatnonzero(~np.fromiter(map(str.isspace, lines), bool))
     known = {name_key(name): name for name in names}
+    name_of = cache(lambda key: known.get(name_key(key)))
     for start in range(0, len(filled), _JSON_BLOCK_LINES):
         places = filled[start : start + _JSON_BLOCK_LINES]
-        records = _objects([lines[at] for at in places])
+        records = _objects(lines[places].tolist())
         if records is None:
             at = next(at for at in places if _objects([lines[at]]) is None)
             raise ValueError(f"{path}, line {at + 1} is not one whole JSON object")
-        keys = [key for key in sorted(set().union(*records)) if name_key(key) in known]
-        present = [known[name_key(key)] for key in keys]
-        _require_inputs(path, present)
-        block: Block = {LINE: np.array(places) + 1}
-        for name, key in zip(present, keys, strict=True):
+        found = [(name, key) for key in sorted(set().union(*records)) if (name := name_of(key))]
+        _require_inputs(path, [name for name, _ in found])
+        block: Block = {LINE: places + 1}
+        for name, key in found:
             if name in block:
                 raise ValueError(f"{path} spells {name} in two ways, near line {places[0] + 1}")
-            values = [record.get(key) for record in records]
+            values = list(map(dict.get, records, repeat(key)))
             block[name] = _convert(name, values, partial(_json_error, path, block[LINE], name, values))
         yield block, len(filled)
 
@@ -135,20 +140,16 @@ def _convert(name: str, cells: list[Any], complain: Complain) -> Any:
 
 
 def _clean_lists(cells: list[Any]) -> Lists:
-    if set(map(type, cells)) == {list} and all(cells):
-        return Lists(
-            np.fromiter(map(len, cells), np.int64), np.fromiter(chain.from_iterable(cells), np.float64)
-        )
-    if not all(cells):
-        raise ValueError("a list is empty")
-    lengths = np.fromiter(map(str.count, cells, repeat(" ")), np.int64) + 1
-    numbers, starts = np.empty(lengths.sum()), np.cumsum(lengths) - lengths
-    for length in np.unique(lengths):
-        rows = np.flatnonzero(lengths == length)
-        texts = [cells[row] for row in rows.tolist()]
-        numbers[starts[rows, None] + np.arange(length)] = np.loadtxt(
-            texts, comments=None, delimiter=" ", ndmin=2
-        )
+    if isinstance(cells[0], list):
+        lengths = np.fromiter(map(list.__len__, cells), np.int64, len(cells))
+        numbers = np.fromiter(chain.from_iterable(cells), np.float64)
+    else:
+        # One call reads the whole column, in which a number that no input can be ends each cell.
+        marked = np.loadtxt([f" {_END_MARK} ".join([*cells, ""]).rstrip()], comments=None, delimiter=" ")
+        is_end = marked == _END_MARK
+        lengths, numbers = np.diff(np.flatnonzero(is_end), prepend=-1) - 1, marked[~is_end]
+    if len(lengths) != len(cells) or not lengths.all():
+        raise ValueError("the cells are not plain lists")
     return Lists(lengths, numbers)
 
 

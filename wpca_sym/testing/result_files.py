@@ -70,7 +70,7 @@ def _joined(blocks: list[Block]) -> Block:
     columns = {}
     for name in set().union(*blocks):
         # A JSON key may be absent from a whole block.
-        pieces = [block.get(name, np.full(len(block[LINE]), np.nan)) for block in blocks]
+        pieces = [block[name] if name in block else np.full(len(block[LINE]), np.nan) for block in blocks]
         grouped = name in GROUPED_INPUTS
         columns[name] = (
             Lists(*map(np.concatenate, zip(*pieces, strict=True))) if grouped else np.concatenate(pieces)
