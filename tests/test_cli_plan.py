@@ -39,6 +39,11 @@ def test_extra(plan):
     assert answer["clean_samples"] == 100
 
 
+def test_a_small_worth_is_not_called_none(cli):
+    line = f"extra {TALK} --extra-samples-per-dimension 2 --extra-noise-variance 40 --dimension 20"
+    assert "worth less than one sample" in cli("plan", *line.split()).out
+
+
 def test_buy(plan):
     assert plan(f"buy {MARKET} --budget 9/2 --dimension 80")["samples"] == [160, 50]
     assert plan(f"buy {MARKET} --target 0.9")["samples_per_dimension"] == pytest.approx([2, 1 / 11])

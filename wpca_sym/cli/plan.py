@@ -145,7 +145,7 @@ def extra(
     _print_amounts(
         ["weighting", "recovery before", "after", "change"],
         [
-            [name, answer.before[name], answer.after[name], f"{change:+.3g}"]
+            [name, answer.before[name], answer.after[name], f"{change:+.3g}" if change else "0"]
             for name, change in answer.change.items()
         ],
     )
@@ -153,7 +153,8 @@ def extra(
     if math.isinf(answer.clean_equivalent):
         worth = "more than any number of samples"
     elif answer.clean_samples is not None:
-        worth = f"{answer.clean_samples:,} samples"
+        few = {0: "less than one sample", 1: "one sample"}
+        worth = few.get(answer.clean_samples, f"{answer.clean_samples:,} samples")
     print(f"\nWith optimal weights, the extra group is worth {worth} from your cleanest group.")
     if harmed := [name for name, change in answer.change.items() if change < -1e-15]:
         print(f"It lowers the recovery with these weights: {', '.join(harmed)}.")

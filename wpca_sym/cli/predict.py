@@ -76,4 +76,5 @@ def _print_component(rows: dict[str, dict[str, Any]]) -> None:
     if hidden := [name for name, row in rows.items() if not row["above_threshold"]]:
         print(f"Not above the threshold, so nothing is recovered: {', '.join(hidden)}")
     name = "optimal" if "optimal" in rows else next(iter(rows))
-    print(f"{name.replace('_', '-').capitalize()} weights: {', '.join(rows[name]['weights'])}")
+    if name[0].isalpha():  # any other row is named by its weights
+        print(f"{name.replace('_', '-').capitalize()} weights: {', '.join(rows[name]['weights'])}")

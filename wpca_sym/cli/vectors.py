@@ -18,7 +18,7 @@ Range = Annotated[str | None, Option(metavar="LOW,HIGH", help="Keep to this rang
 
 def vectors(
     file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="Where to write. The default is standard output.")
+        Path | None, Argument(metavar="FILE", help="Where to write. The default is standard output.")
     ] = None,
     file_format: Annotated[
         str | None,

@@ -20,7 +20,7 @@ def clear_crossing(
     from scipy.optimize import brentq
 
     groups = [(p, v, w) for p, v, w in zip(proportions, variances, weights, strict=True) if p and w]
-    numbers = [signal, *(number for group in groups for number in group if number)]
+    numbers = [signal, *filter(None, [*proportions, *variances, *weights])]
     if recovery == 1 or not _SAFE_RANGE[0] < min(numbers) <= max(numbers) < _SAFE_RANGE[1]:
         return None
     top = max(w * v for _, v, w in groups)

@@ -101,7 +101,9 @@ def sample_regions(
     """Seeded choices for each region. A region's cases do not depend on which other regions are chosen."""
     builders = read_regions(regions, bounds)
     if not isinstance(cases_per_region, Integral) or not 1 <= cases_per_region <= MAX_CASES:
-        raise ValueError(f"cases_per_region: {describe(cases_per_region)} is not from 1 to {MAX_CASES:,}")
+        raise ValueError(
+            f"cases_per_region: {describe(cases_per_region)} is not an integer from 1 to {MAX_CASES:,}"
+        )
     if not isinstance(seed, Integral) or seed < 0:
         raise ValueError(f"seed: {describe(seed)} is not a whole number from 0 up")
     done = 0
