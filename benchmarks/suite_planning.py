@@ -52,7 +52,7 @@ def run(rng):
 
     one = {name: value.tolist() for name, value in draw(rng, 2).items()}
     baseline = seconds(partial(nested_brentq, one, 0.9))
-    for name, weights in [("given", one["weights"]), ("optimal", "optimal")]:
+    for name, weights in [("given", one["weights"]), ("uniform", "uniform"), ("optimal", "optimal")]:
         work = partial(planning.samples_needed, model_of(one), weights, target=0.9)
         yield compare(f"`samples_needed`, one set, {name} weights", work, "nested `brentq`", baseline)
     for sets in (1_000, 10_000):
@@ -75,6 +75,7 @@ def run(rng):
         yield compare(f"`allocate`, {sources:,} sources", work, "`brentq` over `linprog`", baseline)
         if sources == 1_000:
             yield within("the same", work, limit=0.05)
+            yield within("the same, in whole samples", partial(work, dimension=100), limit=0.05)
             yield within("`cheapest`, 1,000 sources", partial(planning.cheapest, **market, target=0.5))
 
     for name, sets in [("one set", model_of(one)), ("100,000 sets", model_of(draw(rng, 2, 100_000)))]:

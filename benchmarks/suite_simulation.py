@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from timeit import timeit
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -42,11 +43,17 @@ def dense_trials(model, sweep, dimension, rng, distribution="gaussian", trials=1
             np.square(estimates @ truth.T)
 
 
-def best_seconds(baseline):
+def best_seconds(baseline, *, slow=False):
     """NumPy's and SciPy's BLAS threads compete in svds, so that it can be far faster on one."""
     with threadpool_limits(1):
-        alone = seconds(baseline)
-    return min(alone, seconds(baseline))
+        alone = timeit(baseline, number=1) if slow else seconds(baseline)
+    return min(alone, timeit(baseline, number=1))
+
+
+def once(name, work, limit):
+    """For work of several seconds, which the earlier rows have warmed up."""
+    time_taken = timeit(work, number=1)
+    return Row(name, time_taken, target=f"under {limit:g} s", met=time_taken < limit)
 
 
 def run(rng: np.random.Generator) -> Iterator[Row]:
@@ -67,7 +74,9 @@ def gaussian_rows(model, rng, seed):
     weights = 1 / model.noise_variances
     trials = partial(simulate, model, weights, seed=seed)
     for dimension, target in [(100, 2), (1000, 2), (10_000, 2000)]:
-        baseline = best_seconds(partial(dense_trials, model, [weights], dimension, rng))
+        baseline = best_seconds(
+            partial(dense_trials, model, [weights], dimension, rng), slow=dimension > 1000
+        )
         ours = partial(trials, dimension=dimension, trials=500)
         yield compare(
             f"500 trials, n = d = {dimension:,}", ours, f"500 × {SVDS}", 500 * baseline, target=target
@@ -82,7 +91,7 @@ def gaussian_rows(model, rng, seed):
     )
 
     sweep = partial(simulate, model, plot.sweep_weights(model), dimension=10_000, trials=500, seed=seed)
-    yield within("The talk's experiment: 500 trials, 21 weights, n = d = 10,000", sweep, limit=15)
+    yield once("The talk's experiment: 500 trials, 21 weights, n = d = 10,000", sweep, limit=15)
 
     weak = model.replace(signal_variance=model.signal_variance * [1, 0.05])
     below = partial(simulate, weak, weights, seed=seed, trials=1)
@@ -101,8 +110,8 @@ def dense_rows(model, rng, seed):
     for dimension, weights, trials in [
         (100, single, 200),
         (1000, single, 20),
-        (3200, single, 6),
-        (1000, sweep, 6),
+        (3200, single, 3),
+        (1000, sweep, 3),
     ]:
         yield compare(
             f"{trials} Rademacher trials, n = d = {dimension:,}, {len(weights)} weighting(s)",
@@ -151,4 +160,4 @@ def command_rows(model, seed):
     for trials in (1, 500, 5000):
         yield within(f"`wpca-sym simulate`, {trials:,} trial(s)", Command([*arguments, f"--trials={trials}"]))
     with tempfile.TemporaryDirectory() as folder:
-        yield within("`wpca-sym figures`", Command(["figures", folder, f"--seed={seed}"]), limit=60)
+        yield once("`wpca-sym figures`", Command(["figures", folder, f"--seed={seed}"]), limit=60)

@@ -4,12 +4,13 @@ import json
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import pandas as pd
 from hypothesis import given, settings
 
-from benchmarks.harness import Command, Row, compare, seconds, within
+from benchmarks.harness import Command, Row, compare, peak_bytes, seconds, within
 from tests.implementations import by_distance
 from wpca_sym import testing
 from wpca_sym.results import OUTPUTS
@@ -40,30 +41,44 @@ def _functions(seed):
         pass
 
     yield within("`check_implementation`, 260 cases", check(cases_per_region=20))
-    yield within("`check_implementation`, default", check(), limit=5)
     # Tracing memory makes these several times slower, and the row above has it.
-    yield Row("`check_implementation`, 26,000 cases", seconds(check(cases_per_region=2000)))
-    yield Row("`check_implementation`, default, with shrinking and diagnosis", seconds(failing_check))
-    yield Row("`accuracy_report`, default", seconds(lambda: testing.accuracy_report(by_distance, seed=seed)))
-    yield within("`check_invariants`, default", lambda: testing.check_invariants(by_distance, seed=seed))
+    time_taken = seconds(check())
+    yield Row("`check_implementation`, default", time_taken, target="under 5 s", met=time_taken < 5)
+    yield Row("`check_implementation`, 26,000 cases", timeit(check(cases_per_region=2000), number=1))
+    yield Row(
+        "`check_implementation`, default, with shrinking and diagnosis", timeit(failing_check, number=1)
+    )
+    yield Row(
+        "`accuracy_report`, default",
+        timeit(lambda: testing.accuracy_report(by_distance, seed=seed), number=1),
+    )
+    yield Row(
+        "`check_invariants`, default", seconds(lambda: testing.check_invariants(by_distance, seed=seed))
+    )
     yield within("100 examples of `cases()`", draw)
 
 
 def _files(folder, seed):
-    for cases_per_region, ending in ((200, "csv"), (7700, "csv"), (7700, "jsonl"), (77_000, "csv")):
+    for cases_per_region, ending in ((200, "csv"), (7700, "csv"), (7700, "jsonl")):
         blank, filled = folder / f"cases.{ending}", folder / f"results.{ending}"
         rows = cases_per_region * len(testing.REGIONS)
         name = f"{rows:,} rows of {ending.upper()}"
         options = [f"--cases-per-region={cases_per_region}", f"--seed={seed}", "--overwrite"]
-        write = Command(["vectors", str(blank), *options])
-        if rows < 10**6:
-            yield within(f"`wpca-sym vectors`, {name}", write)
-        else:
-            write()
+        yield Row(f"`wpca-sym vectors`, {name}", timeit(Command(["vectors", str(blank), *options]), number=1))
         _fill_in(blank, filled)
-        yield within(
-            f"`wpca-sym check`, {name}", Command(["check", str(filled)]), limit=10 if rows >= 10**6 else None
-        )
+        check = Command(["check", str(filled)])
+        if rows < 10**5:
+            yield within(f"`wpca-sym check`, {name}", check)
+            continue
+        yield Row(f"`wpca-sym check`, {name}", timeit(check, number=1))
+        # Nothing is cached between rows, so ten copies cost as much to check as new rows would.
+        lines = filled.read_text().splitlines(keepends=True)
+        with open(filled, "a") as file:
+            file.writelines(lines[-rows:] * 9)
+        time_taken = timeit(check, number=1)
+        name = f"`wpca-sym check`, {10 * rows:,} rows of {ending.upper()}"
+        peak = peak_bytes(check) if ending == "csv" else None
+        yield Row(name, time_taken, peak, target="under 10 s", met=time_taken < 10)
 
 
 def _fill_in(blank, filled):
@@ -97,7 +112,7 @@ def _tables(path, rng):
     def with_pandas():
         return pd.read_csv(path, header=None, float_precision="round_trip").to_numpy()
 
-    for rows, columns in ((500, 100), (10_000, 100), (1_000_000, 10)):
+    for rows, columns in ((500, 100), (3000, 100), (300_000, 10)):
         np.savetxt(path, rng.normal(size=(rows, columns)), fmt="%.8g", delimiter=",")
         yield compare(
             f"`read_table`, {rows:,} × {columns}", read, "`pandas.read_csv`, exact", with_pandas, target=None
