@@ -61,7 +61,7 @@ def fastest_solver(X):
     """Solvers that cannot win at a shape, and would take seconds there, are left out."""
     rows, columns = X.shape
     solvers = ["covariance_eigh"] * (columns <= 1000) + ["full"] * (X.size < 10**6)
-    solvers += ["arpack", "randomized"] * (rows < 1000 * columns)
+    solvers += ["arpack", "randomized"] * (rows < 100 * columns)
     peers = {f"scikit-learn, {name}": partial(PCA(COUNT, svd_solver=name).fit, X) for name in solvers}
     return fastest(peers, runs=2 if X.size > 10**6 else 7)
 
@@ -89,7 +89,7 @@ def speed(rng, shape) -> Iterator[Row]:
     each = noise * rng.uniform(0.7, 1.4, len(noise))
     yield compare(f"{size}: optimal, n variances", partial(fit, noise_variance=each), *baseline, target=0.5)
     yield compare(f"{size}: optimal, nothing given", fit, *baseline, target=None)
-    if shape in [(30_000, 200), (2_000, 2_000)]:
+    if shape in [(300, 300), (30_000, 200)]:
         name, taken = fastest({"one SVD for each": partial(one_svd, X, noise)}, runs=1)
         ratio = COUNT * taken / optimal.seconds
         yield replace(optimal, baseline=name, result=f"{ratio:.0f}×", target="10×", met=ratio >= 10)

@@ -176,8 +176,9 @@ def test_auto_finds_the_rank(shape, weighting):
 )
 @pytest.mark.parametrize("level", [0, 1])
 @pytest.mark.parametrize("grouped", [False, True])
-def test_signal_that_fills_most_of_the_space_does_not_pass_for_noise(shape, rank, level, grouped):
-    data = draw(shape, [1e6] * rank, np.full(shape[0], float(level)))
+@pytest.mark.parametrize("decay", [1, 3])
+def test_signal_that_fills_most_of_the_space_does_not_pass_for_noise(shape, rank, level, grouped, decay):
+    data = draw(shape, 1e6 / decay ** np.arange(rank), np.full(shape[0], float(level)))
     for n_components in ("auto", rank, None):
         fit = weighted_pca(data.X, n_components, noise_groups=np.arange(shape[0]) % 2 if grouped else None)
         assert np.count_nonzero(fit.above_threshold) == rank

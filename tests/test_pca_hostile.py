@@ -71,6 +71,12 @@ def test_rows_that_repeat_by_chance_all_count():
     assert abs(fit.components[0] @ [0.5, 0.5, 0.5, 0.5, 0, 0]) > 0.99
 
 
+@pytest.mark.parametrize(("shape", "signals"), [((300, 10), [200, 80]), ((300, 20), [])])
+def test_dependent_columns_do_not_turn_the_noise_into_signal(shape, signals):
+    X = draw(shape, signals).X
+    assert len(weighted_pca(X - X.mean(axis=1, keepdims=True), "auto").components) == len(signals)
+
+
 @each_shape
 def test_constant_columns_change_nothing(shape):
     data = draw(shape)

@@ -19,6 +19,7 @@ from wpca_sym.pca.weighting import inverse_variance_weights
 
 _MAX_ROUNDS = 15
 _WHOLE_SPECTRUM = 100  # eigenvalues
+_MOST_SIGNAL = 0.8  # of the dimensions
 _WILD_RATIO = 30
 _FLAT = 0.01
 _MIXTURE_STEPS = 20
@@ -107,18 +108,23 @@ class NoiseEstimator:
         # and takes a count on trust.
         if is_first:
             trusted = min(int(np.count_nonzero(pairs.values)), (most + 1) // 2) if count else 0
-            rank = max(rank, trusted, self._last_gap(pairs.values, bulk.limit / (weights @ variances)))
+            gaps = self._gaps(pairs.values, bulk.limit / (weights @ variances))
+            if count is None or count > most:
+                # Dependent columns make a late gap too, after the noise, so only the first run counts.
+                in_first_run = gaps - np.arange(len(gaps)) == gaps[:1]
+                gaps = gaps[in_first_run & (gaps <= _MOST_SIGNAL * (most + 1))]
+            rank = max(rank, trusted, *gaps.tolist())
         return Eigenpairs(pairs.values[:rank], pairs.vectors[:rank]), signals
 
-    def _last_gap(self, values: Array, limit_over_level: float) -> int:
-        """The last rank whose eigenvalue is clear of as much noise as those after it leave room for."""
+    def _gaps(self, values: Array, limit_over_level: float) -> Array:
+        """The ranks whose eigenvalues are twice the limit of the most noise that the later ones allow."""
         design, ranks = self.design, np.arange(1, len(values) + 1)
         freedom = (design.dimension - ranks) * (design.freedom - ranks)
         levels = (self.solver.total_variance() - np.cumsum(values)) * design.count / freedom
         # A χ² falls this far short of its mean less than once in 100, by Chernoff's bound.
         exponents = 2 * math.log(100) / freedom
         levels *= np.exp(exponents + np.sqrt(2 * exponents))
-        return int(ranks[values > limit_over_level * np.maximum(levels, 0)].max(initial=0))
+        return ranks[values > 2 * limit_over_level * np.maximum(levels, 0)]
 
     def _flat_samples(self, residuals: Residuals, ample: Array) -> Array | None:
         """Stuck or muted sensors have neither noise nor signal, so they pass for clean and take the weight.

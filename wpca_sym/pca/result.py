@@ -41,7 +41,7 @@ class Theory(NamedTuple):
         # The limit knows only proportions, but m samples span no more than m directions, less the mean's.
         weights = cleanest_weights(self.noise, shares) if weighting == "cleanest" else self.mean_weights
         if weighting == "cleanest" or not is_named:
-            visible[max(round(shares @ (weights > 0)) - self.design.center, 0) :] = False
+            visible[max(round(shares[weights > 0].sum()) - self.design.center, 0) :] = False
         if not visible.any():
             return recoveries
         if is_named:  # the cap changes nothing, but keeps a wild sample from needing high precision
