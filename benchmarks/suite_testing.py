@@ -110,10 +110,10 @@ def _tables(path, rng):
         return table.read(table.number_columns)
 
     def with_pandas():
-        return pd.read_csv(path, header=None, float_precision="round_trip").to_numpy()
+        return pd.read_csv(path, header=None).to_numpy()
 
     for rows, columns in ((500, 100), (3000, 100), (300_000, 10)):
         np.savetxt(path, rng.normal(size=(rows, columns)), fmt="%.8g", delimiter=",")
         yield compare(
-            f"`read_table`, {rows:,} × {columns}", read, "`pandas.read_csv`, exact", with_pandas, target=None
+            f"`read_table`, {rows:,} × {columns}", read, "`pandas.read_csv`", with_pandas, target=None
         )
