@@ -99,7 +99,7 @@ class Solver:
     def _usual_steps(self) -> float:
         """Many samples for each column make the bulk narrow, and then Krylov steps gain more."""
         rows, columns = self.samples.shape
-        steps = 7 + 10 * math.sqrt(min(rows, columns) / max(rows, columns))
+        steps = 8.5 + 10 * math.sqrt(min(rows, columns) / max(rows, columns))
         return steps if self._variances is None else 1.5 * steps  # a rough solve comes before the fine one
 
     def _dense_cost(self, count: int) -> float:
