@@ -35,8 +35,8 @@ def assert_matches_precise(solve, model, weights):
 
 def test_rational_functions_and_their_polynomials():
     A, B, C = exact.rational_functions(TALK, "uniform")
-    assert A == 1 - Rational(1, 5) / (x - 1) ** 2 - Rational(64, 5) / (x - 4) ** 2
-    assert B == 1 - 5 / (x - 1) - 20 / (x - 4)
+    assert 1 - Rational(1, 5) / (x - 1) ** 2 - Rational(64, 5) / (x - 4) ** 2 == A
+    assert 1 - 5 / (x - 1) - 20 / (x - 4) == B
     assert sympy.cancel(sympy.diff(x * C, x) - A) == 0
     polynomials = exact.polynomials(TALK, "uniform")
     assert polynomials.B.as_expr() == x**2 - 30 * x + 44

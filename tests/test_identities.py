@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import pytest
 import sympy
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sympy import Eq, Ne, Rational, sqrt
 
@@ -251,7 +251,15 @@ def test_a_counterexample_means_rejection_and_a_multiple_of_a_relation_is_proved
         assert check_identity(relation * goal, given=relations)
 
 
+def test_a_multiple_of_one_of_two_nonlinear_relations():
+    part = (b / (x + 7) + b / (b + 7)) / (x + 7)
+    first = (part - sympy.Rational(1, 32)) * part / (x + 7)
+    second = (S(p) / (S(b) + 7) - sympy.Rational(1, 3)) * part
+    assert check_identity(second * part / (x + 7), given={first: 0, second: 0})
+
+
 @given(EXPRESSIONS, EXPRESSIONS, EXPRESSIONS)
+@example(b * q, q / (b * x + 7) + q / (b + 7), S(2 * q))
 def test_linearity_is_always_proved(first, second, factor):
     constant = S(factor)
     assert check_identity(S(sympy.together(constant * first + second)), constant * S(first) + S(second))

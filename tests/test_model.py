@@ -137,6 +137,12 @@ def test_bad_weights_are_explained(engine, weights, message):
         engine.predict(talk(proportions=[1, 0]), weights)
 
 
+@ENGINES
+def test_swapped_arguments_are_explained(engine):
+    with pytest.raises(TypeError, match="model: 'optimal' is a str"):
+        engine.predict("optimal", talk())
+
+
 def test_engines_refuse_what_they_cannot_hold():
     with pytest.raises(ValueError, match=r"signal_variance.*outside the range of float64"):
         fast.predict(talk(signal_variance="1e-400"), "uniform")
@@ -156,6 +162,15 @@ def test_a_model_cannot_be_changed_even_through_its_inputs():
             twin.noise_variances[0, 0] = 2
         with pytest.raises(dataclasses.FrozenInstanceError):
             twin.signal_variance = 2
+
+
+def test_a_long_array_is_checked_to_its_end():
+    variances = np.ones((1_500_000, 2))
+    variances[-1] = -0.0, 3
+    assert np.array_equal(talk(noise_variances=variances).noise_variances, variances)
+    variances[-1, 1] = -3
+    with pytest.raises(ValueError, match=r"row 1499999, group 1\): -3.0 is negative"):
+        talk(noise_variances=variances)
 
 
 def test_counts_give_exact_ratios():

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wpca_sym.scalars import SYMBOLIC, as_float, describe, is_symbolic, read_scalar
+from wpca_sym.threads import map_ranges
 
 _LARGEST_EXACT_INTEGER = 2**53
 _SHORT = 64
+_COPY_SIZE = 2**20
 _FLOAT64 = np.dtype(np.float64)
 _INFINITY_BITS = np.float64(np.inf).view(np.uint64)
 
@@ -77,23 +79,34 @@ def _is_plain_list(value: Any) -> bool:
     return type(value) in (list, tuple) and all(map(_is_plain, value))
 
 
+def _copy_if_valid(floats: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    """Valid floats have the bit patterns below infinity's, so one pass checks both ends of the range."""
+    copy = np.empty(floats.shape)
+
+    def copy_rows(start: int, stop: int) -> bool:
+        copy[start:stop] = floats[start:stop]
+        return copy[start:stop].view(np.uint64).max(initial=0) < _INFINITY_BITS
+
+    rows = max(1, _COPY_SIZE * len(floats) // max(1, floats.size))
+    return copy if all(map_ranges(copy_rows, len(floats), rows)) else None
+
+
 def _read_any(value: Any, name: str, grouped: bool) -> NDArray[Any]:
     if isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; fill them or leave them out")
+    is_floats = type(value) is np.ndarray and value.ndim and value.dtype == _FLOAT64
+    if is_floats and (copy := _copy_if_valid(value)) is not None:
+        return copy
     try:
         array = np.array(value, order="C", ndmin=int(grouped))
     except ValueError:
         raise ValueError(f"{name} has rows of different lengths: {describe(value)}") from None
-    # Valid floats have the bit patterns below infinity's, so one pass checks both ends.
-    from_array = hasattr(value, "dtype")
-    if from_array and array.dtype == _FLOAT64 and array.view(np.uint64).max(initial=0) < _INFINITY_BITS:
-        return array
     if array.dtype.kind in "biuf" and array.itemsize <= 8:
         lowest, highest = float(array.min(initial=0)), float(array.max(initial=0))
         if not (lowest >= 0 and highest < math.inf):
             index = first_index(~((array >= 0) & (array < math.inf)))
             _apply(read_scalar, array, index, name, grouped)
-        if array.dtype.kind == "f" and (from_array or highest < _LARGEST_EXACT_INTEGER):
+        if array.dtype.kind == "f" and (hasattr(value, "dtype") or highest < _LARGEST_EXACT_INTEGER):
             return array
         if highest < _LARGEST_EXACT_INTEGER:
             return array.astype(np.float64)

@@ -120,6 +120,11 @@ class Model:
         return f"Model({', '.join(listed)})"
 
 
+def check_model(model: Any) -> None:
+    if not isinstance(model, Model):
+        raise TypeError(f"model: {describe(model)} is a {type(model).__name__}, not a wpca_sym.Model")
+
+
 def broadcast_rows(**shapes: tuple[int, ...]) -> tuple[int, ...]:
     """The batch shape of named arguments, given their shapes without the group axis."""
     if not any(shapes.values()):
@@ -152,15 +157,14 @@ def _check_sum(proportions: NDArray[Any]) -> None:
         totals = sum(proportions.tolist())
         suspects = [totals]
     else:
-        # A product with ones is several times faster than a sum along a short axis.
-        with np.errstate(over="ignore"):
-            totals = proportions @ np.ones(proportions.shape[-1])
+        # `sum` is slow along a short axis, and after `@` the BLAS threads spin on the kernel's cores.
+        totals = np.einsum("...g->...", proportions, dtype=np.float64)
         suspects = [totals.min(initial=1), totals.max(initial=1)]
     if any(map(_is_far_from_one, suspects)):
         row = first_index(np.vectorize(_is_far_from_one, otypes=[bool])(totals))
         raise ValueError(
             f"{locate('proportions', row)} must sum to 1, not {describe(np.asarray(totals)[row])}; "
-            "for group sizes use Model.from_counts"
+            "divide group sizes or percentages by their sum"
         )
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from wpca_sym import formulas
 from wpca_sym.arrays import first_index, locate, read_array
-from wpca_sym.model import Model, broadcast_rows
+from wpca_sym.model import Model, broadcast_rows, check_model
 from wpca_sym.scalars import describe
 
 WEIGHTINGS = ("uniform", "inverse_variance", "optimal", "cleanest")
@@ -17,6 +17,7 @@ WEIGHTINGS = ("uniform", "inverse_variance", "optimal", "cleanest")
 
 def read_weights(model: Model, weights: Any) -> tuple[str | NDArray[Any], tuple[int, ...]]:
     """The checked name or array, and the batch shape that it has together with the model."""
+    check_model(model)
     if isinstance(weights, str):
         if weights not in WEIGHTINGS:
             raise ValueError(

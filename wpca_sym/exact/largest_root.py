@@ -123,10 +123,8 @@ def bisect_floats(masses: Any, poles: Any, power: int) -> Any:
 @lru_cache(maxsize=256)
 def _enclose(root: LargestRoot, bits: int) -> arb:
     with precision(bits):
-        masses, poles = (list(map(to_ball, numbers)) for numbers in root.args[:2])
-        poles, masses = zip(
-            *sorted(zip(poles, masses, strict=True), key=lambda term: -term[0].mid()), strict=True
-        )
-        return poles[0] + enclose_root(
-            Equation(list(masses), gaps_below(poles), int(root.args[2])), bits, bits // 2
-        )
+        masses, poles, power = root.args
+        terms = [(to_ball(pole), to_ball(mass)) for pole, mass in zip(poles, masses, strict=True)]
+        terms.sort(key=lambda term: term[0].mid(), reverse=True)
+        equation = Equation([mass for _, mass in terms], gaps_below([pole for pole, _ in terms]), int(power))
+        return terms[0][0] + enclose_root(equation, bits, bits // 2)

@@ -1,8 +1,6 @@
 """Run the kernel over a broadcast batch, on all cores."""
 
 import math
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,7 @@ from wpca_sym.arrays import as_floats
 from wpca_sym.fast.block import scratch_size
 from wpca_sym.fast.kernel import GIVEN, solve_rows
 from wpca_sym.model import Model
+from wpca_sym.threads import cores, map_ranges
 from wpca_sym.weights import WEIGHTINGS, read_weights
 
 Floats = NDArray[np.float64]
@@ -60,10 +59,8 @@ def run_kernel(
 
     if rows == 1 or rows * groups <= _TASK_SIZE:
         return outputs, used, run(0, rows)
-    # A pool for each call leaves no threads behind for a forked child to miss.
-    bounds = [*range(0, rows, max(1, _TASK_SIZE // groups, rows // (8 * _cores()))), rows]
-    with ThreadPoolExecutor(_cores()) as pool:
-        return outputs, used, sum(pool.map(run, bounds[:-1], bounds[1:]))
+    step = max(1, _TASK_SIZE // groups, rows // (8 * cores()))
+    return outputs, used, sum(map_ranges(run, rows, step))
 
 
 def _layout(shape: tuple[int, ...], arrays: list[Floats]) -> NDArray[np.intp]:
@@ -75,7 +72,3 @@ def _layout(shape: tuple[int, ...], arrays: list[Floats]) -> NDArray[np.intp]:
             [math.prod(extents[axis + 1 :]) if extents[axis] > 1 else 0 for axis in range(len(shape))]
         )
     return np.array(list(zip(shape, *steps, strict=True))[::-1], dtype=np.intp)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -6,6 +6,7 @@ lane, and a sum over slots has to be summed across the lanes too. Unused lanes a
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from wpca_sym.fast.double_double import Double, double, larger
@@ -41,6 +42,7 @@ def place(slot: int, field: int) -> int:
     return (HEAD_FIELDS + slot * _FIELDS + field) * WIDTH
 
 
+@cache
 def scratch_size(groups: int) -> int:
     return place(slots_for(groups), 0)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import wpca_sym
 from wpca_sym.arrays import read_array
-from wpca_sym.model import Model, broadcast_rows
+from wpca_sym.model import Model, broadcast_rows, check_model
 from wpca_sym.planning.common import Floats, read_dimension, read_floats, whole
 from wpca_sym.results import Result
 from wpca_sym.weights import WEIGHTINGS
@@ -54,6 +54,7 @@ def extra_data(
     model: Model, *, extra_samples_per_dimension: Any, extra_noise_variance: Any, dimension: Any = None
 ) -> ExtraData:
     """The effect of adding a group with this many samples per dimension and this noise variance."""
+    check_model(model)
     added = read_floats(extra_samples_per_dimension, "extra_samples_per_dimension")
     added_variance = read_floats(extra_noise_variance, "extra_noise_variance")
     dimension = read_dimension(dimension)
@@ -95,6 +96,7 @@ def wrong_guess(
 
     What is not guessed is taken to be known.
     """
+    check_model(model)
     variances, signal = model.noise_variances, model.signal_variance
     shapes = {}
     if guessed_noise_variances is not None:

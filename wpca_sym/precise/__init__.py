@@ -13,7 +13,7 @@ from flint import arb
 from wpca_sym.arrays import refuse_symbols
 from wpca_sym.balls import to_mpf
 from wpca_sym.cases import Case, ResultType, map_cases, object_array
-from wpca_sym.model import PARAMETERS, Model
+from wpca_sym.model import PARAMETERS, Model, check_model
 from wpca_sym.precise import engine
 from wpca_sym.precise.enclosure import Enclosure
 from wpca_sym.results import Prediction, Threshold
@@ -64,6 +64,7 @@ def _solve(
     digits: int,
 ) -> ResultType:
     bits = bits_for(digits)
+    check_model(model)
     for name in PARAMETERS:
         refuse_symbols(getattr(model, name), name)
 

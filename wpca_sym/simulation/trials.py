@@ -1,6 +1,5 @@
 """Run trials in batches, here or on an executor."""
 
-import os
 from collections.abc import Callable, Generator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -23,6 +22,7 @@ from wpca_sym.simulation.design import (
 from wpca_sym.simulation.distributions import read_distribution
 from wpca_sym.simulation.experiment import Experiment, one_blas_thread
 from wpca_sym.simulation.results import QUANTITIES, Simulation
+from wpca_sym.threads import cores
 
 _MAX_COMPONENTS = 1000
 
@@ -103,7 +103,7 @@ def _batches(experiment: Experiment, trials: int, executor: Executor | None) -> 
         if (
             executor is None and size == 1
         ):  # trials this large spend their time outside the interpreter's lock
-            threads = min(os.cpu_count() or 1, memory_limit() / (BYTES_PER_ENTRY * entries))
+            threads = min(cores(), memory_limit() / (BYTES_PER_ENTRY * entries))
             executor = stack.enter_context(ThreadPoolExecutor(max(1, int(threads))))
         for measured, _ in (executor.map if executor else map)(experiment.run, batches):
             yield measured

@@ -96,7 +96,12 @@ def check_identity(left: Any, right: Any = 0, *, given: Any = ()) -> bool:
 
     positive += [first + second for first, second in combinations(read(">"), 2)]
 
-    if not _prove(_Problem(field, goal, positive, nonzero), read("=="), (), _MAX_RETRIES):
+    zeros = read("==")
+    # Elimination can miss even this where several relations hold in every group. It must still run, to
+    # notice a contradiction.
+    if any(zero and not divmod(goal.numerator, zero.numerator)[1] for zero in zeros):
+        goal = goal - goal
+    if not _prove(_Problem(field, goal, positive, nonzero), zeros, (), _MAX_RETRIES):
         raise ValueError(_CONTRADICTION)
     return True
 
@@ -112,6 +117,8 @@ def _prove(problem: _Problem, zeros: list[Ratio], where: tuple[Polynomial, ...],
         if not (residual := apply_rules(branch.rules, goal)):
             possible = True
             continue
+        if not zeros and _is_limit_of_other_cases(field, branch):
+            continue
         # In a special case of the constants more summands may be dependent, so start again from it.
         special = [zero for zero in branch.special if not varies(field.write(Ratio(zero)))]
         if not special or not retries:
@@ -121,6 +128,16 @@ def _prove(problem: _Problem, zeros: list[Ratio], where: tuple[Polynomial, ...],
             possible |= _prove(problem, [*zeros, *map(Ratio, special)], (*where, *special), retries - 1)
             settled.append(special)
     return possible
+
+
+def _is_limit_of_other_cases(field: Field, branch: Branch) -> bool:
+    """Without relations, a rational identity that holds for almost all constants holds for the rest."""
+    if not all(isinstance(generator, sympy.Symbol | GroupSum) for generator in field.generators):
+        return False
+    conditions = (field.write(Ratio(zero)) for zero in branch.special)
+    return any(
+        condition.free_symbols and not condition.has(GroupSum, GroupSymbol) for condition in conditions
+    )
 
 
 def _all_that_is_known(field: Field, zeros: list[Ratio], nonzero: list[Ratio]) -> Branch:
