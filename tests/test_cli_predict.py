@@ -7,7 +7,8 @@ import pytest
 from tests.known import ANSWERS, relative_error
 from wpca_sym.results import OUTPUTS
 
-TALK = "predict --samples-per-dimension 1 --proportions 1/5,4/5 --noise-variances 1,4 --signal-variance 25,16".split()  # noqa: SIM905
+GROUPS = ["--proportions", "1/5,4/5", "--noise-variances", "1,4"]
+TALK = ["predict", "--samples-per-dimension", "1", *GROUPS, "--signal-variance", "25,16"]
 EXPECTED = {answer["name"]: answer["expected"] for answer in ANSWERS}
 
 

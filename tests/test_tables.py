@@ -133,3 +133,25 @@ def test_missing_numbers_can_be_read_as_nan(table):
 def test_errors_say_what_and_where(table, content, message):
     with pytest.raises(ValueError, match=message):
         contents(table(content))
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+def test_plain_numbers_are_rounded_correctly(tmp_path, separator):
+    rng = np.random.default_rng(0)
+    numbers = rng.integers(0, 2**63 - 2**52, 3000).view(np.float64) * rng.choice([-1, 1], 3000)
+    texts = [
+        f"{number:.{digits}e}" for number, digits in zip(numbers, rng.integers(12, 25, 3000), strict=True)
+    ]
+    texts[:3] = "9007199254740993", "123456789012345678901234567890", "2.4703282292062328e-324"
+    path = tmp_path / "numbers.txt"
+    path.write_text("".join(separator.join(texts[at : at + 3]) + "\n" for at in range(0, 3000, 3)))
+    values, _ = read_table(path).read([0, 1, 2])
+    assert values.ravel().tolist() == list(map(float, texts))
+
+
+@pytest.mark.parametrize("word", ["true", "null", "[1]", "1e999"])
+def test_the_words_of_json_are_not_numbers(tmp_path, word):
+    path = tmp_path / "numbers.csv"
+    path.write_text("1,2\n" * 500 + f"3,{word}\n" + "1,2\n" * 500)
+    with pytest.raises(ValueError, match="line 501, column 2"):
+        read_table(path).read([0, 1])

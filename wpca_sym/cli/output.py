@@ -14,17 +14,17 @@ def printable(text: str) -> str:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
     """Print cells whole, however narrow the terminal. The first `text_columns` align left, the rest right."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from rich.cells import cell_len  # Rich's own tables take longer to import than `predict` takes to run
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for position, title in enumerate(header):
-        table.add_column(Text(printable(title)), justify="left" if position < text_columns else "right")
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=10_000).print(table)
+    lines = [list(map(printable, row)) for row in [header, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+    def padded(position: int, cell: str) -> str:
+        space = " " * (widths[position] - cell_len(cell))
+        return cell + space if position < text_columns else space + cell
+
+    top, *body = ("  ".join(padded(*entry) for entry in enumerate(line)).rstrip() for line in lines)
+    print(top, "-" * (sum(widths) + 2 * len(widths) - 2), *body, sep="\n")
 
 
 def as_document(value: Any, *, digits: int = 17, numbers: bool = True) -> Any:

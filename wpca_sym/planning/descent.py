@@ -14,7 +14,6 @@ import wpca_sym
 from wpca_sym.arrays import as_floats
 from wpca_sym.cases import single_case
 from wpca_sym.model import Model
-from wpca_sym.planning.clear_crossing import clear_crossing
 from wpca_sym.planning.common import Floats
 from wpca_sym.scalars import as_exact
 
@@ -23,23 +22,13 @@ _MAX_STEPS = 5000
 _SETTLED = 1 - 2.0**-51
 # For one set of up to this many groups, the exact answer is also the quicker one.
 _FEW_GROUPS = 6
-# Up to this many, a loop in Python beats the steps on arrays.
-_LOOPED_GROUPS = 50
-_HUGE = 10**300
 
 
 def least_samples(model: Model, weights: Any, recovery: Floats, shape: tuple[int, ...]) -> Floats:
     _, proportions, variances, signal = model.floats()
-    if not shape and model.groups <= _LOOPED_GROUPS:
-        scalars = signal.item(), recovery.item()
-        if isinstance(weights, str):  # worked out exactly, which spares a command the loading of `fast`
-            numbers = [float(min(weight, _HUGE)) for weight in single_case(model, weights).weights]
-        else:
-            weights = numbers = as_floats(weights, "weights", grouped=True).tolist()
-        if found := clear_crossing(proportions.tolist(), variances.tolist(), numbers, *scalars):
-            return np.array(found)
-        if model.groups <= _FEW_GROUPS:
-            return np.array(_exactly(proportions, variances, weights, *scalars))
+    if not shape and model.groups <= _FEW_GROUPS:
+        numbers = weights if isinstance(weights, str) else as_floats(weights, "weights", grouped=True)
+        return np.array(_exactly(proportions, variances, numbers, signal.item(), recovery.item()))
     p, v, w = (
         np.broadcast_to(grouped, (*shape, model.groups)).reshape(-1, model.groups)
         for grouped in (proportions, variances, wpca_sym.fast.threshold(model, weights).weights)

@@ -6,6 +6,10 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
 WHITESPACE = " "
 """The separator that stands for any run of spaces."""
 
@@ -58,6 +62,20 @@ def read_number(cell: str, decimal_comma: bool) -> float:
         if is_missing(cell):
             return math.nan
         raise ValueError("is not a number") from None
+
+
+def read_plain_numbers(text: str, separator: str) -> NDArray[np.float64] | None:
+    """The numbers between the separators, or None unless all are spelt as in JSON, which is the usual way.
+
+    orjson rounds correctly, as Python does, and is several times faster on numbers with many digits.
+    """
+    if any(mark in text for mark in '"[{tfn') or (separator != "," and "," in text):
+        return None
+    try:
+        numbers = orjson.loads(f"[{text.replace(separator, ',')}]")
+    except ValueError:
+        return None
+    return np.fromiter(numbers, np.float64, len(numbers))
 
 
 def is_missing(cell: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, repeat
 from pathlib import Path
 from typing import Any
 
@@ -96,8 +96,8 @@ class Table:
         rows, block_rows = len(self.records), max(1, _BLOCK_CELLS // self.width)
         for start in range(0, rows, block_rows):
             block = slice(start, min(start + block_rows, rows))
-            arrays = self._read_clean(block, numbers, texts) or self._read_by_cell(block, numbers, texts)
-            yield block, *arrays
+            readers = self._read_plain, self._read_clean, self._read_by_cell
+            yield block, *next(filter(None, (read(block, numbers, texts) for read in readers)))
 
     def error(self, row: int, column: int, problem: str) -> ValueError:
         """An error that quotes a cell and says where it is."""
@@ -105,6 +105,20 @@ class Table:
         name = f" ({describe(self.header[column])[1:-1]})" if self.header and self.header[column] else ""
         place = f"{self.path}, line {self.line_numbers[row]}, column {column + 1}{name}"
         return ValueError(f"{place}: {describe(cell) if cell else 'the value'} {problem}")
+
+    def _read_plain(
+        self, block: slice, numbers: Sequence[int], texts: Sequence[int]
+    ) -> tuple[Any, Any] | None:
+        """For full rows of nothing but numbers."""
+        records, separator = self.records[block], self.separator
+        if texts or self.text_columns or self.decimal_comma:
+            return None
+        if set(map(str.count, records, repeat(separator))) != {self.width - 1}:
+            return None
+        values = cells.read_plain_numbers(separator.join(records), separator)
+        if values is None or len(values) != len(records) * self.width:
+            return None
+        return values.reshape(-1, self.width)[:, numbers], np.empty((len(records), 0))
 
     def _read_clean(
         self, block: slice, numbers: Sequence[int], texts: Sequence[int]

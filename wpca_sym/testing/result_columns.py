@@ -9,10 +9,11 @@ from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from wpca_sym.scalars import describe
-from wpca_sym.tables import name_key, read_lines, read_number, read_table
+from wpca_sym.tables import name_key, read_lines, read_number, read_plain_numbers, read_table
 from wpca_sym.testing.batches import GROUPED_INPUTS, INPUTS
 from wpca_sym.testing.reference import FLAG
 from wpca_sym.testing.regions import REGIONS
@@ -99,10 +100,14 @@ def _json_blocks(
 
 def _objects(lines: list[str]) -> list[dict[str, Any]] | None:
     """One object for each line, or None. A single call is quicker, because it shares the keys."""
+    text = f"[{','.join(lines)}]"
     try:
-        records = json.loads(f"[{','.join(lines)}]")
-    except (ValueError, RecursionError):
-        return None
+        records = orjson.loads(text)
+    except ValueError:
+        try:
+            records = json.loads(text)  # three times slower, but it takes the NaN that many programs write
+        except (ValueError, RecursionError):
+            return None
     return records if len(records) == len(lines) and set(map(type, records)) == {dict} else None
 
 
@@ -145,7 +150,10 @@ def _clean_lists(cells: list[Any]) -> Lists:
         numbers = np.fromiter(chain.from_iterable(cells), np.float64)
     else:
         # One call reads the whole column, in which a number that no input can be ends each cell.
-        marked = np.loadtxt([f" {_END_MARK} ".join([*cells, ""]).rstrip()], comments=None, delimiter=" ")
+        text = f" {_END_MARK} ".join([*cells, ""]).rstrip()
+        marked = read_plain_numbers(text, " ")
+        if marked is None:
+            marked = np.loadtxt([text], comments=None, delimiter=" ")
         is_end = marked == _END_MARK
         lengths, numbers = np.diff(np.flatnonzero(is_end), prepend=-1) - 1, marked[~is_end]
     if len(lengths) != len(cells) or not lengths.all():
