@@ -100,11 +100,19 @@ def test_minimal_polynomial_of_twenty_groups():
     assert polynomial.eval(value - Rational(1, 10**45)) * polynomial.eval(value + Rational(1, 10**45)) < 0
 
 
+def test_a_number_that_would_fill_pages_prints_as_a_decimal():
+    model = ladder(20, 40)
+    expected = f"{float(precise.predict(model, 'optimal').beta):.12g} (exact, but too long to show)"
+    assert expected in repr(exact.predict(model, "optimal"))
+
+
 def test_refusals_name_their_cause():
     with pytest.raises(ValueError, match="at most 100 groups"):
         exact.predict(ladder(5000, 1), "optimal")
     with pytest.raises(ValueError, match="size limit"):
         exact.minimal_polynomial(ladder(100, "1/1000"), "optimal", "eigenvalue")
+    with pytest.raises(ValueError, match="digits in all"):
+        exact.predict(TALK.replace(noise_variances=[1, "1." + "37" * 20_000]), "optimal")
     with pytest.raises(ValueError, match="output: 'gamma'"):
         exact.minimal_polynomial(TALK, "uniform", "gamma")
     with pytest.raises(ValueError, match="not a batch"):

@@ -146,6 +146,17 @@ def test_a_million_groups_equal_the_four_that_they_repeat():
     assert_within_an_ulp(fast.predict(many, np.tile(weights, copies)), expected, OUTPUTS)
 
 
+def test_a_million_equal_groups_exactly_on_the_threshold():
+    model = Model(
+        samples_per_dimension=4,
+        proportions=np.full(2**20, 2.0**-20),
+        noise_variances=np.full(2**20, 6),
+        signal_variance=3,
+    )
+    prediction = fast.predict(model, "uniform")
+    assert (prediction.above_threshold, prediction.beta, prediction.eigenvalue) == (False, 18, 13.5)
+
+
 def test_a_sweep_of_a_million_sets_matches_the_closed_form():
     c, signal = np.geomspace(0.1, 100, 1000)[:, None], np.geomspace(0.1, 100, 1000)
     model = Model(

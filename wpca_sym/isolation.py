@@ -1,33 +1,81 @@
 """Rational brackets around the real roots of a square-free integer polynomial.
 
 FLINT's own root finder works on all the complex roots at once, and takes minutes when two of them agree
-to a few hundred digits. A's polynomial has such a pair beside the pole of every light group.
+to a few hundred digits. A's polynomial has such a pair beside the pole of every light group. SymPy's
+isolation uses the method here, but takes ten seconds at degree 200.
 """
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
+from typing import Any
 
+import numpy as np
 from flint import fmpq, fmpz, fmpz_poly
 
+Bracket = tuple[fmpq, fmpq]
 
-def real_root_brackets(coefficients: tuple[int, ...], bits: int) -> list[tuple[fmpq, fmpq]]:
+
+def real_root_brackets(coefficients: tuple[int, ...], bits: int) -> list[Bracket]:
     """In ascending order, each with a relative width under 2^-bits. The coefficients start from x⁰."""
     polynomial = fmpz_poly(list(coefficients))
     return [_refine(polynomial, low, high, bits) for low, high in isolate(coefficients)]
 
 
 @lru_cache(maxsize=64)
-def isolate(coefficients: tuple[int, ...]) -> list[tuple[fmpq, fmpq]]:
-    import sympy
+def isolate(coefficients: tuple[int, ...]) -> list[Bracket]:
+    """One bracket for each root. Its ends are not roots, unless they are equal."""
+    zero = [(fmpq(0), fmpq(0))] if coefficients[0] == 0 else []
+    rest = coefficients[len(zero) :]
+    mirrored = [-coefficient if power % 2 else coefficient for power, coefficient in enumerate(rest)]
+    negative = [(-high, -low) for low, high in _positive_roots(mirrored)]
+    return sorted([*negative, *zero, *_positive_roots(rest)])
 
-    polynomial = sympy.Poly(coefficients[::-1], sympy.Dummy(), domain="ZZ")
-    return [(fmpq(a.p, a.q), fmpq(b.p, b.q)) for a, b in polynomial.intervals(sqf=True, fast=True)]
+
+def _positive_roots(coefficients: Sequence[Any]) -> Iterator[Bracket]:
+    """Vincent's continued fractions. Each pending polynomial is in y > 0, where x = (a y + b)/(c y + d)."""
+    pending = [(list(coefficients), 1, 0, 0, 1)]
+    while pending:
+        terms, a, b, c, d = pending.pop()
+        signs = [term > 0 for term in terms if term]
+        changes = sum(left != right for left, right in pairwise(signs))
+        if changes == 0:
+            continue
+        exponent = _exponent_below_roots(terms)
+        if changes == 1:
+            ends = fmpq(2) ** exponent, fmpq(2) ** -_exponent_below_roots(terms[::-1])
+            low, high = sorted((a * y + b) / (c * y + d) for y in ends)
+            yield low, high
+            continue
+        if exponent > 0:
+            terms = [term << (exponent * power) for power, term in enumerate(terms)]
+            a, c = a << exponent, c << exponent
+        above_one = _shifted(terms)
+        at_one = int(above_one[0] == 0)
+        if at_one:
+            yield fmpq(a + b, c + d), fmpq(a + b, c + d)
+        pending.append((above_one[at_one:], a, a + b, c, c + d))
+        if exponent < 0:
+            pending.append((_shifted(terms[::-1])[at_one:], b, a + b, d, c + d))
 
 
-def _refine(polynomial: fmpz_poly, low: fmpq, high: fmpq, bits: int) -> tuple[fmpq, fmpq]:
+def _shifted(terms: list[Any]) -> list[fmpz]:
+    return fmpz_poly(terms)(fmpz_poly([1, 1])).coeffs()
+
+
+def _exponent_below_roots(terms: list[Any]) -> int:
+    """A k such that, up to y = 2^k, each term against the constant's sign is outweighed by a lower one."""
+    bits = np.array([term.bit_length() for term in terms])
+    against = np.array([(term > 0) != (terms[0] > 0) for term in terms]) & (bits > 0)
+    negative, positive = np.flatnonzero(against)[:, None], np.flatnonzero(~against & (bits > 0))
+    # One term may have to outweigh all the others, and a bit length hides up to one more bit.
+    margins = bits[positive] - bits[negative] - len(negative).bit_length() - 1
+    exponents = margins // np.maximum(negative - positive, 1)
+    return int(np.where(positive < negative, exponents, exponents.min()).max(axis=1).min())
+
+
+def _refine(polynomial: fmpz_poly, low: fmpq, high: fmpq, bits: int) -> Bracket:
     """Abbott's method: the secant picks one of 2^gain equal parts, and each right pick doubles the gain."""
-    for end in (low, high) if low < high else ():
-        if polynomial(end) == 0:  # a neighbouring rational root, which has its own bracket
-            polynomial //= fmpz_poly([-end.p, end.q])
     at_low, at_high, gain = polynomial(low), polynomial(high), 1
     while (high - low) * 2**bits > min(abs(low), abs(high)):
         width = (high - low) / 2**gain

@@ -4,12 +4,15 @@ import copy
 import html
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
 
 OUTPUTS = ("alpha", "beta", "component_recovery", "score_recovery", "eigenvalue")
 """The numeric fields of a Prediction."""
+
+_MAX_SHOWN_BITS = 5000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,7 +52,7 @@ class Result:
 
     def _rows(self) -> Iterator[tuple[str, str]]:
         for name, value in self.as_dict().items():
-            if value is not None and (text := format_value(value, self._digits)):
+            if value is not None and (text := format_value(value, self._digits, brief=True)):
                 yield name, text
 
 
@@ -93,13 +96,18 @@ class Threshold(Result):
     weights: Any
 
 
-def format_value(value: Any, digits: int) -> str:
-    """A float or an mpmath number to `digits` significant digits, and anything exact in full."""
+def format_value(value: Any, digits: int, *, brief: bool = False) -> str:
+    """A float or an mpmath number to `digits` significant digits, and anything exact in full.
+
+    With `brief`, an exact number that would fill pages is rounded too.
+    """
     if isinstance(value, np.ndarray):
-        formatter: Any = {"all": lambda entry: format_value(entry, digits)}
+        formatter: Any = {"all": lambda entry: format_value(entry, digits, brief=brief)}
         return np.array2string(value, separator=", ", formatter=formatter, threshold=50)
     if isinstance(value, dict):
-        return ", ".join(f"{name} {format_value(entry, digits)}" for name, entry in value.items())
+        return ", ".join(
+            f"{name} {format_value(entry, digits, brief=brief)}" for name, entry in value.items()
+        )
     if isinstance(value, float):
         return f"{value:.{min(digits, 17)}g}"
     if hasattr(value, "to_text"):
@@ -108,4 +116,14 @@ def format_value(value: Any, digits: int) -> str:
         import mpmath
 
         return mpmath.nstr(value, digits).replace(".0e", "e").removesuffix(".0")
+    if brief and getattr(value, "is_number", False) and _is_long(value):
+        return f"{value.evalf(digits)} (exact, but too long to show)"
     return str(value)
+
+
+def _is_long(number: Any) -> bool:
+    import sympy
+
+    rationals = (part for part in sympy.preorder_traversal(number) if part.is_Rational)
+    lengths = accumulate(part.p.bit_length() + part.q.bit_length() for part in rationals)
+    return any(length > _MAX_SHOWN_BITS for length in lengths)

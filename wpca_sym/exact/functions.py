@@ -1,5 +1,6 @@
 """A, B and C as SymPy rational functions, and the polynomials that A and B reduce to."""
 
+import math
 from typing import Any, NamedTuple
 
 import sympy
@@ -12,6 +13,8 @@ from wpca_sym.exact.ties import roots_coincide
 from wpca_sym.model import Model
 from wpca_sym.scalars import as_exact, is_symbolic, read_scalar
 
+MAX_DIGITS = 150_000
+"""In the poles and signal masses together. With more poles it falls, as their number's square root."""
 MAX_POLES = 100
 """Exact work takes at most this many distinct poles, so A's polynomial has degree at most 200."""
 MAX_EXPANSION = 700
@@ -81,6 +84,19 @@ def merged_terms(case: Case) -> list[formulas.Term]:
         formulas.Term(pole, *(sympy.Add(*masses) for masses in list(zip(*terms, strict=True))[1:]))
         for pole, terms in by_pole.items()
     ]
+
+
+def rational_terms(case: Case) -> list[formulas.Term]:
+    """The merged terms of a rational case, if they are short enough to solve within about a minute."""
+    terms = merged_terms(case)
+    numbers = (number for term in terms for number in (term.pole, term.signal_mass))
+    digits = sum(number.p.bit_length() + number.q.bit_length() for number in numbers) * 3 // 10
+    if digits > (limit := round(MAX_DIGITS / math.sqrt(len(terms)))):
+        raise ValueError(
+            f"this model's fractions have about {digits:,} digits in all, and the size limit for exact "
+            f"results with its groups is {limit:,}; use shorter numbers, or wpca_sym.precise"
+        )
+    return terms
 
 
 def numerators(terms: list[formulas.Term], x: Symbol = X) -> Polynomials:

@@ -3,10 +3,12 @@
 from itertools import pairwise
 from typing import Any
 
-from flint import fmpq, fmpq_poly, fmpz_mat, fmpz_poly
+from flint import fmpq, fmpq_poly, fmpz_mat, fmpz_poly, nmod_mat, nmod_poly
 
 MAX_WORK = 3 * 10**9
 """A bound on degree² × bits of a resultant, which keeps a minimal polynomial within about a minute."""
+
+_PRIME = 2**61 - 1
 
 
 class Quotient:
@@ -54,6 +56,12 @@ def primitive(polynomial: Any) -> fmpz_poly:
 
 def low_degree_polynomial(top: fmpz_poly, bottom: fmpz_poly, modulus: fmpz_poly) -> fmpz_poly | None:
     """The minimal polynomial of top/bottom at a root of the irreducible `modulus`, if of degree 1 or 2."""
+    # Remainders over the rationals grow very long. What is independent modulo a prime is so without it.
+    n, d, image = (nmod_poly(polynomial, _PRIME) for polynomial in (top, bottom, modulus))
+    if image.degree() == modulus.degree() > 2:
+        powers = [d * d % image, n * d % image, n * n % image]
+        if nmod_mat([[power[at] for at in range(image.degree())] for power in powers], _PRIME).rank() == 3:
+            return None
     n, d = fmpq_poly(top) % modulus, fmpq_poly(bottom) % modulus
     return _relation([d, n]) or _relation([d * d % modulus, n * d % modulus, n * n % modulus])
 

@@ -12,7 +12,7 @@ from wpca_sym import formulas
 from wpca_sym.balls import to_flint
 from wpca_sym.cases import Case, object_array
 from wpca_sym.exact.algebraic import Algebraic
-from wpca_sym.exact.functions import merged_terms, numerators, to_sympy, weight_scale
+from wpca_sym.exact.functions import numerators, rational_terms, to_sympy, weight_scale
 from wpca_sym.exact.quotients import primitive
 from wpca_sym.results import OUTPUTS, Prediction, Threshold
 
@@ -55,7 +55,7 @@ class Solution:
     """The outputs of one case, each worked out only when it is asked for."""
 
     def __init__(self, case: Case) -> None:
-        self.terms = merged_terms(case)
+        self.terms = rational_terms(case)
         self.scale = weight_scale(case)
         self.samples_per_dimension = to_sympy(case.samples_per_dimension)
         self.weights = object_array([self.scale * weight for weight in case.weights])

@@ -1,6 +1,7 @@
 """The rows that the kernel cannot vouch for, solved by `precise` on their binary values."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -43,7 +44,10 @@ def _uncertain_cases(
     samples, signal = (np.broadcast_to(array, weights.shape[:-1]) for array in (samples, signal))
     grouped = np.broadcast_arrays(proportions, variances, weights)
     for row in map(tuple, np.argwhere(np.isnan(outputs[0]))):
-        p, v, w = (list(map(Fraction, array[row].tolist())) for array in grouped)
+        # With one variance for each sample, most groups are often alike.
+        alike = Counter(zip(*(array[row].tolist() for array in grouped), strict=True))
+        p, v, w = (list(map(Fraction, column)) for column in zip(*alike, strict=True))
+        p = [share * count for share, count in zip(p, alike.values(), strict=True)]
         yield row, Case(Fraction(samples[row]), p, v, Fraction(signal[row]), w)
 
 

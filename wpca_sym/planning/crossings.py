@@ -19,7 +19,7 @@ from wpca_sym import formulas
 from wpca_sym.balls import to_flint
 from wpca_sym.cases import Case
 from wpca_sym.exact.algebraic import Algebraic
-from wpca_sym.exact.functions import merged_terms
+from wpca_sym.exact.functions import rational_terms
 from wpca_sym.exact.quotients import Quotient
 from wpca_sym.exact.real_root import roots_of
 
@@ -38,7 +38,7 @@ def crossings(case: Case, target: Fraction) -> list[Crossing]:
     """In ascending order, for a rational case."""
     if case.signal_variance == 0 or target == 1 or not case.has_noise():
         return []
-    terms = merged_terms(case._replace(samples_per_dimension=Fraction(1)))
+    terms = rational_terms(case._replace(samples_per_dimension=Fraction(1)))
     top_pole = max(term.pole for term in terms)
 
     def at(x: Any, convert: Callable[[Any], Any]) -> tuple[list[formulas.Term], list[Any]]:
