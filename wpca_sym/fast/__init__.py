@@ -19,7 +19,7 @@ def predict(model: Model, weights: Any, *, absolute_tolerance: float = 0.0) -> P
     Args:
         model: one set of parameters, or a batch.
         weights: a weighting's name, or weights with groups along the last axis.
-        absolute_tolerance: an absolute error to accept in the recoveries. Sets within about 1e-13 of
+        absolute_tolerance: an absolute error to accept in the recoveries. Sets within about 1e-12 of
             the threshold otherwise go to `precise`, which is thousands of times slower. Where a true
             recovery is under the tolerance, `above_threshold` may be either.
     """
