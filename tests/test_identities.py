@@ -251,6 +251,12 @@ def test_a_counterexample_means_rejection_and_a_multiple_of_a_relation_is_proved
         assert check_identity(relation * goal, given=relations)
 
 
+def test_a_multiple_of_a_relation_that_is_too_tangled_to_solve():
+    part, total = b * (b + y) / (S(b) + 7) - sympy.Rational(1, 6), S(-1 / (b + 7))
+    other = (total + sympy.Rational(1, 6)) * (b + p + p / (S(b) + 7)) / (b * x + 7)
+    assert check_identity(part**2 * S(b) * S(total), given={part * S(b): 0, other: 0})
+
+
 def test_a_multiple_of_one_of_two_nonlinear_relations():
     part = (b / (x + 7) + b / (b + 7)) / (x + 7)
     first = (part - sympy.Rational(1, 32)) * part / (x + 7)

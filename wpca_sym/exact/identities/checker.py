@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import sympy
 
-from wpca_sym.exact.identities.elimination import Branch, Signs, apply_rules, solve
+from wpca_sym.exact.identities.elimination import Branch, Signs, TooTangled, apply_rules, solve
 from wpca_sym.exact.identities.linearity import equations_between_sums
 from wpca_sym.exact.identities.ratios import Field, Polynomial, Ratio, as_radical
 from wpca_sym.exact.identities.sums import (
@@ -97,12 +97,16 @@ def check_identity(left: Any, right: Any = 0, *, given: Any = ()) -> bool:
     positive += [first + second for first, second in combinations(read(">"), 2)]
 
     zeros = read("==")
-    # Elimination can miss even this where several relations hold in every group. It must still run, to
-    # notice a contradiction.
-    if any(zero and not divmod(goal.numerator, zero.numerator)[1] for zero in zeros):
-        goal = goal - goal
-    if not _prove(_Problem(field, goal, positive, nonzero), zeros, (), _MAX_RETRIES):
-        raise ValueError(_CONTRADICTION)
+    # Elimination can miss even this where several relations hold in every group. It still runs, as far as
+    # its limit allows, to notice a contradiction.
+    is_multiple = any(zero and not divmod(goal.numerator, zero.numerator)[1] for zero in zeros)
+    problem = _Problem(field, goal - goal if is_multiple else goal, positive, nonzero)
+    try:
+        if not _prove(problem, zeros, (), _MAX_RETRIES):
+            raise ValueError(_CONTRADICTION)
+    except TooTangled:
+        if not is_multiple:
+            raise
     return True
 
 

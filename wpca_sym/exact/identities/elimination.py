@@ -14,6 +14,10 @@ MAX_WORK = 20_000_000
 _STEP_WORK = 10_000
 
 
+class TooTangled(ValueError):
+    """Elimination has passed its limit of work."""
+
+
 class Rule(NamedTuple):
     """An equation that lowers the degree in one variable, wherever its leading coefficient is not zero."""
 
@@ -126,7 +130,7 @@ def _work(polynomial: Polynomial) -> int:
 
 def _check_work(work: int) -> None:
     if work > MAX_WORK:
-        raise ValueError(
+        raise TooTangled(
             f"the relations are too tangled: solving them passes the limit of {MAX_WORK:,} operations on "
             "terms; give only those that are needed, or substitute some by hand"
         )
