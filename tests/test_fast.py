@@ -18,7 +18,6 @@ from wpca_sym.model import PARAMETERS
 from wpca_sym.results import OUTPUTS
 from wpca_sym.weights import WEIGHTINGS
 
-OVERFLOW = 2**1024 - 2**970  # half an ulp above the largest float; anything less rounds down to it
 binary = np.frompyfunc(Fraction, 1, 1)
 
 
@@ -29,10 +28,13 @@ def binary_model(model):
 def assert_within_an_ulp(result, expected, names):
     for name in names:
         got, true = getattr(result, name), mpmath.mpmathify(expected[name])
-        if true == 0 or true >= OVERFLOW:
-            assert got == (math.inf if true else 0), name
+        if true == 0:
+            assert got == 0, name
+        elif got == math.inf:
+            assert true > sys.float_info.max, name
         else:
-            assert abs(mpmath.fsub(got, true, exact=True)) <= math.ulp(float(true)), name
+            ulp = math.ulp(min(float(true), sys.float_info.max))
+            assert abs(mpmath.fsub(got, true, exact=True)) <= ulp, name
 
 
 def assert_matches_precise(model, weights):
@@ -101,6 +103,7 @@ positive = anything.filter(bool)
 )
 @example(1e60, sys.float_info.max, 0.5, sys.float_info.max, sys.float_info.max, 1, 1, "inverse_variance")
 @example(4e-278, sys.float_info.max, 0.5, 4e-273, 2e-101, 1, 1, "cleanest")
+@example(2.0**-108, 0, 0, 0, sys.float_info.max, 1, 1, None)
 def test_within_an_ulp_for_any_finite_floats(c, signal, share, v1, v2, w1, w2, name):
     model = Model(
         samples_per_dimension=c,

@@ -100,6 +100,12 @@ def test_floats_find_the_last_exact_crossing(seed):
     assert needed == pytest.approx(float(last), rel=1e-13)
 
 
+def test_a_tiny_answer_in_a_batch_keeps_its_digits():
+    model = TALK.replace(proportions=[0.25] * 4, noise_variances=[1, 1, 1, 1e-4], signal_variance=1e4)
+    (needed,) = planning.samples_needed(model, "inverse_variance", target=[0]).samples_per_dimension
+    assert needed == pytest.approx((4 / 10_003 / 1e4) ** 2, rel=1e-14, abs=0)
+
+
 def test_one_variance_for_each_of_many_samples():
     variances = np.random.default_rng(0).uniform(1, 9, 5000)
     model = TALK.replace(proportions=np.full(5000, 1 / 5000), noise_variances=variances)

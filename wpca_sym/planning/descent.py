@@ -22,6 +22,8 @@ _MAX_STEPS = 5000
 _SETTLED = 1 - 2.0**-51
 # For one set of up to this many groups, the exact answer is also the quicker one.
 _FEW_GROUPS = 6
+# Rounding the weights splits equal poles, which costs about 1e-16/√c, so tiny answers are redone exactly.
+_LEAST_IN_FLOATS, _EXACT_GROUPS = 1e-8, 20
 
 
 def least_samples(model: Model, weights: Any, recovery: Floats, shape: tuple[int, ...]) -> Floats:
@@ -35,6 +37,8 @@ def least_samples(model: Model, weights: Any, recovery: Floats, shape: tuple[int
     )
     signal, recovery = (np.broadcast_to(numbers, shape).ravel() for numbers in (signal, recovery))
     needed = _descend(p, v, w, signal[:, None], recovery[:, None])
+    if model.groups <= _EXACT_GROUPS:
+        needed[needed < _LEAST_IN_FLOATS] = np.nan
     for row in np.flatnonzero(np.isnan(needed)):
         own_weights = weights if isinstance(weights, str) else w[row]
         needed[row] = _exactly(p[row], v[row], own_weights, signal[row], recovery[row])
