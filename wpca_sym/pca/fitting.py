@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from wpca_sym.blas import Threads, borrowed_threads
 from wpca_sym.pca.analysis import Analysis
 from wpca_sym.pca.arguments import read_count, read_each, read_groups, read_samples, read_weighting
 from wpca_sym.pca.bulk import Design
@@ -16,7 +17,6 @@ from wpca_sym.pca.result import Fit, Theory
 from wpca_sym.pca.samples import Samples, is_dask
 from wpca_sym.pca.solver import Solver
 from wpca_sym.pca.survey import survey
-from wpca_sym.pca.threads import Threads, borrowed_threads
 from wpca_sym.pca.weighting import inverse_variance_weights, normalised
 from wpca_sym.pca.wide import RowSpace, TooWideError, is_wide
 

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wpca_sym.blas import Threads
 from wpca_sym.pca.products import Array, combinations, dots, squared_norms
-from wpca_sym.pca.threads import Threads
 
 Kernel = Callable[..., Array]
 

@@ -1,20 +1,16 @@
 """One batch of trials: draw the data, run weighted PCA, and measure it against the ground truth."""
 
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from wpca_sym.blas import one_blas_thread
 from wpca_sym.simulation.blocks import Array, inner
 from wpca_sym.simulation.dense import DenseData
 from wpca_sym.simulation.design import Design
 from wpca_sym.simulation.distributions import Sampler, complex_gaussian, gaussian
 from wpca_sym.simulation.revealed import RevealedData
 from wpca_sym.simulation.solver import Data, leading_eigenpairs
-
-_controller = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -70,8 +66,3 @@ def measure(data: Data, weights: Array) -> Array:
         raise ValueError("the eigenvalues are outside the range of float64: rescale the variances or weights")
     recoveries = np.clip([(overlaps * tied).sum(axis=-1), score_recovery], 0, 1)
     return np.dstack([*recoveries, eigenvalues, overlaps])
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    """BLAS rounds differently on each number of threads, and small products gain nothing from more."""
-    return _controller().limit(limits=1, user_api="blas")

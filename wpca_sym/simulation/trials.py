@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from wpca_sym.blas import one_blas_thread
 from wpca_sym.model import Model
 from wpca_sym.simulation.blocks import Array
 from wpca_sym.simulation.design import (
@@ -20,7 +21,7 @@ from wpca_sym.simulation.design import (
     read_sweep,
 )
 from wpca_sym.simulation.distributions import read_distribution
-from wpca_sym.simulation.experiment import Experiment, one_blas_thread
+from wpca_sym.simulation.experiment import Experiment
 from wpca_sym.simulation.results import QUANTITIES, Simulation
 from wpca_sym.threads import cores
 

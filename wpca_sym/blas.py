@@ -1,9 +1,9 @@
-"""Spend the BLAS library's threads on blocks of rows, which scales better than skinny products do."""
+"""Hold the BLAS library to one thread, and spend its threads on blocks of rows instead."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -25,16 +25,21 @@ class Threads(NamedTuple):
         return [tasks[0](), *(other.result() for other in others)]
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """BLAS rounds differently on each number of threads, and small products gain nothing from more."""
+    return _blas().limit(limits=1)
+
+
 @contextmanager
 def borrowed_threads() -> Iterator[Threads]:
-    """Hold BLAS to one thread, and give as many threads as it had."""
+    """Hold BLAS to one thread, and give as many threads as it had. They scale better on skinny products."""
     # The limit is process-wide: two fits that overlapped would restore each other's.
     if not _BORROWED.acquire(blocking=False):
         yield Threads()
         return
     try:
         size = min((library.num_threads for library in _blas().lib_controllers), default=1)
-        with _blas().limit(limits=1), ThreadPoolExecutor(max(size - 1, 1)) as pool:
+        with one_blas_thread(), ThreadPoolExecutor(max(size - 1, 1)) as pool:
             yield Threads(size, pool)
     finally:
         _BORROWED.release()
