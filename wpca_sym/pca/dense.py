@@ -8,7 +8,7 @@ and a few cheap passes correct it.
 import numpy as np
 
 from wpca_sym.pca.frames import Accuracy, Chooser, Eigenpairs, distance
-from wpca_sym.pca.products import Array, combinations, dots
+from wpca_sym.pca.products import Array
 from wpca_sym.pca.samples import Samples
 
 _MAX_CLASSES = 24
@@ -80,17 +80,7 @@ class Dense:
 
     def _correct(self, matrices: Array, weights: Array, owners: Array, mean: Array, vectors: Array) -> None:
         """Change each matrix as little as makes it exact on its own vectors."""
-        conjugates = vectors.conj().astype(self._samples.dtype)
-        offsets = (conjugates @ mean)[:, None].astype(conjugates.dtype)
-
-        def products(block: Array, part: Array) -> Array:
-            scores = dots(conjugates, block)
-            scores -= offsets
-            scores *= part[owners]
-            return np.column_stack([combinations(scores.conj(), block), scores.sum(axis=1).conj()])
-
-        sums = self._samples.total(products, weights)
-        images = sums[:, :-1] - sums[:, -1:] * mean
+        images = self._samples.images(vectors, weights[owners], mean)
         for owner, matrix in enumerate(matrices):
             own = vectors[owners == owner].T
             errors = images[owners == owner].T - matrix @ own
@@ -103,10 +93,19 @@ def class_limit(shape: tuple[int, int]) -> int:
     return min(max(shape[0] // (20 * shape[1]), 2**17 // shape[1] ** 2, 2), _MAX_CLASSES)
 
 
+def shares_one_pass(variances: Array, shape: tuple[int, int]) -> bool:
+    """Whether one pass looks like serving every weighting that is a function of `variances`."""
+    return shape[0] >= _ROWS_FOR_CORRECTIONS * shape[1] or len(_some_values(variances)) <= class_limit(shape)
+
+
+def _some_values(variances: Array) -> Array:
+    return np.unique(variances[:: len(variances) // 1000 + 1])
+
+
 def _classify(variances: Array, shape: tuple[int, int]) -> Array | None:
     """A class for each value if they are few, and else classes of equal width on a logarithmic scale."""
     limit = class_limit(shape)
-    values = np.unique(variances[:: len(variances) // 1000 + 1])
+    values = _some_values(variances)
     if len(values) <= limit:
         labels = np.searchsorted(values[:-1], variances)
         if (values[labels] == variances).all():

@@ -48,7 +48,7 @@ def rough(noise_limit: float = 0.0) -> Accuracy:
 def ranked(matrix: Array, start: int, stop: int) -> Eigenpairs:
     """The eigenpairs from rank `start` up to `stop`, counting from the largest eigenvalue."""
     size = len(matrix)
-    if size > 24 and 4 * (stop - start) < size:
+    if 5 * (stop - start) < size:
         # For small matrices scipy.linalg.eigh spends as long on its checks as LAPACK does on the work.
         routine = lapack.zheevr if matrix.dtype.kind == "c" else lapack.dsyevr
         values, vectors, found, _, failed = routine(
@@ -109,7 +109,11 @@ def by_likelihood(amplitudes: Array, matrices: Array, owners: Array) -> Eigenpai
 
 def orthonormal(vectors: Array) -> Array:
     """Gram-Schmidt in order, up to signs. A dependent vector gives way to a new direction."""
-    return np.linalg.qr(vectors.T).Q.T
+    if not vectors.size:
+        return vectors
+    factor, expand = lapack.get_lapack_funcs(("geqrf", "orgqr"), [vectors])  # a quarter of np.linalg.qr's time
+    reflectors, scales, *_ = factor(vectors.T, lwork=32 * len(vectors))
+    return expand(reflectors[:, : len(scales)], scales, lwork=32 * len(vectors), overwrite_a=True)[0].T
 
 
 def with_fixed_signs(vectors: Array) -> Array:

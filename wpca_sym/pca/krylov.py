@@ -60,7 +60,7 @@ class Krylov:
             last_excess = excess.max()
             if self._size + count > len(self._basis):
                 following = ranked(matrices[-1], count, len(self._basis) // 2 - count).vectors
-                previous = np.pad(previous, ((0, 0), (0, self._size - previous.shape[1])))
+                previous = np.hstack([previous, np.zeros((len(previous), self._size - previous.shape[1]))])
                 kept = orthonormal(np.vstack([chosen, following, previous]))
                 self._shrink(kept)
                 matrices, chosen = kept.conj() @ matrices @ kept.T, chosen @ kept.conj().T
@@ -109,6 +109,8 @@ class Krylov:
             values, mixtures = np.linalg.eigh(vectors @ vectors.conj().T)
             independent = values > 1e-10
             vectors = (mixtures[:, independent] / np.sqrt(values[independent])).conj().T @ vectors
+            if values.min(initial=1) > 0.05:  # too little cancelled to need a second round
+                break
         new = slice(self._size, self._size + len(vectors))
         self._basis[new] = vectors
         offsets = (self._basis[new].conj() @ self._mean)[:, None]

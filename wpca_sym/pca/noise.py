@@ -17,6 +17,7 @@ from wpca_sym.pca.products import Array, dots, squared_norms
 from wpca_sym.pca.solver import Solver
 from wpca_sym.pca.weighting import inverse_variance_weights
 
+_USUAL_ROUNDS = 4
 _MAX_ROUNDS = 15
 _WHOLE_SPECTRUM = 100  # eigenvalues
 _MOST_SIGNAL = 0.8  # of the dimensions
@@ -55,7 +56,7 @@ class NoiseEstimator:
         distances = _measure(solver, median, Eigenpairs(np.empty(0), np.empty((0, len(median)))))[0]
         variances = self._pooled(distances, np.ones(len(distances)), 0, _typical(distances))
         variances = self._credible(variances, 0)
-        last_rank = -1
+        last_rank, solver.rounds = -1, _USUAL_ROUNDS
         for _ in range(_MAX_ROUNDS):
             pairs, signals = self._components(variances, count, last_rank)
             residuals = residuals_of(solver, pairs)
@@ -72,6 +73,7 @@ class NoiseEstimator:
             if is_settled and flat is None and rank in (last_rank, count):
                 break
             last_rank = rank
+        solver.rounds = 0
         return variances
 
     def from_residuals(self, residuals: Residuals, rank: int, noise_to_signal: Array) -> Array:

@@ -43,6 +43,22 @@ def combinations(coefficients: Array, block: Array) -> Array:
     return (parts @ tiles).sum(axis=0) + coefficients[:, covered:] @ block[covered:]
 
 
+def images(vectors: Array, offsets: Array, block: Array, weights: Array) -> Array:
+    """Σ w y s̄ for each vector and its row of weights, where s = uᴴ y − offset, with Σ w s̄ as one more column.
+
+    Both products use a tile while it is in the cache, so the block is read from memory once.
+    """
+    height = max(_TILE_ENTRIES // block.shape[1], 24)
+    columns, sums = vectors.conj().T.copy(), np.zeros((len(vectors), block.shape[1] + 1), block.dtype)
+    for start in range(0, len(block), height):
+        tile = block[start : start + height]
+        scores = ((tile @ columns).T - offsets).conj()
+        scores *= weights[:, start : start + height]
+        sums[:, :-1] += scores @ tile
+        sums[:, -1] += scores.sum(axis=1)
+    return sums
+
+
 def _tiles(block: Array, vectors: int) -> Array | None:
     rows, columns = block.shape
     height = _TILE_ENTRIES // columns

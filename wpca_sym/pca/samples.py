@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wpca_sym.blas import Threads
-from wpca_sym.pca.products import Array, combinations, dots, squared_norms
+from wpca_sym.pca.products import Array, combinations, dots, images, squared_norms
 
 Kernel = Callable[..., Array]
 
@@ -102,6 +102,13 @@ class Samples:
         return self.total(
             lambda block, part: combinations(part.astype(block.dtype, copy=False), block), coefficients
         )
+
+    def images(self, vectors: Array, weights: Array, mean: Array) -> Array:
+        """Σ w (y − mean)(y − mean)ᴴ u for each vector u, with its own row of weights or one for all."""
+        vectors = vectors.astype(self.dtype, copy=False)
+        offsets = (vectors.conj() @ mean)[:, None].astype(self.dtype, copy=False)
+        sums = self.total(partial(images, vectors, offsets), weights)
+        return sums[:, :-1] - sums[:, -1:] * mean
 
     def moments(self, weights: Array, labels: Array | None, classes: int) -> Array:
         """For each class of rows, Σ w y yᴴ with Σ w y as one more row."""

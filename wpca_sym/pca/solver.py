@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wpca_sym.pca.dense import Dense, class_limit
+from wpca_sym.pca.dense import Dense, class_limit, shares_one_pass
 from wpca_sym.pca.frames import FINE, Accuracy, Chooser, Eigenpairs, by_rank
 from wpca_sym.pca.krylov import Krylov, least_capacity
 from wpca_sym.pca.products import Array
@@ -20,6 +20,7 @@ class Solver:
 
     Attributes:
         weights, mean: the weights given to `center_on`, and their mean.
+        rounds: how many more times the caller expects to change them.
     """
 
     _mean: Array | None
@@ -28,6 +29,7 @@ class Solver:
 
     def __init__(self, samples: Samples, norms: Array, center: bool) -> None:
         self.center = center
+        self.rounds = 0
         self._read(samples, norms)
 
     def center_on(self, weights: Array, variances: Array | None = None) -> None:
@@ -100,17 +102,20 @@ class Solver:
         """Many samples for each column make the bulk narrow, and then Krylov steps gain more."""
         rows, columns = self.samples.shape
         steps = 8.5 + 10 * math.sqrt(min(rows, columns) / max(rows, columns))
-        return steps if self._variances is None else 1.5 * steps  # a rough solve comes before the fine one
+        # Rough solves come before the fine one, and each starts from the subspace of the last.
+        return steps * (1 + 0.7 * (self._variances is not None) + 0.1 * self.rounds)
 
     def _dense_cost(self, count: int) -> float:
-        """The time of the dense method in Krylov steps, from rough counts of multiplications."""
-        rows, columns = self.samples.shape
+        """The time of the dense method in Krylov steps. The choice lasts, so this includes the work to come."""
+        rows, columns = shape = self.samples.shape
         if columns < 2 * least_capacity(count):
             return 0
-        # The choice lasts, so it allows for the weightings to come: one for each component.
-        weightings = 1 if self._variances is None else count
-        matrices = 4 if self._variances is None else 2 * class_limit((rows, columns)) + weightings + 3
+        weightings = 0 if self._variances is None else count
+        matrices = 4 if self._variances is None else 2 * class_limit(shape) + weightings + 3
         if matrices * columns**2 > max(0.4 * rows * columns, _LITTLE_MEMORY):
             return math.inf
-        step = rows * columns * (14 + 2 * count) + 1.5e7
-        return (rows * columns**2 + 4 * weightings * columns**3) / step
+        solves = 1 + self.rounds + weightings
+        passes = solves if self._variances is None or not shares_one_pass(self._variances, shape) else 1
+        # In multiplications at full speed, which skinny products and small matrices do not reach.
+        step = rows * columns * (14 + 2 * count) + 1.3e7
+        return columns**2 * (passes * rows + solves * (3.3 * columns + 800)) / step

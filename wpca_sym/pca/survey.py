@@ -10,7 +10,6 @@ from wpca_sym.pca.products import Array
 from wpca_sym.pca.samples import Samples, Units
 
 _PILOT_ENTRIES = 2**15
-_COPIED_ENTRIES = 2**17
 
 
 class Survey(NamedTuple):

@@ -15,7 +15,10 @@ class TooWideError(Exception):
 def is_wide(shape: tuple[int, int], count: int) -> bool:
     """Whether the n × n inner products are quicker than iterating on X for `count` components."""
     rows, columns = shape
-    return (columns >= 8 * rows and rows <= 1000) or (columns > rows and 2 * least_capacity(count) > rows)
+    if rows < 2 * least_capacity(count):
+        return columns > rows
+    # They cost n² d, and their eigenvectors n³, so the more rows there are, the wider X has to be.
+    return rows <= 1000 and columns >= rows * min(1.2 + rows / 150, 8)
 
 
 class RowSpace:
