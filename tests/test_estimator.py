@@ -70,3 +70,19 @@ def test_bad_cells_in_a_data_frame_are_located(cell):
 def test_predictions_need_a_fit():
     with pytest.raises(NotFittedError):
         _ = WeightedPCA().predicted_recovery_
+
+
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.9, 0.999999])
+def test_a_share_of_the_variance_keeps_the_components_that_scikit_learn_keeps(share):
+    X = draw(TALL).X
+    ours, theirs = WeightedPCA(share, "uniform").fit(X), PCA(share, svd_solver="full").fit(X)
+    assert ours.n_components_ == theirs.n_components_
+    np.testing.assert_allclose(ours.transform(X), theirs.transform(X), atol=1e-8)
+
+
+def test_a_share_of_the_variance_cuts_every_result_of_an_optimal_fit():
+    X = draw(TALL).X
+    cut, whole = WeightedPCA(0.6).fit(X).fit_, WeightedPCA().fit(X).fit_
+    assert cut.explained_variance_ratio[:-1].sum() <= 0.6 < cut.explained_variance_ratio.sum()
+    for name in ("components", "signal_variance", "predicted_recovery", "weights"):
+        np.testing.assert_array_equal(getattr(cut, name), getattr(whole, name)[:2])

@@ -71,10 +71,24 @@ def test_rows_that_repeat_by_chance_all_count():
     assert abs(fit.components[0] @ [0.5, 0.5, 0.5, 0.5, 0, 0]) > 0.99
 
 
-@pytest.mark.parametrize(("shape", "signals"), [((300, 10), [200, 80]), ((300, 20), [])])
-def test_dependent_columns_do_not_turn_the_noise_into_signal(shape, signals):
-    X = draw(shape, signals).X
-    assert len(weighted_pca(X - X.mean(axis=1, keepdims=True), "auto").components) == len(signals)
+@pytest.mark.parametrize(
+    ("shape", "signals"),
+    [((300, 10), [200, 80]), ((300, 20), []), ((2000, 6), [200]), ((60_000, 40), [200, 80])],
+)
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize("decimals", [2, 15])
+def test_dependent_columns_do_not_turn_the_noise_into_signal(shape, signals, grouped, decimals):
+    data = draw(shape, signals)
+    shares = (data.X - data.X.mean(axis=1, keepdims=True) + 100 / shape[1]).round(decimals)
+    fit = weighted_pca(shares, "auto", noise_groups=data.noise if grouped else None)
+    assert len(fit.components) == len(signals)
+    assert fit.noise_variance.mean() == pytest.approx(data.noise.mean(), rel=0.08)
+
+
+def test_signal_that_nearly_fills_the_space_is_believed_when_counted():
+    data = draw((4000, 12), [1e6] * 11)
+    fit = weighted_pca(data.X, 11, noise_groups=data.noise)
+    np.testing.assert_allclose(fit.noise_variance, data.noise, rtol=0.15)
 
 
 @each_shape
@@ -248,7 +262,9 @@ def test_bad_cells_are_located(cell, fault, weights):
         ({"X": np.vstack([normal(9, 3), 1e200 * normal(1, 3)])}, r"row 9\) is too large"),
         ({"n_components": 4}, "from 1 to 3"),
         ({"n_components": 0}, "from 1 to 3"),
-        ({"n_components": 0.9}, "not a whole number"),
+        ({"n_components": 1.0}, "not a whole number"),
+        ({"n_components": 2.5}, "not a whole number"),
+        ({"n_components": 0.9, "signal_variance": 1}, "needs a number of components"),
         ({"weighting": "best"}, "'best' is not known"),
         ({"weighting": [1, 2, 3, 4]}, "weights="),
         ({"weights": [0, 0, 0, 0]}, "all zero"),

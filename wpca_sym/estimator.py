@@ -19,8 +19,8 @@ class WeightedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     """PCA that weights each sample by its noise, and predicts how well it recovers each component.
 
     Args:
-        n_components: how many components to keep. "auto" keeps those that stand clear of the noise, and
-            None keeps all.
+        n_components: how many components to keep. "auto" keeps those that stand clear of the noise, a share
+            such as 0.9 keeps enough to explain that much of the variance, and None keeps all.
         weighting: "optimal", "inverse_variance", "uniform", "cleanest" or "likelihood".
         signal_variance: each component's variance, largest first. By default they are estimated.
         center: whether to subtract a weighted mean.
@@ -36,7 +36,7 @@ class WeightedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def __init__(
         self,
-        n_components: int | str | None = None,
+        n_components: int | float | str | None = None,
         weighting: str = "optimal",
         *,
         signal_variance: Any = None,

@@ -1,7 +1,7 @@
 """Read the arguments of a fit, naming the entry at fault. Rows and columns count from 0."""
 
 from collections.abc import Callable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NoReturn
 
 import numpy as np
@@ -50,21 +50,27 @@ def check_finite(samples: Samples) -> None:
 
 
 def read_count(n_components: Any, shape: tuple[int, int]) -> int | None:
-    """The number of components, or None for "auto"."""
+    """The number of components to find, or None for "auto". A share of the variance needs them all."""
     if shape[0] < 2 or shape[1] < 1:
         raise ValueError(f"X has {shape[0]} sample(s) and {shape[1]} feature(s), and needs at least 2 and 1")
     if isinstance(n_components, str) and n_components == "auto":
         return None
-    if n_components is None:
+    if n_components is None or is_share(n_components):
         return min(shape)
     if not isinstance(n_components, Integral) or isinstance(n_components, bool):
-        raise ValueError(f"n_components: {describe(n_components)} is not a whole number or 'auto'")
+        raise ValueError(
+            f"n_components: {describe(n_components)} is not a whole number, a share below 1, or 'auto'"
+        )
     if not 1 <= int(n_components) <= min(shape):
         raise ValueError(
             f"n_components={n_components} must be from 1 to {min(shape)}, "
             f"because X has {shape[0]} sample(s) and {shape[1]} feature(s)"
         )
     return int(n_components)
+
+
+def is_share(n_components: Any) -> bool:
+    return isinstance(n_components, Real) and 0 < float(n_components) < 1
 
 
 def read_weighting(weighting: Any, weights: Any, rows: int) -> str | Array:

@@ -24,7 +24,7 @@ class Design:
 
     Attributes:
         shares: how much each row counts as an independent sample.
-        dimension: how many columns vary.
+        dimension: how many directions hold noise.
     """
 
     shares: Array

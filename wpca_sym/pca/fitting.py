@@ -1,6 +1,6 @@
 """`weighted_pca`: read the arguments, move to safe units, fit, and move back."""
 
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,14 +9,14 @@ import numpy as np
 
 from wpca_sym.blas import Threads, borrowed_threads
 from wpca_sym.pca.analysis import Analysis
-from wpca_sym.pca.arguments import read_count, read_each, read_groups, read_samples, read_weighting
+from wpca_sym.pca.arguments import is_share, read_count, read_each, read_groups, read_samples, read_weighting
 from wpca_sym.pca.bulk import Design
 from wpca_sym.pca.frames import orthonormal, with_fixed_signs
 from wpca_sym.pca.products import Array
-from wpca_sym.pca.result import Fit, Theory
+from wpca_sym.pca.result import Fit, Theory, explaining
 from wpca_sym.pca.samples import Samples, is_dask
 from wpca_sym.pca.solver import Solver
-from wpca_sym.pca.survey import survey
+from wpca_sym.pca.survey import noisy_dimension, survey
 from wpca_sym.pca.weighting import inverse_variance_weights, normalised
 from wpca_sym.pca.wide import RowSpace, TooWideError, is_wide
 
@@ -25,7 +25,7 @@ _FEW_COLUMNS = 64
 
 def weighted_pca(
     X: Any,
-    n_components: int | str | None,
+    n_components: int | float | str | None,
     weighting: str = "optimal",
     *,
     noise_variance: Any = None,
@@ -42,7 +42,8 @@ def weighted_pca(
         X: real or complex samples, one in each row: an array, a data frame, a memory-mapped array or a Dask
             array. It is never changed, and float32 gives float32.
         n_components: how many components to find. "auto" keeps those that stand clear of the noise, which
-            may be none, and None keeps min(n, d).
+            may be none. None keeps min(n, d), and a share such as 0.9 keeps the first of those that explain
+            more than that share of the variance.
         weighting: "optimal", "inverse_variance", "uniform", "cleanest", or "likelihood", which climbs the
             Gaussian likelihood from the optimally weighted fit.
         noise_variance: each sample's noise variance σ² for one coordinate, or one number for all.
@@ -62,21 +63,22 @@ def weighted_pca(
         )
     noise = None if noise_variance is None else read_each(noise_variance, "noise_variance", rows, "sample")
     labels = None if noise_groups is None else read_groups(noise_groups, rows)
-    signals = None if signal_variance is None else _read_signals(signal_variance, count)
+    signals = None if signal_variance is None else _read_signals(signal_variance, count, n_components)
     is_small = columns <= _FEW_COLUMNS and rows * columns < 2**19
     with nullcontext(Threads()) if is_small or is_dask(raw.array) else borrowed_threads() as threads:
         fit = partial(
             _fit, replace(raw, threads=threads), count, chosen, noise, labels, signals, bool(center)
         )
-        if not is_wide(raw.shape, count or 1):
-            with suppress(TooWideError):
-                return fit(in_row_space=False)
-        return fit(in_row_space=True)
+        try:
+            result = fit(in_row_space=is_wide(raw.shape, count or 1))
+        except TooWideError:
+            result = fit(in_row_space=True)
+    return explaining(result, n_components) if is_share(n_components) else result
 
 
-def _read_signals(signal_variance: Any, count: int | None) -> Array:
-    if count is None:
-        raise ValueError("signal_variance needs a number of components, not n_components='auto'")
+def _read_signals(signal_variance: Any, count: int | None, n_components: Any) -> Array:
+    if count is None or is_share(n_components):
+        raise ValueError(f"signal_variance needs a number of components, not n_components={n_components!r}")
     signals = read_each(signal_variance, "signal_variance", count, "component")
     if (np.diff(signals) > 0).any():
         raise ValueError("signal_variance must be in the order of the components, largest first")
@@ -99,6 +101,7 @@ def _fit(
         found = survey(raw, None if noise is None else inverse_variance_weights(noise, shares), center)
     else:
         found = survey(raw, normalised(weighting), center)
+    dimension = noisy_dimension(found, count) if noise is None else found.dimension
     samples, norms, scale = found.samples, found.norms, found.samples.units.scale
     span = RowSpace(samples) if in_row_space else None
     if span is not None:
@@ -107,7 +110,7 @@ def _fit(
             span.norms,
             found._replace(median=span.project(found.median)),
         )
-    design = Design(shares, found.dimension, center, raw.dtype.kind == "c")
+    design = Design(shares, dimension, center, raw.dtype.kind == "c")
     noise, signals = (None if given is None else _in_units(given, scale) for given in (noise, signals))
     analysis = Analysis(raw, found, Solver(samples, norms, center), design, labels, count, noise, signals)
     outcome = analysis.run(weighting)

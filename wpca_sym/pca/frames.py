@@ -111,7 +111,9 @@ def orthonormal(vectors: Array) -> Array:
     """Gram-Schmidt in order, up to signs. A dependent vector gives way to a new direction."""
     if not vectors.size:
         return vectors
-    factor, expand = lapack.get_lapack_funcs(("geqrf", "orgqr"), [vectors])  # a quarter of np.linalg.qr's time
+    factor, expand = lapack.get_lapack_funcs(
+        ("geqrf", "orgqr"), [vectors]
+    )  # a quarter of np.linalg.qr's time
     reflectors, scales, *_ = factor(vectors.T, lwork=32 * len(vectors))
     return expand(reflectors[:, : len(scales)], scales, lwork=32 * len(vectors), overwrite_a=True)[0].T
 

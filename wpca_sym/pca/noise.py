@@ -15,12 +15,12 @@ from wpca_sym.pca.bulk import Bulk, Design
 from wpca_sym.pca.frames import Eigenpairs, rough
 from wpca_sym.pca.products import Array, dots, squared_norms
 from wpca_sym.pca.solver import Solver
+from wpca_sym.pca.survey import MOST_SIGNAL
 from wpca_sym.pca.weighting import inverse_variance_weights
 
 _USUAL_ROUNDS = 4
 _MAX_ROUNDS = 15
 _WHOLE_SPECTRUM = 100  # eigenvalues
-_MOST_SIGNAL = 0.8  # of the dimensions
 _WILD_RATIO = 30
 _FLAT = 0.01
 _MIXTURE_STEPS = 20
@@ -114,7 +114,7 @@ class NoiseEstimator:
             if count is None or count > most:
                 # Dependent columns make a late gap too, after the noise, so only the first run counts.
                 in_first_run = gaps - np.arange(len(gaps)) == gaps[:1]
-                gaps = gaps[in_first_run & (gaps <= _MOST_SIGNAL * (most + 1))]
+                gaps = gaps[in_first_run & (gaps <= MOST_SIGNAL * (most + 1))]
             rank = max(rank, trusted, *gaps.tolist())
         return Eigenpairs(pairs.values[:rank], pairs.vectors[:rank]), signals
 

@@ -1,6 +1,6 @@
 """What a fit returns. The predictions are worked out on first use, from the variances alone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -153,6 +153,19 @@ class Fit(Result):
         return fields | {
             name: getattr(self, name) for name in ("predicted_recovery", "above_threshold", "bulk_edge")
         }
+
+
+def explaining(fit: Fit, share: Any) -> Fit:
+    """The fit with only as many components as explain more than this share of the variance."""
+    count = int(np.searchsorted(np.cumsum(fit.explained_variance_ratio), float(share), side="right")) + 1
+    theory = fit._theory
+    tuned_for = None if theory.tuned_for is None else theory.tuned_for[:count]
+    names = ("components", "signal_variance", "explained_variance", "explained_variance_ratio")
+    return replace(
+        fit,
+        **{name: getattr(fit, name)[:count].copy() for name in names},
+        _theory=theory._replace(signals=theory.signals[:count], tuned_for=tuned_for),
+    )
 
 
 def _engine(model: Model) -> Any:

@@ -106,7 +106,7 @@ class Solver:
         return steps * (1 + 0.7 * (self._variances is not None) + 0.1 * self.rounds)
 
     def _dense_cost(self, count: int) -> float:
-        """The time of the dense method in Krylov steps. The choice lasts, so this includes the work to come."""
+        """The time of the dense method in Krylov steps. The choice lasts, so it counts the work to come."""
         rows, columns = shape = self.samples.shape
         if columns < 2 * least_capacity(count):
             return 0

@@ -1,6 +1,7 @@
 """A first look at X: safe units to compute in, and the rows and columns that carry no noise of their own."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,11 @@ from wpca_sym.pca.arguments import check_finite
 from wpca_sym.pca.products import Array
 from wpca_sym.pca.samples import Samples, Units
 
+MOST_SIGNAL = 0.8
+"""The share of the dimensions that signal is believed to fill at most, unless the caller says so."""
+
 _PILOT_ENTRIES = 2**15
+_NO_NOISE = 1e-3  # of the variance of the other directions, which leaves room for rounded cells
 
 
 class Survey(NamedTuple):
@@ -32,7 +37,8 @@ class Survey(NamedTuple):
 
 def survey(raw: Samples, weights: Array | None, center: bool) -> Survey:
     """`weights` says which rows will matter, if that is known."""
-    pilot = raw.rows(_pilot_rows(raw.shape, weights))
+    rows, columns = raw.shape
+    pilot = raw.rows(_spread_rows(rows, min(max(_PILOT_ENTRIES // columns, 9), 31, rows), weights))
     median = np.sort(pilot, axis=0)[len(pilot) // 2]
     origin = median if center else np.zeros_like(median)
     samples = raw.seen_in(_choose_units(pilot, origin))
@@ -54,9 +60,7 @@ def independent_shares(raw: Samples, found: Survey) -> tuple[Array, Array]:
     does not count. Left in, they fit perfectly and take all the weight. In coarse data rows repeat by
     chance, and all count.
     """
-    probe = np.random.default_rng(0).standard_normal(raw.shape[1])
-    # A dot product for each row: a matrix product may round equal rows differently.
-    prints = found.samples.in_double().joined(lambda block: np.vecdot(probe, np.ascontiguousarray(block)))
+    prints = found.samples.in_double().joined(_prints)
     _, firsts, copy_of, copies = np.unique(prints, return_index=True, return_inverse=True, return_counts=True)
     distinct = np.zeros(len(prints), bool)
     distinct[firsts] = True
@@ -66,12 +70,32 @@ def independent_shares(raw: Samples, found: Survey) -> tuple[Array, Array]:
     return shares, distinct & (shares > 0)
 
 
-def _pilot_rows(shape: tuple[int, int], weights: Array | None) -> Array:
-    count = min(max(_PILOT_ENTRIES // shape[1], 9), 31, shape[0])
+def noisy_dimension(found: Survey, count: int | None) -> int:
+    """The dimension, less the few directions in which dependent columns, such as shares of a total, cancel.
+
+    Left in, they make the noise look weaker than it is, and so the noise looks like signal.
+    """
+    rows, columns = found.samples.shape
+    if rows < max(3 * columns, columns**2 / 10):  # the bulk is then too wide for them to matter
+        return found.dimension
+    some = found.samples.in_double().rows(_spread_rows(rows, min(3 * columns + 20, rows), None))
+    some = some[np.sort(np.unique(_prints(some), return_index=True)[1])]
+    if len(some) <= 1.5 * found.dimension:  # repeated rows leave too few to span the columns
+        return found.dimension
+    steps = np.diff(some, axis=0)
+    steps /= np.maximum(np.abs(steps).max(axis=1, keepdims=True), np.finfo(float).tiny)
+    values = np.linalg.eigvalsh(steps.T @ steps.conj())[::-1]
+    level = values[int(MOST_SIGNAL * found.dimension)]
+    rank = int(np.count_nonzero(values > _NO_NOISE * level))
+    is_all_signal = level < 1e-12 * values[0] or (count is not None and rank <= count < found.dimension)
+    return found.dimension if is_all_signal or not rank else min(rank, found.dimension)
+
+
+def _spread_rows(rows: int, count: int, weights: Array | None) -> Array:
     # Uneven steps, so that rows which alternate between sources are all met.
     positions = (np.arange(count) + np.arange(1, count + 1) * 0.6180339887 % 1) / count
     if weights is None:
-        return (positions * shape[0]).astype(int)
+        return (positions * rows).astype(int)
     cumulative = np.cumsum(weights)
     return np.searchsorted(cumulative, positions * cumulative[-1])
 
@@ -87,6 +111,16 @@ def _choose_units(pilot: Array, origin: Array) -> Units:
     scale = 1.0 if abs(exponent) < limits.maxexp // 8 else 2.0 ** min(-exponent, limits.maxexp - 1)
     is_near = offset <= spread * (50 if limits.bits == 64 else 1)
     return Units(pilot.dtype, None if is_near else origin, scale)
+
+
+def _prints(block: Array) -> Array:
+    """A number for each row that only its copies share. A matrix product may round copies differently."""
+    return np.vecdot(_probe(block.shape[1]), np.ascontiguousarray(block))
+
+
+@lru_cache(maxsize=1)
+def _probe(length: int) -> Array:
+    return np.random.default_rng(0).standard_normal(length)
 
 
 def _is_safe(norms: Array) -> bool:
