@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -42,6 +44,31 @@ def test_extra(plan):
 def test_a_small_worth_is_not_called_none(cli):
     line = f"extra {TALK} --extra-samples-per-dimension 2 --extra-noise-variance 40 --dimension 20"
     assert "worth less than one sample" in cli("plan", *line.split()).out
+
+
+def test_rounding_is_not_shown_as_a_change(cli):
+    line = f"extra {TALK} --extra-samples-per-dimension 0.3 --extra-noise-variance 7"
+    assert next(row for row in cli("plan", *line.split()).out.splitlines() if "cleanest" in row).endswith(
+        " 0"
+    )
+
+
+def test_no_question_loads_a_heavy_library():
+    lines = [
+        f"detect {TALK}",
+        f"samples {GROUPS} --signal-variance 16 --target 0.9",
+        f"extra {TALK} --extra-samples-per-dimension 2 --extra-noise-variance 30",
+        f"buy {MARKET} --budget 9/2 --dimension 80",
+        f"guess {TALK} --guessed-noise-variances 1,2",
+    ]
+    script = f"""
+import sys
+from wpca_sym.cli import app
+for line in {lines}:
+    app(["plan", *line.split()], standalone_mode=False)
+print({{"numba", "scipy", "sympy"}} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
 
 
 def test_buy(plan):

@@ -51,7 +51,7 @@ def test_three_crossings():
             for f in (0.9999, 1.0001)
         ]
         assert [side > 0 for side in sides] == [not rises, rises]
-    for target in (0, [0]):  # one set is solved exactly, and a batch in floats
+    for target in (0, [0]):  # one set is solved in long numbers, and a batch in floats
         needed = planning.samples_needed(COMES_AND_GOES, [1000, 1], target=target).samples_per_dimension
         assert needed == pytest.approx(float(crossings[-1]), rel=1e-14)
 
@@ -70,6 +70,21 @@ def test_exact_samples_in_closed_form():
     assert planning.critical_samples(TALK, "optimal") == [sympy.Rational(1, 64)]
 
 
+def assert_least(model, weights, target, needed, margin=1e-9):
+    if needed == 0:
+        assert recovery(model, weights, samples_per_dimension=1e-9) == 1
+    elif needed < math.inf:
+        assert recovery(model, weights, samples_per_dimension=needed * (1 - margin)) <= target
+        for factor in (1 + margin, 1.5, 10):
+            assert recovery(model, weights, samples_per_dimension=needed * factor) > target
+    else:
+        assert model.signal_variance == 0
+
+
+def as_typed(floats):
+    return [Fraction(repr(number)) for number in np.ravel(floats).tolist()]
+
+
 @given(
     testing.cases(["ordinary", "wide_range", "clustered_poles", "zero_weights", "noise_free"], groups=(2, 8)),
     st.sampled_from([None, *WEIGHTINGS]),
@@ -77,17 +92,20 @@ def test_exact_samples_in_closed_form():
 )
 def test_the_target_is_met_from_there_on_and_not_before(case, name, target):
     weights = name or case.weights
-    needed = planning.samples_needed(case.model, weights, target=target).samples_per_dimension
     (in_batch,) = planning.samples_needed(case.model, weights, target=[target]).samples_per_dimension
-    assert in_batch == pytest.approx(needed, rel=1e-9, abs=0)
-    if needed == 0:
-        assert recovery(case.model, weights, samples_per_dimension=1e-9) == 1
-    elif needed < math.inf:
-        assert recovery(case.model, weights, samples_per_dimension=needed * (1 - 1e-9)) <= target
-        for factor in (1 + 1e-9, 1.5, 10):
-            assert recovery(case.model, weights, samples_per_dimension=needed * factor) > target
-    else:
-        assert case.model.signal_variance == 0
+    assert_least(case.model, weights, target, in_batch)
+
+    # One set is read as decimals, and near a pole those differ from the binary values by enough to show.
+    needed = planning.samples_needed(case.model, weights, target=target).samples_per_dimension
+    if not 0 < needed < math.inf:
+        assert needed == in_batch
+        return
+    _, p, v, (signal,) = map(as_typed, case.model.floats())
+    below, above = (
+        reference.predict(needed * factor, p, v, signal, name or as_typed(weights), digits=20)
+        for factor in (1 - 1e-12, 1 + 1e-12)
+    )
+    assert below["component_recovery"] <= target < above["component_recovery"]
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -96,14 +114,65 @@ def test_floats_find_the_last_exact_crossing(seed):
     model = COMES_AND_GOES.replace(noise_variances=[0.0015, 1] * 10 ** rng.uniform(-0.3, 0.3, 2))
     weights, target = [10 ** rng.uniform(0, 3.5), 1], rng.choice([0, 0.001, 0.02, 0.5, 0.9999])
     last = planning.critical_samples(model, weights, target=target)[-1]
-    needed = planning.samples_needed(model, weights, target=target).samples_per_dimension
-    assert needed == pytest.approx(float(last), rel=1e-13)
+    assert planning.samples_needed(model, weights, target=target).samples_per_dimension == float(
+        last.evalf(30)
+    )
+    (in_batch,) = planning.samples_needed(model, weights, target=[target]).samples_per_dimension
+    assert in_batch == pytest.approx(float(last), rel=1e-12)
 
 
 def test_a_tiny_answer_in_a_batch_keeps_its_digits():
     model = TALK.replace(proportions=[0.25] * 4, noise_variances=[1, 1, 1, 1e-4], signal_variance=1e4)
     (needed,) = planning.samples_needed(model, "inverse_variance", target=[0]).samples_per_dimension
     assert needed == pytest.approx((4 / 10_003 / 1e4) ** 2, rel=1e-14, abs=0)
+
+
+@pytest.mark.parametrize("groups", [3, 40])
+@pytest.mark.parametrize("signal", [1e6, 1e17])
+@pytest.mark.parametrize("name", ["inverse_variance", "optimal", None])
+def test_tiny_answers_beside_equal_and_nearly_equal_poles(groups, signal, name):
+    rng = np.random.default_rng(groups)
+    variances = 10 ** rng.uniform(-1, 1, groups)
+    model = TALK.replace(
+        proportions=rng.dirichlet(np.ones(groups)), noise_variances=variances, signal_variance=signal
+    )
+    weights = name or 1 / variances
+    (needed,) = planning.samples_needed(model, weights, target=[0]).samples_per_dimension
+    assert_least(model, weights, 0, needed, margin=1e-12)
+
+
+@pytest.mark.parametrize("weights", ["uniform", "inverse_variance", "optimal", [1e-200, 1e200]])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"noise_variances": [1e300, 4e300], "signal_variance": 1e299},
+        {"noise_variances": [1e-310, 4e-310], "signal_variance": 1e-300},
+        {"noise_variances": [1e-170, 1], "proportions": [1e-300, 1], "signal_variance": 1},
+    ],
+)
+def test_inputs_whose_products_leave_the_floats(changes, weights):
+    model = TALK.replace(**changes)
+    needed = planning.samples_needed(model, weights, target=0.5).samples_per_dimension
+    assert planning.samples_needed(model, weights, target=[0.5]).samples_per_dimension == [needed]
+    assert recovery(model, weights, samples_per_dimension=needed) == pytest.approx(0.5, rel=1e-12)
+
+
+def test_a_dip_that_only_just_reaches_the_target():
+    """Bisect the target down to the two floats between which the last crossing jumps."""
+
+    model = COMES_AND_GOES.replace(signal_variance=0.055)
+
+    def needed(target):
+        return planning.samples_needed(model, [1000, 1], target=target).samples_per_dimension
+
+    low, high = 0.005, 0.02
+    assert needed(low) < 0.4 < needed(high)
+    while low < (middle := (low + high) / 2) < high:
+        low, high = (middle, high) if needed(middle) < 0.4 else (low, middle)
+    assert needed(high) > 1.5 * needed(low)
+    for target, in_batch in zip([low, high], needed([low, high]), strict=True):
+        last = planning.critical_samples(model, [1000, 1], target=target)[-1]
+        assert [needed(target), in_batch] == pytest.approx([float(last)] * 2, rel=1e-13)
 
 
 def test_one_variance_for_each_of_many_samples():
@@ -119,6 +188,7 @@ def test_whole_samples(weights):
     one_level = Model(samples_per_dimension=1, proportions=[1], noise_variances=[1], signal_variance=1)
     assert planning.samples_needed(one_level, weights, target=0.9, dimension=30).samples == 19 * 30
     assert planning.samples_needed(one_level, weights, target=0, dimension=30).samples == 31
+    assert planning.samples_needed(one_level, weights, target=0.9999, dimension=1).samples == 19_999
 
 
 @pytest.mark.parametrize("weights", ["uniform", "optimal"])

@@ -56,6 +56,29 @@ def test_the_worked_example():
     assert (purchase.cost, purchase.enough, purchase.advice) == (4.5, True, "")
 
 
+def test_advice_holds_as_it_is_printed():
+    market = {"signal_variance": 1, "noise_variances": [0.1], "costs": [7], "dimension": 3}
+    advised = re.search(r"above ([\d.]+) ", planning.allocate(**market, budget=1).advice)[1]
+    assert planning.allocate(**market, budget=advised).enough
+
+
+def test_value_for_money_beyond_the_range_of_floats():
+    market = {"signal_variance": 1, "noise_variances": [1e-150, 1], "costs": [1e-200, 1e200], "dimension": 1}
+    assert planning.allocate(**market, available=[3, 1], budget=1e199).samples.tolist() == [3, 0]
+    assert planning.cheapest(**market, target=0.5).samples.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_numbers_given_as_text_buy_the_same(seed):
+    market, budget = random_market(seed)
+    floats = planning.allocate(**market, budget=budget)
+    typed = planning.allocate(
+        **market | {"noise_variances": market["noise_variances"].astype(str)}, budget=budget
+    )
+    for name in ("samples_per_dimension", "component_recovery", "weights"):
+        assert getattr(typed, name) == pytest.approx(getattr(floats, name), rel=1e-14)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_no_vertex_is_better_and_the_reverse_question_agrees(seed):
     market, budget = random_market(seed)

@@ -22,6 +22,7 @@ app = typer.Typer(
 
 Signal = Annotated[str, Option(metavar="NUMBER", help="The component's variance.")]
 Dimension = Annotated[int | None, options.count_option("Also answer in whole samples, for this dimension.")]
+_ROUNDING = 1e-15  # recoveries that differ by less are the same
 _TARGET_HELP = "The component recovery wanted, from 0 to 1."
 
 
@@ -142,11 +143,12 @@ def extra(
     if as_json:
         print_json(as_document(answer))
         return
+    changes = {name: change if abs(change) > _ROUNDING else 0 for name, change in answer.change.items()}
     _print_amounts(
         ["weighting", "recovery before", "after", "change"],
         [
             [name, answer.before[name], answer.after[name], f"{change:+.3g}" if change else "0"]
-            for name, change in answer.change.items()
+            for name, change in changes.items()
         ],
     )
     worth = f"{answer.clean_equivalent:.6g} samples per dimension"
@@ -156,7 +158,7 @@ def extra(
         few = {0: "less than one sample", 1: "one sample"}
         worth = few.get(answer.clean_samples, f"{answer.clean_samples:,} samples")
     print(f"\nWith optimal weights, the extra group is worth {worth} from your cleanest group.")
-    if harmed := [name for name, change in answer.change.items() if change < -1e-15]:
+    if harmed := [name for name, change in changes.items() if change < 0]:
         print(f"It lowers the recovery with these weights: {', '.join(harmed)}.")
 
 

@@ -1,5 +1,6 @@
 """Which sources to buy from: the best purchase for a budget, and the cheapest for a target."""
 
+import decimal
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +17,8 @@ from wpca_sym.results import Result
 _ANY_AMOUNT = 1e-30
 # This stands for their infinite value, in sums that must stay finite.
 _BOUNDLESS_VALUE = 1e100
+# A value or a price that overflows is beyond all others, and infinity ranks it rightly.
+_quietly = np.errstate(all="ignore")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,6 +44,7 @@ class Purchase(Result):
     advice: str
 
 
+@_quietly
 def allocate(
     *,
     signal_variance: Any,
@@ -71,16 +75,15 @@ def allocate(
     purchase = _purchase(market, amounts, advice="")
     if purchase.component_recovery > 0:
         return purchase
-    least = _cheapest(market, 0.0)
+    least, obstacle = _cheapest(market, 0.0)
     enough = (
-        "positive budget"
-        if least.samples_per_dimension.max() == _ANY_AMOUNT
-        else f"budget above {least.cost:.6g}"
+        "positive budget" if least.max() == _ANY_AMOUNT else f"budget above {_at_least(market.cost(least))}"
     )
-    advice = least.advice or f"This budget is too small to cross the threshold. Any {enough} would do."
+    advice = obstacle or f"This budget is too small to cross the threshold. Any {enough} would do."
     return replace(purchase, enough=False, advice=advice)
 
 
+@_quietly
 def cheapest(
     *,
     signal_variance: Any,
@@ -95,7 +98,8 @@ def cheapest(
     A target of 0 gives the purchase on the threshold. If the target is out of reach, nothing is bought.
     """
     market = Market.read(signal_variance, noise_variances, costs, available, dimension)
-    return _cheapest(market, common.read_float(common.read_target(target), "target"))
+    amounts, advice = _cheapest(market, common.read_float(common.read_target(target), "target"))
+    return _purchase(market, amounts, advice=advice)
 
 
 def _climb(market: Market, best_for: Callable[[float], Floats], start: float) -> tuple[Floats, float]:
@@ -132,18 +136,19 @@ def _completed(market: Market, amounts: Floats) -> Floats:
     return np.where(market.noise_free, amounts, 0) if amounts[market.noise_free].any() else amounts
 
 
-def _cheapest(market: Market, target: float) -> Purchase:
+def _cheapest(market: Market, target: float) -> tuple[Floats, str]:
+    """The amounts, or else none and the reason."""
     nothing = np.zeros(len(market.costs))
     if market.signal_variance == 0:
-        return _purchase(market, nothing, advice=common.NO_SIGNAL)
+        return nothing, common.NO_SIGNAL
     if target == 1 and not market.noise_free.any():
-        return _purchase(market, nothing, advice=common.NEVER_PERFECT)
+        return nothing, common.NEVER_PERFECT
     values, order = market.values(target), market.ranking(target)
     order = order[values[order] > 0]
     # The threshold must be passed, and any other target only met.
     needed = 1 + (common.ROUNDING if target == 0 else -common.ROUNDING)
     if (on_offer := float(values[order] @ market.available[order])) < needed:
-        return _purchase(market, nothing, advice=_shortage(market, on_offer))
+        return nothing, _shortage(market, on_offer)
     amounts = nothing
     if dimension := market.dimension:
         limits = np.rint(market.available[order] * dimension)
@@ -153,7 +158,7 @@ def _cheapest(market: Market, target: float) -> Purchase:
         amounts[boundless[np.argmin(market.costs[boundless])]] = _ANY_AMOUNT
     else:
         amounts = market.fill(order, values, 1)
-    return _purchase(market, amounts, advice="")
+    return amounts, ""
 
 
 def _shortage(market: Market, value_on_offer: float) -> str:
@@ -165,11 +170,17 @@ def _shortage(market: Market, value_on_offer: float) -> str:
         )
     best, _ = market.predict(np.where(market.available < np.inf, market.available, 0))
     reached = f"give a recovery of only {best:.6g}" if best else "are not above the threshold"
-    factor = 1 / value_on_offer
-    return f"All available samples together {reached}. Over {factor:.6g} times as many of each would do."
+    factor = _at_least(1 / value_on_offer)
+    return f"All available samples together {reached}. Over {factor} times as many of each would do."
+
+
+def _at_least(number: float) -> str:
+    """Six digits, rounded up so that the advice holds as it is printed."""
+    digits = decimal.Context(prec=6, rounding=decimal.ROUND_CEILING).create_decimal(f"{number:.14g}")
+    return f"{float(digits):.6g}"
 
 
 def _purchase(market: Market, amounts: Floats, *, advice: str) -> Purchase:
     samples = None if market.dimension is None else common.whole(np.rint(amounts * market.dimension))
     recovery, weights = market.predict(amounts)
-    return Purchase(amounts, samples, float(amounts @ market.costs), recovery, weights, not advice, advice)
+    return Purchase(amounts, samples, market.cost(amounts), recovery, weights, not advice, advice)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-import wpca_sym
 from wpca_sym.arrays import read_array
 from wpca_sym.model import Model, broadcast_rows, check_model
 from wpca_sym.planning.common import Floats, read_dimension, read_floats, whole
+from wpca_sym.planning.prediction import is_typed, predict
 from wpca_sym.results import Result
 from wpca_sym.weights import WEIGHTINGS
 
@@ -73,8 +73,9 @@ def extra_data(
         proportions=joined(proportions * (samples / total)[..., None], added / total),
         noise_variances=joined(variances, added_variance),
     )
+    typed = is_typed(model.noise_variances)
     before, after = (
-        {name: wpca_sym.fast.predict(design, name).component_recovery for name in WEIGHTINGS}
+        {name: predict(design, name, typed=typed).recovery for name in WEIGHTINGS}
         for design in (model, larger)
     )
 
@@ -108,12 +109,10 @@ def wrong_guess(
         shapes["guessed_signal_variance"] = signal.shape
     broadcast_rows(model=model.shape, **shapes)
     guess = model.replace(noise_variances=variances, signal_variance=signal)
-    weights = wpca_sym.fast.threshold(guess, "optimal").weights
-    achieved = wpca_sym.fast.predict(model, weights)
-    best = wpca_sym.fast.predict(model, "optimal").component_recovery
-    loss = np.maximum(best - achieved.component_recovery, 0)  # rounding alone can make it negative
+    typed = is_typed(model.noise_variances)
+    achieved, weights = predict(model, predict(guess, "optimal", typed=typed).weights, typed=typed)
+    best = predict(model, "optimal", typed=typed).recovery
+    loss = np.maximum(best - achieved, 0)  # rounding alone can make it negative
     if loss.ndim:
-        return WrongGuess(
-            achieved.component_recovery, np.broadcast_to(best, loss.shape), loss, achieved.weights
-        )
-    return WrongGuess(achieved.component_recovery, best, float(loss), achieved.weights)
+        return WrongGuess(achieved, np.broadcast_to(best, loss.shape), loss, weights)
+    return WrongGuess(achieved, best, float(loss), weights)

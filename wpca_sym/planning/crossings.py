@@ -1,4 +1,4 @@
-"""The values of c at which the recovery under fixed weights equals a target R.
+"""The values of c at which the recovery under fixed weights equals a target R, exactly.
 
 Take β itself as the variable. With A₁ and B₁ the functions for c = 1, B(β) = 0 gives c = 1/(1 − B₁(β)),
 which rises from 0 at the largest pole. The recovery is then at least R exactly where
@@ -11,7 +11,7 @@ G starts negative at the largest pole and ends positive, but it can change sign 
 from collections.abc import Callable
 from fractions import Fraction
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from flint import arb
 
@@ -24,17 +24,7 @@ from wpca_sym.exact.quotients import Quotient
 from wpca_sym.exact.real_root import roots_of
 
 
-class Crossing(NamedTuple):
-    samples_per_dimension: Algebraic
-    changes_side: bool
-    """False where the recovery only touches the target."""
-
-    def estimate(self) -> arb:
-        balls = (self.samples_per_dimension.ball(256 << doublings) for doublings in count())
-        return next(ball for ball in balls if ball.rel_accuracy_bits() > 200)
-
-
-def crossings(case: Case, target: Fraction) -> list[Crossing]:
+def crossings(case: Case, target: Fraction) -> list[Algebraic]:
     """In ascending order, for a rational case."""
     if case.signal_variance == 0 or target == 1 or not case.has_noise():
         return []
@@ -52,9 +42,14 @@ def crossings(case: Case, target: Fraction) -> list[Crossing]:
     sums = at(x, to_flint)
     surplus = formulas.A(*sums) - formulas.B(*sums) - x * formulas.B_slope(*sums) * to_flint(target)
     found = []
-    for factor, multiplicity in surplus.in_lowest_terms()[0].factor()[1]:
+    for factor, _ in surplus.in_lowest_terms()[0].factor()[1]:
         for place in reversed(range(len(roots_of(factor, 256)))):
             if not Algebraic(factor, lambda x, convert: x - convert(top_pole), place).is_positive():
                 break
-            found.append(Crossing(Algebraic(factor, samples, place), multiplicity % 2 == 1))
-    return sorted(found, key=lambda crossing: crossing.estimate().mid())
+            found.append(Algebraic(factor, samples, place))
+    return sorted(found, key=_estimate)
+
+
+def _estimate(number: Algebraic) -> arb:
+    balls = (number.ball(256 << doublings) for doublings in count())
+    return next(ball.mid() for ball in balls if ball.rel_accuracy_bits() > 200)

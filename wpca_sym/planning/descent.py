@@ -1,89 +1,56 @@
-"""The last c at which the recovery under fixed weights rises to a target R, in floats.
+"""The last c at which the recovery under fixed weights rises to a target R, for one set of parameters.
 
-The recovery exceeds R exactly when a noisier model is above its threshold. That model has the same poles
-and signal masses, with noise variances v′ = (v + R λ)/(1 − R), weights w v/v′, and c p v′/v samples per
-dimension in each group. Its c λ_c grows with c, so from any c that is high enough, repeating
-c ← c λ_c/λ falls to the last crossing and cannot step over it.
+Let d = t + gap be β's distance from a group's pole. B(β) = 0 gives c = 1/Σ mass/d, which grows with t, and
+the recovery is at least R exactly where
+
+    G(t) = Σ (mass/d) (1 − reach/d) ≥ 0.
+
+G can change sign many times, so a bracket could hold the wrong root. The descent starts beyond every reach.
+Each step goes to the root of a parabola that touches G and lies under it, so it converges as fast as
+Newton's method and cannot pass a crossing.
+
+This is plain arithmetic: it runs as it is on long numbers, and Numba compiles it for batches of floats.
 """
 
+import math
 from typing import Any
 
-import numpy as np
+from wpca_sym import formulas
 
-import wpca_sym
-from wpca_sym.arrays import as_floats
-from wpca_sym.cases import single_case
-from wpca_sym.model import Model
-from wpca_sym.planning.common import Floats
-from wpca_sym.scalars import as_exact
-
-# Each step halves the error, unless the recovery is nearly level at the target. Then `exact` decides.
-_MAX_STEPS = 5000
-_SETTLED = 1 - 2.0**-51
-# For one set of up to this many groups, the exact answer is also the quicker one.
-_FEW_GROUPS = 6
-# Rounding the weights splits equal poles, which costs about 1e-16/√c, so tiny answers are redone exactly.
-_LEAST_IN_FLOATS, _EXACT_GROUPS = 1e-8, 20
+# About six steps are usual. Only a recovery that is both level and straight at the target takes this many.
+_MAX_STEPS = 20_000
 
 
-def least_samples(model: Model, weights: Any, recovery: Floats, shape: tuple[int, ...]) -> Floats:
-    _, proportions, variances, signal = model.floats()
-    if not shape and model.groups <= _FEW_GROUPS:
-        numbers = weights if isinstance(weights, str) else as_floats(weights, "weights", grouped=True)
-        return np.array(_exactly(proportions, variances, numbers, signal.item(), recovery.item()))
-    p, v, w = (
-        np.broadcast_to(grouped, (*shape, model.groups)).reshape(-1, model.groups)
-        for grouped in (proportions, variances, wpca_sym.fast.threshold(model, weights).weights)
-    )
-    signal, recovery = (np.broadcast_to(numbers, shape).ravel() for numbers in (signal, recovery))
-    needed = _descend(p, v, w, signal[:, None], recovery[:, None])
-    if model.groups <= _EXACT_GROUPS:
-        needed[needed < _LEAST_IN_FLOATS] = np.nan
-    for row in np.flatnonzero(np.isnan(needed)):
-        own_weights = weights if isinstance(weights, str) else w[row]
-        needed[row] = _exactly(p[row], v[row], own_weights, signal[row], recovery[row])
-    return needed.reshape(shape)
+def mass_and_reach(proportion: Any, variance: Any, weight: Any, signal: Any, recovery: Any) -> Any:
+    """A group's part in G, for a positive signal and a recovery below 1."""
+    term = formulas.term(1, proportion, variance, signal, weight)
+    return term.signal_mass, term.pole * (variance / signal + recovery) / (1 - recovery)
 
 
-def _descend(p: Floats, v: Floats, w: Floats, signal: Floats, recovery: Floats) -> Floats:
-    """One row for each set. Rows that have no crossing, overflow or do not settle are NaN."""
-    with np.errstate(all="ignore"):
-        v = np.where((p > 0) & (w > 0), v / signal, 0)
-        inflation = np.where(v > 0, (v + recovery) / ((1 - recovery) * v), 1)
-        p, v, w = p * inflation, v * inflation, w / inflation
-        growth = p.sum(axis=1)
-        p /= growth[:, None]
-        # Right of every a (1 + v′), each group's own term says that the target is met.
-        samples = np.max(w * v * (1 + v), axis=1) / np.sum(p * w, axis=1)
-    settled = np.full(len(samples), np.nan)
-    rows = np.flatnonzero((samples > 0) & (samples < np.inf))
+def descend(gaps: Any, masses: Any, reaches: Any, sqrt: Any, tolerance: float, least_slope: float) -> Any:
+    """The c of the last crossing. Some group must have a gap of 0 and a positive reach.
+
+    The result is NaN if G is ever near 0 while its relative slope against log c is under `least_slope`.
+    """
+    t = max(reaches)
     for _ in range(_MAX_STEPS):
-        if not rows.size:
+        # For k ≥ 0, G(t/(1 + k)) ≥ surplus + rise k − bend k², and Σ mass/d is about total + growth k.
+        total = growth = surplus = rise = bend = 0 * t
+        for group in range(len(gaps)):
+            distance = t + gaps[group]
+            nearness, gain = t / distance, masses[group] / distance
+            loss = gain * (reaches[group] / distance)
+            total += gain
+            growth += gain * nearness
+            surplus += gain - loss
+            rise += (gain - loss - loss) * nearness
+            bend += (gain * (gaps[group] / distance) + loss * nearness) * nearness
+        surplus, rise, bend = surplus / total, rise / total, bend / total
+        slope = sqrt(abs(rise * rise + 4 * surplus * bend))
+        if not slope > least_slope * growth / total:
+            return math.nan
+        k = 2 * surplus / (slope - rise) if rise < 0 else (slope + rise) / (2 * bend)
+        if not k > tolerance:
             break
-        noisier = Model(
-            samples_per_dimension=samples[rows],
-            proportions=p[rows],
-            noise_variances=v[rows],
-            signal_variance=1,
-        )
-        shrinkage = wpca_sym.fast.threshold(noisier, w[rows]).critical_signal_variance
-        samples[rows] *= shrinkage
-        done = rows[shrinkage >= _SETTLED]
-        settled[done] = samples[done] / growth[done]
-        rows = rows[(shrinkage < _SETTLED) & (samples[rows] > 0)]
-    return settled
-
-
-def _exactly(p: Floats, v: Floats, weights: Any, signal: float, recovery: float) -> float:
-    from wpca_sym.planning.crossings import crossings
-
-    case = single_case(
-        Model(samples_per_dimension=1, proportions=p, noise_variances=v, signal_variance=signal), weights
-    )
-    # Touching a positive target still meets it, but touching the threshold recovers nothing.
-    found = [
-        crossing for crossing in crossings(case, as_exact(recovery)) if crossing.changes_side or recovery == 0
-    ]
-    if found:
-        return float(found[-1].estimate())
-    return np.inf if signal == 0 or case.has_noise() else 0.0
+        t /= 1 + k
+    return 1 / total

@@ -10,10 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
-import wpca_sym
 from wpca_sym.arrays import as_floats, read_array
 from wpca_sym.model import Model
-from wpca_sym.planning import common
+from wpca_sym.planning import common, prediction
 from wpca_sym.planning.common import Floats
 
 
@@ -26,12 +25,14 @@ class Market:
     costs: Floats
     available: Floats
     dimension: int | None
+    typed: bool
 
     @classmethod
     def read(
         cls, signal_variance: Any, noise_variances: Any, costs: Any, available: Any, dimension: Any
     ) -> Self:
-        variances = _read_list(noise_variances, "noise_variances")
+        given = read_array(noise_variances, "noise_variances", grouped=True)
+        variances = _read_list(given, "noise_variances")
         prices = _read_list(costs, "costs")
         limits = np.full(len(variances), np.inf) if available is None else _read_limits(available)
         for name, values in [("costs", prices), ("available", limits)]:
@@ -42,9 +43,8 @@ class Market:
                 )
         if dimension := common.read_dimension(dimension):
             limits = common.round_down(limits * dimension) / dimension
-        return cls(
-            common.read_float(signal_variance, "signal_variance"), variances, prices, limits, dimension
-        )
+        signal = common.read_float(signal_variance, "signal_variance")
+        return cls(signal, variances, prices, limits, dimension, prediction.is_typed(given))
 
     @property
     def noise_free(self) -> Any:
@@ -57,20 +57,21 @@ class Market:
     def ranking(self, recovery: float) -> Any:
         """The sources that have samples, by value for money, and the cleaner first among equals."""
         values = self.values(min(recovery, common.BELOW_ONE))
-        with np.errstate(all="ignore"):
-            order = np.lexsort((self.noise_variances, np.where(self.costs > 0, self.costs / values, 0)))
+        order = np.lexsort((self.noise_variances, np.where(self.costs > 0, self.costs / values, 0)))
         return order[self.available[order] > 0]
 
     def fill(self, order: Any, sizes: Floats, capacity: float) -> Floats:
         """Take all of each source in turn, until amounts × sizes add up to `capacity`."""
         sizes, limits = sizes[order], self.available[order]
-        with np.errstate(all="ignore"):
-            used = np.cumsum(np.where(sizes > 0, sizes * limits, 0))
-            room = capacity - np.concatenate([[0], used])[:-1]
-            fits = np.where(room > capacity * common.ROUNDING, room / sizes, 0)
+        used = np.cumsum(np.where(sizes > 0, sizes * limits, 0))
+        room = capacity - np.concatenate([[0], used])[:-1]
+        fits = np.where(room > capacity * common.ROUNDING, room / sizes, 0)
         amounts = np.zeros(len(self.costs))
         amounts[order] = np.minimum(fits, limits)
         return amounts
+
+    def cost(self, amounts: Floats) -> float:
+        return float(amounts @ self.costs)
 
     def predict(self, amounts: Floats) -> tuple[float, Floats]:
         """The optimal recovery and weights of a purchase."""
@@ -82,8 +83,7 @@ class Market:
             noise_variances=np.where(amounts > 0, self.noise_variances, 0),  # so that the rest get no weight
             signal_variance=self.signal_variance,
         )
-        prediction = wpca_sym.fast.predict(model, "optimal")
-        return prediction.component_recovery, prediction.weights
+        return prediction.predict(model, "optimal", typed=self.typed)
 
 
 def _read_list(value: Any, name: str) -> Floats:

@@ -10,7 +10,7 @@ from wpca_sym.arrays import as_floats
 from wpca_sym.cases import single_case
 from wpca_sym.model import Model, broadcast_rows
 from wpca_sym.planning import common
-from wpca_sym.planning.descent import least_samples
+from wpca_sym.planning.least_samples import least_samples
 from wpca_sym.results import Result
 from wpca_sym.scalars import as_exact
 from wpca_sym.weights import read_weights
@@ -43,15 +43,7 @@ def samples_needed(
     recovery, dimension = as_floats(common.read_target(target), "target"), common.read_dimension(dimension)
     weights, shape = read_weights(model, weights)
     shape = broadcast_rows(model=shape, target=recovery.shape)
-    _, proportions, variances, signal = model.floats()
-    if isinstance(weights, str) and weights == "optimal":
-        values = np.where(
-            proportions > 0, common.sample_values(variances, signal[..., None], recovery[..., None]), 0
-        )
-        with np.errstate(divide="ignore", over="ignore"):
-            needed = np.broadcast_to(1 / np.sum(proportions * values, axis=-1), shape).copy()
-    else:
-        needed = least_samples(model, weights, recovery, shape)
+    needed, signal = least_samples(model, weights, recovery, shape), model.floats()[-1]
 
     reachable = needed < np.inf
     reasons = [
@@ -60,11 +52,12 @@ def samples_needed(
         (common.TOO_WEAK, (signal > 0) & (recovery < 1)),
     ]
     advice = " ".join(reason for reason, applies in reasons if (applies & ~reachable).any())
-    samples = (
-        None
-        if dimension is None
-        else common.whole(common.round_up(needed * dimension, strictly=(recovery == 0) | (needed == 0)))
-    )
+    samples = None
+    if dimension:
+        with np.errstate(over="ignore"):
+            samples = common.whole(
+                common.round_up(needed * dimension, strictly=(recovery == 0) | (needed == 0))
+            )
     if shape:
         return SamplesNeeded(needed, samples, reachable, advice)
     return SamplesNeeded(float(needed), samples, bool(reachable), advice)
@@ -81,4 +74,4 @@ def critical_samples(model: Model, weights: Any = "optimal", *, target: Any = 0)
     numbers = [recovery, case.signal_variance, *case.proportions, *case.noise_variances, *case.weights]
     if not all(isinstance(number, Fraction) for number in numbers):
         raise TypeError("critical_samples takes one target, and a model and weights in rational numbers")
-    return [crossing.samples_per_dimension.to_sympy() for crossing in crossings(case, recovery)]
+    return [crossing.to_sympy() for crossing in crossings(case, recovery)]
