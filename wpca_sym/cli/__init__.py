@@ -1,5 +1,7 @@
 """The `wpca-sym` command. Each subcommand parses and prints, and imports its engine only when it runs."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -32,6 +34,7 @@ def _commands() -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input prints one message and exits with status 2."""
     sys.set_int_max_str_digits(0)  # exact results can be long, and inputs have their own limit
+    atexit.register(gc.freeze)  # collecting the libraries on the way out would add a quarter to the time
     try:
         app(arguments, prog_name="wpca-sym")
     except (ValueError, TypeError, OSError, ModuleNotFoundError, MemoryError) as error:

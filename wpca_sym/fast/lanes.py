@@ -188,3 +188,17 @@ def store(context: Any, pointer: Any, index: Any, value: Any) -> Any:
         builder.store(values[2], _vector_at(builder, *values[:2]), align=8)
 
     return types.void(pointer, types.intp, LANES), generate
+
+
+@intrinsic
+def prefetch(context: Any, pointer: Any, index: Any) -> Any:
+    """Start loading a number into the cache. It never faults, even past the end of an array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
+        target = builder.bitcast(builder.gep(values[0], [values[1]]), byte)
+        builder.call(function, [target, number(0), number(2), number(1)])  # to read, from level 2, as data
+
+    return types.void(pointer, types.intp), generate

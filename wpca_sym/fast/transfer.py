@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from wpca_sym.fast.block import NOISE_VARIANCE, PROPORTION, SAMPLES, SIGNAL, WEIGHT, Block, place, put
-from wpca_sym.fast.lanes import WIDTH, Pointer, every, store
+from wpca_sym.fast.lanes import WIDTH, Pointer, every, prefetch, store
 from wpca_sym.jit import stage
 
 _COLUMNS = 6
+_CACHE_LINE = 8  # floats
 
 
 class Inputs(NamedTuple):
@@ -48,15 +49,11 @@ def read_sets(block: Block, inputs: Inputs, first_row: int, sets: int) -> None:
                 (NOISE_VARIANCE, inputs.variances, variances, steps[3]),
                 (WEIGHT, inputs.weights, weights, steps[5]),
             ):
-                _copy(
-                    memory,
-                    place(slot, field) + lane,
-                    1,
-                    array,
-                    offset + group,
-                    1 if block.spread else step,
-                    count,
-                )
+                lane_step = 1 if block.spread else step
+                _copy(memory, place(slot, field) + lane, 1, array, offset + group, lane_step, count)
+                if lane_step == inputs.groups:  # the next block's rows then arrive while this one is solved
+                    for ahead in range(0, WIDTH, _CACHE_LINE):
+                        prefetch(array, offset + WIDTH * (step + slot) + ahead)
         lane += run
 
 
