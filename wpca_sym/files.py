@@ -1,6 +1,7 @@
 """Write a file whole or not at all."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,4 +23,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as folder:
         scratch = Path(folder, given.name)
         yield scratch
+        if target.exists():
+            shutil.copymode(target, scratch)  # a private file stays private
         scratch.replace(target)
