@@ -55,6 +55,11 @@ def run(rng):
     for name, weights in [("given", one["weights"]), ("uniform", "uniform"), ("optimal", "optimal")]:
         work = partial(planning.samples_needed, model_of(one), weights, target=0.9)
         yield compare(f"`samples_needed`, one set, {name} weights", work, "nested `brentq`", baseline)
+    for groups in (10, 1_000):
+        many = {name: value.tolist() for name, value in draw(rng, groups).items()}
+        work = partial(planning.samples_needed, model_of(many), many["weights"], target=0.9)
+        nested = partial(nested_brentq, many, 0.9)
+        yield compare(f"`samples_needed`, one set of {groups:,} groups", work, "nested `brentq`", nested)
     for sets in (1_000, 10_000):
         batch = draw(rng, 2, sets)
         work = partial(planning.samples_needed, model_of(batch), batch["weights"], target=0.9)

@@ -19,6 +19,8 @@ SVDS = "dense draw and svds"
 ENTRIES = {
     "gaussian": lambda rng, shape: rng.standard_normal(shape),
     "rademacher": lambda rng, shape: rng.integers(2, size=shape, dtype=np.int8) * 2.0 - 1,
+    "uniform": lambda rng, shape: rng.uniform(-(3**0.5), 3**0.5, shape),
+    "student_t": lambda rng, shape: rng.standard_t(5, shape) * 0.6**0.5,
 }
 
 
@@ -107,25 +109,20 @@ def gaussian_rows(model, rng, seed):
 
 def dense_rows(model, rng, seed):
     single, sweep = [1 / model.noise_variances], plot.sweep_weights(model, 23)[1:-1]
-    for dimension, weights, trials in [
-        (100, single, 200),
-        (1000, single, 20),
-        (3200, single, 3),
-        (1000, sweep, 3),
+    for distribution, dimension, weights, trials in [
+        ("rademacher", 100, single, 200),
+        ("rademacher", 1000, single, 20),
+        ("rademacher", 3200, single, 3),
+        ("rademacher", 1000, sweep, 3),
+        ("uniform", 1000, single, 20),
+        ("student_t", 1000, single, 10),
     ]:
+        options = {"dimension": dimension, "trials": trials, "distribution": distribution}
         yield compare(
-            f"{trials} Rademacher trials, n = d = {dimension:,}, {len(weights)} weighting(s)",
-            partial(
-                simulate,
-                model,
-                weights,
-                dimension=dimension,
-                trials=trials,
-                seed=seed,
-                distribution="rademacher",
-            ),
+            f"{trials} `{distribution}` trials, n = d = {dimension:,}, {len(weights)} weighting(s)",
+            partial(simulate, model, weights, seed=seed, **options),
             SVDS,
-            best_seconds(partial(dense_trials, model, weights, dimension, rng, "rademacher", trials)),
+            best_seconds(partial(dense_trials, model, weights, rng=rng, **options)),
         )
     for dimension in (100, 1000, 3200):
         ours = partial(draw, model, dimension=dimension, seed=seed)

@@ -95,6 +95,7 @@ def test_samples_spread_as_their_group_does(ax):
         (lambda ax: plot.weight_sweep(ax, MODEL, quantity="beta"), "not one of"),
         (lambda ax: plot.weight_sweep(ax, MODEL.replace(samples_per_dimension=[1, 2])), "not a batch"),
         (lambda ax: plot.weight_sweep(ax, MODEL.replace(proportions=[1, 0, 0, 0])), "two non-empty groups"),
+        (lambda ax: plot.weighting_curves(ax, MODEL, [1, 2], weightings=[[1, 2]]), "a list of names"),
         (lambda ax: plot.weight_sweep(ax, MODEL, simulate(MODEL, "optimal", dimension=9)), "must be a sweep"),
         (lambda ax: plot.weight_sweep(ax, MODEL, simulate(MODEL, ["uniform"], dimension=9)), "sweep_weights"),
         (lambda ax: plot.weighting_curves(ax, MODEL, [1, 2, 3]), "one row for each"),

@@ -10,10 +10,10 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from wpca_sym import Model, precise
 from wpca_sym.simulation import DISTRIBUTIONS, StudentT, draw, simulate, solver
-from wpca_sym.simulation.blocks import new_directions, orthonormal
+from wpca_sym.simulation.blocks import new_directions, orthonormal, project_out
 from wpca_sym.simulation.dense import DenseData
 from wpca_sym.simulation.design import read_design
-from wpca_sym.simulation.distributions import complex_gaussian, gaussian
+from wpca_sym.simulation.distributions import complex_gaussian, gaussian, read_distribution
 from wpca_sym.simulation.revealed import RevealedData
 
 EXAMPLE = Model(
@@ -143,18 +143,33 @@ def test_the_solver_agrees_with_lapack_once_the_whole_matrix_is_revealed(experim
         assume("smallest simulated eigenvalue" not in str(error))
         raise
     for _ in range(design.dimension):
-        data.multiply(rng.standard_normal((2, 1, len(data.groups))))
+        data.reveal(data.outside(rng.standard_normal((2, 1, len(data.groups)))))
     for weights, (values, vectors) in zip(sweep, found, strict=True):
         columns, singular_values, _ = np.linalg.svd(data.rows * np.sqrt(weights[data.groups]))
         assert values == pytest.approx(singular_values[:, :count] ** 2, rel=1e-6)
         assert np.abs(vectors[..., :count]) == pytest.approx(np.abs(columns[:, :count, :count].mT), abs=2e-5)
 
 
+@pytest.mark.parametrize("distribution", ["rademacher", "uniform"])
+@pytest.mark.parametrize("weights", [[1, 0.25], [1, 1], [1, 0]])
+def test_light_tails_stop_early_and_still_agree_with_lapack(distribution, weights):
+    design, weights = read_design(EXAMPLE.replace(signal_variance=[60, 40]), 200), np.array(weights)
+    rng = np.random.default_rng(0)
+    data = DenseData(design, read_distribution(distribution), 3, rng)
+    values, vectors = solver.leading_eigenpairs(data, weights)
+    while data.rows.shape[1] < design.dimension:
+        data.reveal(data.outside(rng.standard_normal((3, 50, design.samples))))
+    columns, singular_values, _ = np.linalg.svd(data.rows * np.sqrt(weights[data.groups]))
+    assert singular_values[:, 2].max() ** 2 < data.noise_ceiling(weights) < values.min()
+    assert values == pytest.approx(singular_values[:, :2] ** 2, rel=1e-9)
+    assert np.abs(vectors[..., :2]) == pytest.approx(np.abs(columns[:, :2, :2].mT), abs=1e-5)
+
+
 def test_the_axes_stay_orthogonal_when_products_hold_nothing_new():
     rng = np.random.default_rng(0)
     basis = first = orthonormal(rng.standard_normal((2000, 1, 7)))
     for factor in (1, 0, 3, 1, 0, 3):
-        basis = np.hstack([basis, new_directions(factor * first, basis, rng)])
+        basis = np.hstack([basis, new_directions(project_out(factor * first, basis), basis, rng)])
     assert np.abs(basis @ basis.mT - np.eye(7)).max() < 1e-14
 
 
@@ -253,6 +268,8 @@ def test_progress_counts_up_to_the_total():
         ({}, {"distribution": lambda rng, shape: rng.normal(0.2, 1, shape)}, "mean 0.2"),
         ({}, {"distribution": lambda rng, shape: rng.normal()}, "finite numbers of shape"),
         ({}, {"distribution": lambda rng, shape: np.full(shape, np.nan)}, "finite numbers of shape"),
+        ({}, {"distribution": lambda rng, shape: np.random.default_rng().normal(size=shape)}, "its rng"),
+        ({}, {"distribution": lambda rng, shape: np.random.default_rng(0).normal(size=shape)}, "its rng"),
         ({"signal_variance": np.arange(3000)}, {"dimension": 1e6}, "3,000 components are more than"),
         ({"samples_per_dimension": [1, 2]}, {}, "one model, not a batch"),
         ({"samples_per_dimension": 1e300}, {}, "more than the limit"),
@@ -264,6 +281,21 @@ def test_progress_counts_up_to_the_total():
 def test_refusals_give_the_reason(changes, options, message):
     with pytest.raises(ValueError, match=message):
         run(EXAMPLE.replace(**changes), **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"distribution": StudentT}, {"distribution": np.random.normal}, {"executor": 4}, {"progress": True}],
+)
+def test_an_argument_of_the_wrong_kind_is_named(options):
+    with pytest.raises(TypeError, match=f"^{next(iter(options))}"):
+        run(**options)
+
+
+def test_names_in_an_array_and_draws_in_any_float_type():
+    assert run(weights=np.array(["uniform", "optimal"])) == run(weights=["uniform", "optimal"])
+    extended = run(distribution=lambda rng, shape: rng.normal(size=shape).astype(np.longdouble))
+    assert extended == run(distribution=lambda rng, shape: rng.normal(size=shape))
 
 
 def test_a_run_that_reaches_the_step_limit_is_refused(monkeypatch):
@@ -295,6 +327,7 @@ def test_a_drawn_data_set_follows_its_ground_truth(distribution):
     noise = drawn.data - (drawn.scores * np.sqrt(drawn.signal_variances)) @ drawn.components
     assert [noise[:300].var(), noise[300:].var()] == pytest.approx([1, 4], rel=0.03)
     assert abs(noise.mean()) < 0.015
+    assert np.abs(np.corrcoef(noise) - np.eye(1500)).max() < 0.5  # no block repeats another's numbers
 
 
 def test_student_t_needs_a_variance():

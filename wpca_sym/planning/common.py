@@ -19,7 +19,9 @@ BELOW_ONE = 1 - 2**-53
 
 NO_SIGNAL = "Without a signal nothing can be recovered. Any positive signal variance would do."
 TOO_WEAK = "So weak a signal needs more samples than a float can count. Check the units of the variances."
-NEVER_PERFECT = "Noisy samples never give a recovery of 1. Any lower target, or a noise-free group, would do."
+NEVER_PERFECT = (
+    "Noisy samples never give a recovery of 1. Any lower target, or noise-free samples alone, would do."
+)
 
 
 def read_floats(value: Any, name: str) -> Floats:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wpca_sym.model import Model
+from wpca_sym.model import Model, check_model
 from wpca_sym.plot.style import LABELS, WEIGHTING_STYLES
 from wpca_sym.plot.sweep import one_component
+from wpca_sym.scalars import describe
 from wpca_sym.simulation.results import check_quantity
 
 if TYPE_CHECKING:
@@ -30,7 +31,14 @@ def weighting_curves(
     """Draw one curve for each named weighting. `model` is a batch with one row for each x in `against`."""
     from wpca_sym import fast  # here, so that the other plots need not load Numba
 
+    check_model(model)
     check_quantity(quantity)
+    for name in weightings:
+        if not isinstance(name, str) or name not in WEIGHTING_STYLES:
+            raise ValueError(
+                f"weightings: {describe(name)} is not a known weighting; "
+                f"give a list of names from {', '.join(WEIGHTING_STYLES)}"
+            )
     if len(model.shape) != 1 or model.shape != np.shape(against):
         raise ValueError(
             "model must be a batch with one row for each value of against, "

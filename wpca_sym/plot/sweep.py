@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from wpca_sym.model import Model
 from wpca_sym.plot.style import BLACK, LABELS, SKY, WEIGHTING_STYLES
+from wpca_sym.simulation.design import read_components
 from wpca_sym.simulation.results import Simulation, check_quantity
 
 if TYPE_CHECKING:
@@ -63,12 +64,10 @@ def weight_sweep(
 
 def one_component(model: Model, component: int) -> Model:
     """The model of one of the components that a model lists."""
-    ratio, proportions, noise_variances, signal_variances = model.floats()
-    if ratio.ndim or max(proportions.ndim, noise_variances.ndim, signal_variances.ndim) > 1:
-        raise ValueError("this plot takes one model, not a batch: only signal_variance may be a list")
+    signal_variances = read_components(model)
     if component not in range(signal_variances.size):
         raise ValueError(f"component must be from 0 to {signal_variances.size - 1}, not {component!r}")
-    return model.replace(signal_variance=np.ravel(signal_variances)[component])
+    return model.replace(signal_variance=signal_variances[component])
 
 
 def _draw_simulation(ax: "Axes", model: Model, simulation: Simulation, component: int, quantity: str) -> None:

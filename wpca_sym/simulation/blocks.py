@@ -8,6 +8,9 @@ from scipy.linalg.lapack import dgeqrf, dorgqr, zgeqrf, zungqr
 
 Array = NDArray[Any]
 
+# Taking this much from orthonormal rows changes their lengths and angles by under a rounding error.
+_NEGLIGIBLE = 1e-9
+
 
 def inner(first: Array, second: Array) -> Array:
     """first @ secondᴴ, without copying `second`, which is the larger."""
@@ -19,29 +22,25 @@ def project_out(vectors: Array, basis: Array) -> Array:
 
 
 def orthonormal(vectors: Array) -> Array:
-    return _factor(vectors)[0]
-
-
-def new_directions(vectors: Array, basis: Array, rng: np.random.Generator) -> Array:
-    """One orthonormal row for each vector, which together extend `basis` to span the vectors."""
-    # A speck the size of a rounding error supplies a direction where a vector holds nothing new.
-    speck = 1e-16 * np.abs(vectors).max(axis=-1, keepdims=True) + 1e-100
-    directions = orthonormal(project_out(vectors, basis) + speck * rng.standard_normal(vectors.shape))
-    while True:  # a pass that cancels most of a vector leaves it less than orthogonal, and must be repeated
-        directions, lengths = _factor(project_out(directions, basis))
-        if not np.abs(lengths).min() < 0.5:
-            return directions
-
-
-def _factor(vectors: Array) -> tuple[Array, Array]:
-    """Orthonormal rows with the same span, and the signed length that each vector adds to those before it."""
+    """As many orthonormal rows as there are vectors, which span them."""
     if len(vectors) > 1:
-        frames, triangles = np.linalg.qr(vectors.mT)
-        return frames.mT, triangles.diagonal(axis1=1, axis2=2)
+        return np.linalg.qr(vectors.mT).Q.mT
     # For a lone trial, NumPy's wrapper takes several times longer than the factorisation.
     reflect, expand = (zgeqrf, zungqr) if vectors.dtype.kind == "c" else (dgeqrf, dorgqr)
     reflectors, scales, _, _ = reflect(vectors[0].T)
-    return expand(reflectors, scales)[0].T[None], reflectors.diagonal()
+    return expand(reflectors, scales)[0].T[None]
+
+
+def new_directions(outside: Array, basis: Array, rng: np.random.Generator) -> Array:
+    """Orthonormal rows that extend `basis` to span vectors, from which it has been projected out once."""
+    while True:
+        directions = orthonormal(outside)
+        overlaps = inner(directions, basis)
+        outside = directions - overlaps @ basis
+        if not np.abs(overlaps).max(initial=0) > _NEGLIGIBLE:
+            return outside
+        # Some vector held next to nothing new. A speck the size of a rounding error supplies a direction.
+        outside = project_out(outside + 1e-16 * rng.standard_normal(outside.shape), basis)
 
 
 class GrowingMatrix:

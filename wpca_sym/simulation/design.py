@@ -1,7 +1,6 @@
 """Turn a model into an experiment of finite size, or say why that cannot be done."""
 
 import math
-import os
 import secrets
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,15 +10,13 @@ from typing import Any
 import numpy as np
 
 from wpca_sym.arrays import as_floats, read_numbers
-from wpca_sym.model import Model
+from wpca_sym.model import Model, check_model
 from wpca_sym.scalars import as_exact, describe
 from wpca_sym.simulation.blocks import Array
 from wpca_sym.weights import read_weights
 
 MAX_SIZE = 10**18
 """The largest dimension and number of samples. Beyond it, sampling noise sinks towards rounding error."""
-BYTES_PER_ENTRY = 100
-"""The most that a trial needs for each entry it holds: complex, with room to grow, and with copies."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +47,8 @@ class Design:
 
 
 def read_design(model: Model, dimension: Any) -> Design:
-    if not isinstance(model, Model):
-        raise TypeError(f"model must be a wpca_sym.Model, not a {type(model).__name__}")
-    ratio, proportions, noise_variances, signal_variances = model.floats()
-    if ratio.ndim or proportions.ndim > 1 or noise_variances.ndim > 1 or signal_variances.ndim > 1:
-        raise ValueError("a simulation takes one model, not a batch: only signal_variance may be a list")
-    signal_variances = np.atleast_1d(signal_variances)
+    signal_variances = read_components(model)
+    _, _, noise_variances, _ = model.floats()
     dimension = read_count(dimension, "dimension")
     if not 1 <= len(signal_variances) <= dimension:
         raise ValueError(
@@ -68,6 +61,15 @@ def read_design(model: Model, dimension: Any) -> Design:
     return Design(
         dimension, _counts(model, dimension), signal_variances, units, signal / units, noise / units
     )
+
+
+def read_components(model: Model) -> Array:
+    """The signal variances of a model that is no batch in any other way."""
+    check_model(model)
+    ratio, proportions, noise_variances, signal_variances = model.floats()
+    if ratio.ndim or max(proportions.ndim, noise_variances.ndim, signal_variances.ndim) > 1:
+        raise ValueError("this takes one model, not a batch: only signal_variance may be a list")
+    return np.atleast_1d(signal_variances)
 
 
 def read_count(value: Any, name: str) -> int:
@@ -92,8 +94,10 @@ def read_sweep(model: Model, design: Design, weights: Any) -> Array:
     if isinstance(weights, str):
         from wpca_sym import precise
 
-        return np.broadcast_to(as_floats(precise.predict(model, weights).weights, "weights"), shape)
-    if isinstance(weights, list | tuple) and any(map(_is_name, weights)):
+        return np.broadcast_to(
+            as_floats(precise.threshold(model, weights, digits=20).weights, "weights"), shape
+        )
+    if _lists_names(weights):
         rows = [read_sweep(model, design, row) for row in weights]
     else:
         given, _ = read_weights(model.replace(signal_variance=1), weights)
@@ -118,22 +122,6 @@ def check_rank(design: Design, weights: Array) -> None:
         )
 
 
-def memory_limit() -> float:
-    """Half of the machine's memory, in bytes. Windows needs no limit, since it never overcommits."""
-    return (
-        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2 if hasattr(os, "sysconf") else math.inf
-    )
-
-
-def check_memory(needed: float, subject: str, remedy: str) -> None:
-    """Raise before the system would have to kill the process."""
-    if needed > (limit := memory_limit()):
-        raise MemoryError(
-            f"{subject} would need {needed / 1e9:.3g} GB, but the limit is {limit / 1e9:.3g} GB, "
-            f"half of this machine's memory: {remedy}"
-        )
-
-
 def _counts(model: Model, dimension: int) -> Array:
     ratio = _rational(model.samples_per_dimension)
     shares = [ratio * _rational(proportion) for proportion in model.proportions]
@@ -153,5 +141,6 @@ def _rational(number: Any) -> Fraction:
     return number if isinstance(number, Fraction) else as_exact(float(number))
 
 
-def _is_name(row: Any) -> bool:
-    return isinstance(row, str) and row[:1].isalpha()
+def _lists_names(weights: Any) -> bool:
+    rows = weights.tolist() if isinstance(weights, np.ndarray) else weights
+    return isinstance(rows, list | tuple) and any(isinstance(row, str) and row[:1].isalpha() for row in rows)

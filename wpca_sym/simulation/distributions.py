@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,11 @@ Sampler = Callable[[np.random.Generator, Shape], Array]
 _PROBE_SHAPE = (128, 256)
 
 
+def stream(seed: int, place: int) -> np.random.Generator:
+    """Independent random numbers for each place in a run, from NumPy's fastest generator."""
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=(place,))))
+
+
 def gaussian(rng: np.random.Generator, shape: Shape) -> Array:
     return rng.standard_normal(shape)
 
@@ -25,7 +31,12 @@ def complex_gaussian(rng: np.random.Generator, shape: Shape) -> Array:
 
 
 def rademacher(rng: np.random.Generator, shape: Shape) -> Array:
-    return rng.integers(2, size=shape, dtype=np.bool_) * np.int8(2) - np.int8(1)
+    size = math.prod(shape)
+    words = rng.bit_generator.random_raw(size // 64 + 1)
+    signs = np.unpackbits(words.view(np.uint8), count=size).view(np.int8)
+    signs += signs
+    signs -= 1
+    return signs.reshape(shape)
 
 
 def uniform(rng: np.random.Generator, shape: Shape) -> Array:
@@ -58,14 +69,17 @@ _SAMPLERS: dict[str, Sampler] = {
 }
 DISTRIBUTIONS = tuple(_SAMPLERS)
 """The names that `distribution` takes."""
+LIGHT_TAILED = (rademacher, uniform)
+"""Symmetric, and with no moment above a Gaussian's."""
 
 
 def read_distribution(distribution: Any) -> Sampler:
     if isinstance(distribution, StudentT):
         return distribution
     if callable(distribution):
-        _check_moments(sample(distribution, np.random.default_rng(0), _PROBE_SHAPE))
-        return distribution
+        checked = partial(_checked_draw, distribution)
+        _probe(checked)
+        return checked
     if not isinstance(distribution, str) or distribution not in _SAMPLERS:
         raise ValueError(
             f"distribution: {describe(distribution)} is not known; "
@@ -74,7 +88,7 @@ def read_distribution(distribution: Any) -> Sampler:
     return _SAMPLERS[distribution]
 
 
-def sample(sampler: Sampler, rng: np.random.Generator, shape: Shape) -> Array:
+def _checked_draw(sampler: Sampler, rng: np.random.Generator, shape: Shape) -> Array:
     values = np.asarray(sampler(rng, shape))
     if values.shape != shape or values.dtype.kind not in "iufc" or not np.isfinite(values).all():
         raise ValueError(
@@ -83,8 +97,24 @@ def sample(sampler: Sampler, rng: np.random.Generator, shape: Shape) -> Array:
     return values
 
 
+def _probe(sampler: Sampler) -> None:
+    """Catch a user's function that would give wrong results, or results that no seed repeats."""
+    try:
+        values, again, other = (sampler(stream(seed, 0), _PROBE_SHAPE) for seed in (0, 0, 1))
+    except TypeError as error:
+        raise TypeError(
+            f"distribution must be a function of (rng, shape), but that call failed: {error}"
+        ) from error
+    _check_moments(values)
+    if not np.array_equal(values, again) or np.array_equal(values, other):
+        raise ValueError(
+            "distribution: the function must take its random numbers from its rng argument, "
+            "so that trials are independent and a seed repeats them"
+        )
+
+
 def _check_moments(values: Array) -> None:
-    """Catch a sampler that was not standardised. The margin for the variance allows for heavy tails."""
+    """The margin for the variance allows for heavy tails."""
     squares = np.abs(values * 1.0) ** 2
     mean, error = values.mean(), 8 / math.sqrt(values.size)
     if abs(mean) > error * math.sqrt(squares.mean()) or abs(squares.mean() - 1) > 0.2 + error * squares.std():

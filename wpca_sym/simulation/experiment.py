@@ -6,11 +6,12 @@ import numpy as np
 
 from wpca_sym.blas import one_blas_thread
 from wpca_sym.simulation.blocks import Array, inner
+from wpca_sym.simulation.data import Data
 from wpca_sym.simulation.dense import DenseData
 from wpca_sym.simulation.design import Design
-from wpca_sym.simulation.distributions import Sampler, complex_gaussian, gaussian
+from wpca_sym.simulation.distributions import Sampler, complex_gaussian, gaussian, stream
 from wpca_sym.simulation.revealed import RevealedData
-from wpca_sym.simulation.solver import Data, leading_eigenpairs
+from wpca_sym.simulation.solver import leading_eigenpairs
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Experiment:
 
         Along the last axis are the component recovery, the score recovery, the eigenvalue and the overlaps.
         """
-        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(trials.start,)))
+        rng = stream(self.seed, trials.start)
         kind = RevealedData if self.sampler in (gaussian, complex_gaussian) else DenseData
         measured = np.empty((len(trials), *self.weights.shape[:-1], 3 + self.design.components))
         known: dict[bytes, Array] = {}

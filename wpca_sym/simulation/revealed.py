@@ -10,34 +10,25 @@ import math
 
 import numpy as np
 
-from wpca_sym.simulation.blocks import Array, GrowingMatrix, inner, new_directions, project_out
-from wpca_sym.simulation.design import BYTES_PER_ENTRY, Design, check_memory
+from wpca_sym.simulation.blocks import Array, GrowingMatrix, new_directions, project_out
+from wpca_sym.simulation.data import TAIL, Data
+from wpca_sym.simulation.design import Design
 from wpca_sym.simulation.distributions import Sampler, complex_gaussian
+from wpca_sym.simulation.memory import BYTES_PER_ENTRY, check_memory
 
-_TAIL = 7  # a Gaussian norm passes its mean by this much with probability below exp(−7²/2) ≈ 2e-11
 
-
-class RevealedData:
-    """A batch of real or complex Gaussian data matrices, as the solver's `Data`."""
+class RevealedData(Data):
+    """A batch of real or complex Gaussian data matrices."""
 
     def __init__(self, design: Design, sampler: Sampler, trials: int, rng: np.random.Generator) -> None:
         self.design, self._sampler, self._trials, self._rng = design, sampler, trials, rng
         self._unexplored_samples = design.counts.copy()
         self.groups = np.empty(0, dtype=np.intp)
         self.reserve(design.components)
-        self.scores, noise = np.split(self._fresh_rows(2 * design.components), 2, axis=1)
-        rows = self.scores * design.signal[:, self.groups] + noise * design.noise[self.groups]
-        self._rows = GrowingMatrix(rows)
+        rows = self._fresh_rows(2 * design.components)
+        super().__init__(design, self.groups, rows[:, : design.components], rows[:, design.components :])
         # An orthonormal basis of the combinations of columns on which the unexplored rows vanish.
         self._spent = GrowingMatrix(rows[:, :0])
-
-    @property
-    def rows(self) -> Array:
-        return self._rows.view
-
-    @property
-    def entries(self) -> int:
-        return self.rows[0].size
 
     def reserve(self, axes: int) -> None:
         columns = np.minimum(self.design.counts, axes + self.design.components).sum()
@@ -47,34 +38,18 @@ class RevealedData:
             "use fewer groups or components",
         )
 
-    def noise_ceiling(self, weights: Array) -> float:
-        """Chevet's bound on the norm of a Gaussian matrix whose columns have unequal variances."""
-        variances = weights * self.design.noise**2
-        spread = math.sqrt(variances.max()) * (math.sqrt(self.design.dimension) + _TAIL)
-        return (math.sqrt(variances @ self.design.counts) + spread) ** 2
+    def outside(self, combinations: Array) -> Array:
+        return project_out(self._scaled(combinations), self._spent.view)
 
-    def leak(self, combinations: Array) -> Array:
-        unspent = project_out(combinations * self.design.noise[self.groups], self._spent.view)
-        reach = math.sqrt(self._unexplored_axes) + _TAIL if self._room else 0
-        return reach * np.linalg.norm(unspent, axis=-1)
+    def leak(self, outside: Array) -> Array:
+        reach = math.sqrt(self._unexplored_axes) + TAIL if self._room else 0
+        return reach * np.linalg.norm(outside, axis=-1)
 
-    def multiply(self, combinations: Array) -> Array:
-        if room := self._room:
-            self._reveal(combinations[:, :room] * self.design.noise[self.groups])
-        return inner(combinations, self.rows[..., : combinations.shape[-1]])
-
-    @property
-    def _unexplored_axes(self) -> int:
-        return self.design.dimension - self.rows.shape[1]
-
-    @property
-    def _room(self) -> int:
-        """How many axes can be revealed at once. At 0 the whole matrix is known."""
-        return min(self._unexplored_axes, len(self.groups) - self._spent.view.shape[1])
-
-    def _reveal(self, combinations: Array) -> None:
-        _, count, columns = combinations.shape
-        directions = new_directions(combinations, self._spent.view, self._rng)
+    def reveal(self, outside: Array) -> None:
+        if not (room := self._room):
+            return
+        directions = new_directions(outside[:, :room], self._spent.view, self._rng)
+        _, count, columns = directions.shape
         rows = self._fresh_rows(count)
         self._spent.append(directions, width=len(self.groups))
         rows = project_out(rows, self._spent.view)
@@ -83,7 +58,12 @@ class RevealedData:
         triangle = self._normal(count, count) * (diagonal[:, None] < diagonal)
         triangle[:, diagonal, diagonal] = self._chi(self._unexplored_axes - diagonal)
         rows[..., :columns] += triangle @ directions
-        self._rows.append(rows * self.design.noise[self.groups])
+        self._rows.append(self._scaled(rows))
+
+    @property
+    def _room(self) -> int:
+        """How many axes can be revealed at once. At 0 the whole matrix is known."""
+        return min(self._unexplored_axes, len(self.groups) - self._spent.view.shape[1])
 
     def _fresh_rows(self, count: int) -> Array:
         """Standard Gaussian rows. Each opens one column in each group that has unexplored samples."""

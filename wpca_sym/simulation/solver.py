@@ -5,12 +5,12 @@ subspace stays with the data, so each further weighting of a sweep needs only a 
 """
 
 import math
-from typing import Protocol
 
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
 from wpca_sym.simulation.blocks import Array, inner, orthonormal, project_out
+from wpca_sym.simulation.data import Data
 from wpca_sym.simulation.design import Design
 
 MAX_AXES = 2500
@@ -22,39 +22,6 @@ _MAX_BULK_SIZE = 10**7
 _TELLING_STEPS = 50  # fewer steps in a row say little about the pace
 
 
-class Data(Protocol):
-    """A batch of data matrices, each with one sample in each column, seen through a growing set of axes.
-
-    Attributes:
-        groups: the group of each column.
-        scores: the true scores, along the first columns. They are 0 along the others.
-        entries: how many numbers are held for each trial.
-    """
-
-    design: Design
-    groups: Array
-    scores: Array
-
-    @property
-    def entries(self) -> int: ...
-
-    @property
-    def rows(self) -> Array:
-        """The data along each axis. The first axes are the true components."""
-
-    def reserve(self, axes: int) -> None:
-        """Raise unless this many axes fit in memory."""
-
-    def noise_ceiling(self, weights: Array) -> float:
-        """A bound on every eigenvalue but the first `design.components`, known without looking."""
-
-    def leak(self, combinations: Array) -> Array:
-        """A bound on how far the data times each combination of columns lies from the span of the axes."""
-
-    def multiply(self, combinations: Array) -> Array:
-        """The coordinates of the data times each combination of columns, after adding the axes they need."""
-
-
 def leading_eigenpairs(data: Data, weights: Array) -> tuple[Array, Array]:
     """The largest eigenvalues of Σ w y yᴴ in descending order, and their eigenvectors' coordinates."""
     design, ceiling = data.design, data.noise_ceiling(weights)
@@ -63,8 +30,9 @@ def leading_eigenpairs(data: Data, weights: Array) -> tuple[Array, Array]:
         values, vectors = _ritz_pairs(data, weights, design.components + 1)
         values, runner_up = values[:, : design.components], values[:, design.components :]
         vectors = vectors[:, : design.components]
-        residuals = data.leak(vectors @ data.rows * weights[data.groups])
-        excess = np.log(np.maximum(residuals / _tolerances(design, values, ceiling), 1))
+        combinations = vectors @ data.rows * weights[data.groups]
+        outside = data.outside(combinations)
+        excess = np.log(np.maximum(data.leak(outside) / _tolerances(design, values, ceiling), 1))
         if not excess.any():
             _check_spread(values)
             return values, vectors
@@ -86,7 +54,8 @@ def leading_eigenpairs(data: Data, weights: Array) -> tuple[Array, Array]:
                 "times the cube root of the dimension: lower that, or simulate fewer components or weightings"
             )
         data.reserve(min(axes + steps * width, design.dimension))
-        _lanczos(data, weights, vectors, active, steps)
+        data.reveal(outside[:, active])
+        _lanczos(data, weights, vectors, combinations[:, active], steps - 1)
         taken, previous = taken + steps, worst
 
 
@@ -123,16 +92,20 @@ def _steps_needed(values: Array, rest: Array | float, excess: Array) -> int:
     return math.ceil((excess / rates).max())
 
 
-def _lanczos(data: Data, weights: Array, vectors: Array, active: Array, steps: int) -> None:
-    """Explore from the active Ritz vectors. Rounding errors here can cost steps, but not accuracy."""
-    current = vectors[:, active]
+def _lanczos(data: Data, weights: Array, vectors: Array, combinations: Array, steps: int) -> None:
+    """Explore on from some Ritz vectors, whose combinations of columns the axes already span.
+
+    Rounding errors here can cost steps, but not accuracy.
+    """
     recent = [vectors]
     for _ in range(steps):
-        products = data.multiply(current @ data.rows[:, : current.shape[-1]] * weights[data.groups])
+        products = inner(combinations, data.rows[..., : combinations.shape[-1]])
         for block in recent:
             overlap = products[..., : block.shape[-1]]
             overlap[:] = project_out(overlap, block)
         current = orthonormal(products)
+        combinations = current @ data.rows * weights[data.groups]
+        data.reveal(data.outside(combinations))
         recent = [vectors, *recent[1:][-1:], current]
 
 

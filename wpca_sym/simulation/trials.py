@@ -9,19 +9,12 @@ import numpy as np
 
 from wpca_sym.blas import one_blas_thread
 from wpca_sym.model import Model
+from wpca_sym.scalars import describe
 from wpca_sym.simulation.blocks import Array
-from wpca_sym.simulation.design import (
-    BYTES_PER_ENTRY,
-    check_memory,
-    check_rank,
-    memory_limit,
-    read_count,
-    read_design,
-    read_seed,
-    read_sweep,
-)
+from wpca_sym.simulation.design import check_rank, read_count, read_design, read_seed, read_sweep
 from wpca_sym.simulation.distributions import read_distribution
 from wpca_sym.simulation.experiment import Experiment
+from wpca_sym.simulation.memory import BYTES_PER_ENTRY, check_memory, memory_limit
 from wpca_sym.simulation.results import QUANTITIES, Simulation
 from wpca_sym.threads import cores
 
@@ -64,6 +57,13 @@ def simulate(
             do not converge, as happens below the threshold at dimensions above about 1e7.
         MemoryError: if a data set or the results would not fit in memory.
     """
+    if not isinstance(executor, Executor | None):
+        raise TypeError(
+            f"executor: {describe(executor)} is not a concurrent.futures executor, "
+            "such as ProcessPoolExecutor(4) or a Dask client's get_executor()"
+        )
+    if progress and not callable(progress):
+        raise TypeError(f"progress: {describe(progress)} is not a function of (done, total)")
     design = read_design(model, dimension)
     if design.components > _MAX_COMPONENTS:
         raise ValueError(f"{design.components:,} components are more than the limit of {_MAX_COMPONENTS:,}")
@@ -101,9 +101,8 @@ def _batches(experiment: Experiment, trials: int, executor: Executor | None) -> 
     size = min(max(_BATCH_ENTRIES // entries, 1), _MAX_BATCH)
     batches = [range(start, min(start + size, trials)) for start in range(1, trials, size)]
     with ExitStack() as stack:
-        if (
-            executor is None and size == 1
-        ):  # trials this large spend their time outside the interpreter's lock
+        # Trials too large to batch spend their time outside the interpreter's lock.
+        if executor is None and size == 1:
             threads = min(cores(), memory_limit() / (BYTES_PER_ENTRY * entries))
             executor = stack.enter_context(ThreadPoolExecutor(max(1, int(threads))))
         for measured, _ in (executor.map if executor else map)(experiment.run, batches):
