@@ -24,7 +24,11 @@ from wpca_sym import WeightedPCA
 from wpca_sym.pca import weighted_pca
 
 COUNT = 5
-SHAPES = [(500, 50), (300, 300), (100_000, 50), (30_000, 200), (300_000, 200), (2_000, 2_000), (200, 30_000)]
+SHAPES = [
+    *[(500, 50), (100_000, 50), (30_000, 200), (300_000, 200)],
+    *[(300, 300), (1_000, 1_000), (3_000, 3_000)],
+    *[(100, 500), (500, 5_000), (200, 30_000)],
+]
 _THREADS = ThreadpoolController().select(user_api="blas")
 _SCRIPT = """
 import sys, pandas
@@ -112,6 +116,8 @@ def other_work(rng) -> Iterator[Row]:
     X, noise, _ = draw(rng, (2_000, 2_000), signals=(50, 32))
     work = partial(weighted_pca, X, COUNT, "inverse_variance", noise_variance=noise)
     yield compare("2,000 × 2,000: inverse variance, 3 of 5 in the noise", work, *fastest_solver(X), target=1)
+    converged = fastest({"scikit-learn, arpack": partial(PCA(COUNT, svd_solver="arpack").fit, X)})
+    yield compare("the same, beside a solver that also converges", work, *converged, target=1)
     for shape in [(3_000, 300), (300, 1_000)]:
         X, _, _ = draw(rng, shape, signals=np.geomspace(1e4, 20, 100))
         yield within("{:,} × {:,}: auto, 100 components".format(*shape), partial(weighted_pca, X, "auto"))

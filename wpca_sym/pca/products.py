@@ -52,7 +52,7 @@ def images(vectors: Array, offsets: Array, block: Array, weights: Array) -> Arra
     columns, sums = vectors.conj().T.copy(), np.zeros((len(vectors), block.shape[1] + 1), block.dtype)
     for start in range(0, len(block), height):
         tile = block[start : start + height]
-        scores = ((tile @ columns).T - offsets).conj()
+        scores = np.subtract((tile @ columns).T, offsets, order="C").conj()
         scores *= weights[:, start : start + height]
         sums[:, :-1] += scores @ tile
         sums[:, -1] += scores.sum(axis=1)

@@ -61,11 +61,12 @@ def independent_shares(raw: Samples, found: Survey) -> tuple[Array, Array]:
     chance, and all count.
     """
     prints = found.samples.in_double().joined(_prints)
-    _, firsts, copy_of, copies = np.unique(prints, return_index=True, return_inverse=True, return_counts=True)
-    distinct = np.zeros(len(prints), bool)
-    distinct[firsts] = True
+    _, copy_of, copies = np.unique(prints, return_inverse=True, return_counts=True)
+    rows, chosen = np.arange(len(prints)), np.empty(len(copies), np.intp)
+    chosen[copy_of] = rows  # return_index would need a stable sort, which takes five times as long
+    distinct = chosen[copy_of] == rows
     shares = np.where(raw.joined(_is_constant), 0, 1 / copies[copy_of])
-    if shares.min() == 1 or shares.sum() < 2.5 or _repeats_by_chance(found.pilot, len(firsts)):
+    if shares.min() == 1 or shares.sum() < 2.5 or _repeats_by_chance(found.pilot, len(copies)):
         return np.ones(len(shares)), distinct
     return shares, distinct & (shares > 0)
 
