@@ -12,7 +12,7 @@ from tests.pca_data import SQUARE, TALL, WIDE, dense_optimal, draw, largest_sine
 from wpca_sym import WeightedPCA
 from wpca_sym.pca import weighted_pca
 
-LARGE_SHAPES = [(30011, 41), (1500, 811), (61, 20011)]
+LARGE_SHAPES = [(30011, 41), (1500, 811), (61, 20011), (601, 3307)]
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,15 @@
 """Trade very many columns for the samples' coordinates in their own span, which has at most n dimensions."""
 
+from functools import partial
+
 import numpy as np
 from scipy.linalg import get_lapack_funcs, solve_triangular
 
 from wpca_sym.pca.krylov import least_capacity
 from wpca_sym.pca.products import Array, squared_norms
 from wpca_sym.pca.samples import Samples, Units
+
+_PANEL_ENTRIES = 2**18
 
 
 class TooWideError(Exception):
@@ -37,8 +41,11 @@ class RowSpace:
         lengths[lengths == 0] = 1
         products /= lengths
         products /= lengths[:, None]
-        factor, pivots, rank, _ = get_lapack_funcs("pstrf", [products])(products, lower=True, tol=1e-14)
-        factor = np.tril(factor)
+        # In Fortran's order the lower triangle is the upper one, which LAPACK can factor in place.
+        upper, pivots, rank, _ = get_lapack_funcs("pstrf", [products])(
+            products.T, tol=1e-14, overwrite_a=True
+        )
+        factor = np.tril(upper.T)
         factor[:, rank:] = 0
         factor *= lengths[pivots - 1, None]
         self._spanning, self._triangle = pivots[:rank] - 1, factor[:rank, :rank]
@@ -62,11 +69,17 @@ class RowSpace:
 
 
 def _inner_products(samples: Samples) -> Array:
+    """Their lower triangle, a panel of rows at a time, because each thread keeps its own sum."""
     dtype, origin, scale = samples.units
+    rows, shifts = samples.shape[0], [] if origin is None else [origin]
 
-    def products(columns: Array, *shift: Array) -> Array:
+    def panel(start: int, columns: Array, *shift: Array) -> Array:
         block = Units(dtype, shift[0] if shift else None, scale).convert(columns.T)
-        return block @ block.conj().T
+        return block[start:] @ block.conj().T
 
-    transposed = Samples(samples.array.T, Units(dtype), samples.threads)
-    return transposed.total(products, *([] if origin is None else [origin]), least_rows=512)
+    products, height = np.zeros((rows, rows), dtype), max(_PANEL_ENTRIES // rows, 256)
+    for start in range(0, rows, height):
+        stop = start + height
+        transposed = Samples(samples.array[:stop].T, Units(dtype), samples.threads)
+        products[start:stop, :stop] = transposed.total(partial(panel, start), *shifts, least_rows=512)
+    return products
