@@ -53,6 +53,12 @@ def test_rounding_is_not_shown_as_a_change(cli):
     )
 
 
+def test_digits_that_are_only_rounding_are_not_shown(cli):
+    faint = f"samples {GROUPS} --signal-variance 1e-100 --target 0.5 --dimension 10 --weights optimal"
+    assert "8e+200   8e+201" in cli("plan", *faint.split()).out
+    assert cli("plan", *f"buy {MARKET} --target 0".split()).out.endswith("a recovery of 0.\n")
+
+
 def test_no_question_loads_a_heavy_library():
     lines = [
         f"detect {TALK}",

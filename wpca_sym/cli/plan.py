@@ -23,6 +23,7 @@ app = typer.Typer(
 Signal = Annotated[str, Option(metavar="NUMBER", help="The component's variance.")]
 Dimension = Annotated[int | None, options.count_option("Also answer in whole samples, for this dimension.")]
 _ROUNDING = 1e-15  # recoveries that differ by less are the same
+_LARGEST_COUNT = 10**15  # beyond it, a float does not know the last digits
 _TARGET_HELP = "The component recovery wanted, from 0 to 1."
 
 
@@ -213,7 +214,7 @@ def buy(
         list(zip(range(1, len(counts) + 1), *columns, strict=True)),
     )
     total = f", or {purchase.cost * dimension:,.10g} in all," if dimension else ""
-    recovery = purchase.component_recovery
+    recovery = purchase.component_recovery if purchase.component_recovery > _ROUNDING else 0
     print(f"\nThis costs {purchase.cost:.6g} per dimension{total} and gives a recovery of {recovery:.6g}.")
 
 
@@ -274,7 +275,7 @@ def _print_amounts(header: list[str], rows: list[Any]) -> None:
     """Leave out the columns that have no values."""
 
     def cell(value: Any) -> str:
-        if isinstance(value, float):
+        if isinstance(value, float) or (isinstance(value, int) and value > _LARGEST_COUNT):
             return f"{value:.6g}" if value < math.inf else "unreachable"
         return f"{value:,}" if isinstance(value, int) else value or ""
 
