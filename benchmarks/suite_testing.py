@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from benchmarks.harness import Command, Row, compare, peak_bytes, seconds, within
 from tests.implementations import by_distance
 from wpca_sym import testing
+from wpca_sym.pca.files import read_data
 from wpca_sym.results import OUTPUTS
-from wpca_sym.tables import read_table
 
 _RESULTS = len(OUTPUTS) + 1
 
@@ -77,8 +77,7 @@ def _files(folder, seed):
             file.writelines(lines[-rows:] * 9)
         time_taken = timeit(check, number=1)
         name = f"`wpca-sym check`, {10 * rows:,} rows of {ending.upper()}"
-        peak = peak_bytes(check) if ending == "csv" else None
-        yield Row(name, time_taken, peak, target="under 10 s", met=time_taken < 10)
+        yield Row(name, time_taken, peak_bytes(check), target="under 10 s", met=time_taken < 10)
 
 
 def _fill_in(blank, filled):
@@ -105,15 +104,19 @@ def _fill_in(blank, filled):
 
 
 def _tables(path, rng):
-    def read():
-        table = read_table(path)
-        return table.read(table.number_columns)
-
-    def with_pandas():
-        return pd.read_csv(path, header=None).to_numpy()
-
-    for rows, columns in ((500, 100), (3000, 100), (300_000, 10)):
-        np.savetxt(path, rng.normal(size=(rows, columns)), fmt="%.8g", delimiter=",")
+    """The default parser of pandas is the faster one, though it does not round correctly."""
+    for rows, columns, digits in (
+        (500, 100, 8),
+        (300_000, 10, 8),
+        (50_000, 50, 8),
+        (50_000, 50, 17),
+        (200, 20_000, 8),
+    ):
+        np.savetxt(path, rng.normal(size=(rows, columns)), fmt=f"%.{digits}g", delimiter=",")
         yield compare(
-            f"`read_table`, {rows:,} × {columns}", read, "`pandas.read_csv`", with_pandas, target=None
+            f"Reading a CSV of {rows:,} × {columns:,}, {digits} digits",
+            lambda: read_data(path),
+            "`pandas.read_csv`",
+            lambda: pd.read_csv(path, header=None).to_numpy(),
+            target=None,
         )

@@ -1,9 +1,16 @@
 """Delimited files, as programs and spreadsheets save them, give the same numbers or a located error."""
 
+import csv
+import io
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from wpca_sym.tables import read_table
+from wpca_sym.tables import open_lines, read_numbers, read_table
+from wpca_sym.tables.records import cut, is_blank, read_records
 
 VALUES = [[1.5, -2, 3e-7], [4, 5.25, 6], [7.125, 8, 9]]
 LABELS = ["a", "b c", "a"]
@@ -11,17 +18,29 @@ LABELS = ["a", "b c", "a"]
 
 @pytest.fixture
 def table(tmp_path):
-    def save_and_open(content, **options):
+    def save_and_open(content, progress=None, **options):
         path = tmp_path / "data.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
+        return read_table(files.enter_context(open_lines(path, progress)), **options)
 
-    return save_and_open
+    with ExitStack() as files:
+        yield save_and_open
 
 
 def contents(table):
-    numbers, texts = table.read(table.number_columns, table.text_columns)
-    return numbers.tolist(), texts.T.tolist()
+    blocks = list(table.blocks())
+    numbers = np.vstack([rows.numbers(table.number_columns) for rows in blocks])
+    return numbers.tolist(), [
+        [text for rows in blocks for text in rows.texts(at)] for at in table.text_columns
+    ]
+
+
+def lines(table):
+    return [line for rows in table.blocks() for line in rows.lines]
+
+
+def as_text(cells, separator=","):
+    return "".join(separator.join(map(str, row)) + "\n" for row in cells)
 
 
 CLEAN = "site,x,y,z\na,1.5,-2,3e-7\nb c,4,5.25,6\na,7.125,8,9\n"
@@ -57,18 +76,28 @@ def test_every_form_gives_the_same_table(table, form):
     assert contents(table(LABELLED[form])) == (VALUES, [LABELS])
 
 
-def test_floats_round_trip_across_blocks(tmp_path):
-    values = np.random.default_rng(0).normal(size=(900, 250)) * 10.0 ** np.arange(-125, 125)
-    np.savetxt(tmp_path / "data.txt", values, fmt="%.17g")
-    table, calls = read_table(tmp_path / "data.txt"), []
-    numbers, _ = table.read(range(249, -1, -1), progress=lambda *call: calls.append(call))
-    assert table.header is None
-    assert np.array_equal(numbers, values[:, ::-1])
-    assert calls == [(800, 900), (900, 900)]
+def test_floats_round_trip_across_blocks(table):
+    values = (np.random.default_rng(0).normal(size=(900, 250)) * 10.0 ** np.arange(-125, 125)).tolist()
+    text, calls = as_text(values, " "), []
+    found = table(text, progress=lambda *call: calls.append(call))
+    assert (found.header, contents(found)) == (None, (values, []))
+    assert calls[0] < calls[-1] == (len(text), len(text))
 
 
-def test_an_unnamed_index_is_not_data(table):
-    assert contents(table(",0,1,2\n0,1.5,2,3\n1,4,5,7\n")) == ([[1.5, 2, 3], [4, 5, 7]], [["0", "1"]])
+@pytest.mark.parametrize(
+    "text",
+    [",0,1,2\n0,1.5,2,3\n1,4,5,7\n", ",x,y,z\na,1.5,2,3\nb,4,5,7\n", '"x" "y" "z"\n"1" 1.5 2 3\n"2" 4 5 7\n'],
+)
+def test_an_unnamed_index_is_not_data(table, text):
+    assert contents(table(text)) == ([[1.5, 2, 3], [4, 5, 7]], [])
+
+
+@pytest.mark.parametrize("labels", [["2024_01", "2024_02", "2024_01"], ["一", "二", "一"], ["Ⅰ", "Ⅱ", "Ⅰ"]])
+def test_labels_that_python_could_take_for_numbers_stay_labels(table, labels):
+    assert contents(table(as_text([label, *row] for label, row in zip(labels, VALUES, strict=True)))) == (
+        VALUES,
+        [labels],
+    )
 
 
 def test_small_whole_numbers_in_the_first_row_are_data(table):
@@ -79,14 +108,14 @@ def test_numbers_as_names_are_not_guessed_at(table):
     text = "site,400,410,420,430,440\na,1,5,2,4,3\nb,2,2,7,1,0\n"
     with pytest.raises(ValueError, match="could be column names or data"):
         table(text)
-    assert len(table(text, header=True).records) == len(table(text, names=["Site"]).records) == 2
-    assert len(table(text, header=False).records) == 3
+    assert lines(table(text, header=True)) == lines(table(text, names=["Site"])) == [2, 3]
+    assert lines(table(text, header=False)) == [1, 2, 3]
 
 
 def test_labels_keep_quotes_line_breaks_and_other_encodings_apart(table):
-    found = table(b'x,label\n1,"two\n\nlines"\n2,5" disk\n3,caf\xe9\n4,caf\xe8\n5,#1\n')
-    assert contents(found)[1] == [["two\n\nlines", '5" disk', "caf\\xe9", "caf\\xe8", "#1"]]
-    assert found.line_numbers.tolist() == [2, 5, 6, 7, 8]
+    text = b'x,label\n1,"two\n\nlines"\n2,5" disk\n3,caf\xe9\n4,caf\xe8\n5,#1\n'
+    assert contents(table(text))[1] == [["two\n\nlines", '5" disk', "caf\\xe9", "caf\\xe8", "#1"]]
+    assert lines(table(text)) == [2, 5, 6, 7, 8]
 
 
 def test_na_can_be_a_label(table):
@@ -102,9 +131,8 @@ def test_columns_are_found_by_name_or_number(table):
         found.column("z")
 
 
-def test_missing_numbers_can_be_read_as_nan(table):
-    numbers, _ = table("x,y\n1,NA\n,inf\n#N/A,2\n").read([0, 1], finite=False)
-    assert np.array_equal(numbers, [[1, np.nan], [np.nan, np.inf], [np.nan, 2]], equal_nan=True)
+def test_missing_numbers_are_read_as_nan():
+    assert np.isnan(read_numbers("NA,, \n,#N/A,-nan(ind),null", ",", False)).all()
 
 
 @pytest.mark.parametrize(
@@ -125,10 +153,16 @@ def test_missing_numbers_can_be_read_as_nan(table):
         ("1,2\n3,4,5\n6,7,8\n", "line 2 has 3 cells, but the first row has 2"),
         (CLEAN.replace("b c", '"b c'), "the quote on line 3 is never closed"),
         (CLEAN + "Total,12.625,11.25,15\n", "line 5 is a row of totals"),
+        ("a,2\n" * 60_000 + "Total,2\n", "line 60001 is a row of totals"),
+        ("1,2\n" * 60_000 + '"3,4\n', "the quote on line 60001 is never closed"),
+        ("1,,2\n" * 60_000 + "3,4,5\n", "line 60001, column 2: '4' is in a column that began empty"),
+        (CLEAN.replace("5.25", "一"), "line 3, column 3 .*'一' is not a number"),
+        (CLEAN.replace("5.25", "5_25"), "line 3, column 3 .*'5_25' is not a number"),
         ("site,x,y,z\n", "no rows of numbers"),
         ("\n\n", "the file is empty"),
         (CLEAN.encode("utf-16"), "not UTF-8 text"),
     ],
+    ids=lambda value: repr(value[-30:]),
 )
 def test_errors_say_what_and_where(table, content, message):
     with pytest.raises(ValueError, match=message):
@@ -136,22 +170,49 @@ def test_errors_say_what_and_where(table, content, message):
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", " "])
-def test_plain_numbers_are_rounded_correctly(tmp_path, separator):
+def test_plain_numbers_are_rounded_correctly(table, separator):
     rng = np.random.default_rng(0)
     numbers = rng.integers(0, 2**63 - 2**52, 3000).view(np.float64) * rng.choice([-1, 1], 3000)
     texts = [
         f"{number:.{digits}e}" for number, digits in zip(numbers, rng.integers(12, 25, 3000), strict=True)
     ]
     texts[:3] = "9007199254740993", "123456789012345678901234567890", "2.4703282292062328e-324"
-    path = tmp_path / "numbers.txt"
-    path.write_text("".join(separator.join(texts[at : at + 3]) + "\n" for at in range(0, 3000, 3)))
-    values, _ = read_table(path).read([0, 1, 2])
-    assert values.ravel().tolist() == list(map(float, texts))
+    values, _ = contents(table(as_text(np.reshape(texts, (-1, 3)), separator)))
+    assert np.ravel(values).tolist() == list(map(float, texts))
 
 
 @pytest.mark.parametrize("word", ["true", "null", "[1]", "1e999"])
-def test_the_words_of_json_are_not_numbers(tmp_path, word):
-    path = tmp_path / "numbers.csv"
-    path.write_text("1,2\n" * 500 + f"3,{word}\n" + "1,2\n" * 500)
+def test_the_words_of_json_are_not_numbers(table, word):
     with pytest.raises(ValueError, match="line 501, column 2"):
-        read_table(path).read([0, 1])
+        contents(table("1,2\n" * 500 + f"3,{word}\n" + "1,2\n" * 500))
+
+
+@given(st.text('a1 ,;""\n', max_size=30))
+def test_records_are_those_of_the_csv_module(text):
+    lines = io.StringIO(f"{text}\nend\n").readlines()
+    if any(is_blank(line) and '"' in line for line in lines):  # a line of quotes alone counts as empty
+        return
+    expected = [[cell.strip() for cell in cells] for cells in csv.reader(lines, skipinitialspace=True)]
+    expected = [cells for cells in expected if not is_blank("".join(cells))]
+    try:
+        found = [[cell.strip() for cell in cut(record, ",")] for _, record in read_records(lines, ",")]
+    except ValueError:
+        assert expected[-1] != ["end"]
+    else:
+        assert [cells for cells in found if not is_blank("".join(cells))] == expected
+        assert expected[-1] == ["end"]
+
+
+@given(st.text("0129-+.,eE_ []tf", max_size=6), st.sampled_from(",;"), st.booleans())
+def test_a_cell_reads_the_same_whatever_its_neighbours(cell, separator, decimal_comma):
+    """One NA takes a whole block away from orjson."""
+
+    def outcome(neighbour):
+        try:
+            return np.nan_to_num(
+                read_numbers(f"{cell}{separator}{neighbour}", separator, decimal_comma)[:-1], nan=7
+            ).tolist()
+        except ValueError as problem:
+            return str(problem)
+
+    assert outcome("1") == outcome("NA")

@@ -1,19 +1,23 @@
-"""Split lines into cells, and read one cell."""
+"""Read cells as numbers, and compare names."""
 
-import csv
 import math
 import re
+import struct
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-WHITESPACE = " "
-"""The separator that stands for any run of spaces."""
+from wpca_sym.tables.records import cut
 
-_MISSING = frozenset(
+Words = Mapping[str, float]
+"""The values of some texts that are not numerals, in lower case."""
+
+MISSING: Words = dict.fromkeys(
     [
         "",
         "na",
@@ -27,22 +31,20 @@ _MISSING = frozenset(
         "#num!",
         "#div/0!",
         "#value!",
-    ]
+    ],
+    math.nan,
 )
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _COMMA_NUMBER = re.compile(r"[+−-]?\d*,\d+([eE][+-]?\d+)?")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
-# The csv module refuses cells of more than 131,072 characters, which is also this reader's limit.
-SplitError = csv.Error
 
+class BadCell(ValueError):
+    """What is wrong with the cell at some position. The caller knows where in the file that is."""
 
-def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    """The cells of each record, without quotes and outer spaces."""
-    for cells in csv.reader(
-        (line.strip(" \n") for line in lines), delimiter=separator, skipinitialspace=True
-    ):
-        yield list(map(str.strip, cells))
+    def __init__(self, position: int, problem: str) -> None:
+        super().__init__(problem)
+        self.position = position
 
 
 def name_key(name: str) -> str:
@@ -50,46 +52,62 @@ def name_key(name: str) -> str:
     return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFKC", name)).casefold()
 
 
-def read_number(cell: str, decimal_comma: bool) -> float:
-    """A cell's value, or NaN if it is missing. Errors say what is wrong, and the caller adds where."""
-    if ("." if decimal_comma else ",") in cell and _THOUSANDS.fullmatch(cell.strip()):
-        raise ValueError(
-            "could have a decimal mark or a thousands separator; save it with a decimal point only"
-        )
-    try:
-        return float(cell.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        if is_missing(cell):
-            return math.nan
-        raise ValueError("is not a number") from None
+def read_numbers(
+    text: str, separator: str, decimal_comma: bool, words: Words = MISSING
+) -> NDArray[np.float64]:
+    """The nearest floats to the cells between the separators.
 
-
-def read_plain_numbers(text: str, separator: str) -> NDArray[np.float64] | None:
-    """The numbers between the separators, or None unless all are spelt as in JSON, which is the usual way.
-
-    orjson rounds correctly, as Python does, and is several times faster on numbers with many digits.
+    Most files spell numbers as JSON does. orjson reads those ten times as fast as a loop, to the same values.
     """
-    if any(mark in text for mark in '"[{tfn') or (separator != "," and "," in text):
-        return None
-    try:
-        numbers = orjson.loads(f"[{text.replace(separator, ',')}]")
-    except ValueError:
-        return None
-    return np.fromiter(numbers, np.float64, len(numbers))
+    other_mark = "." if decimal_comma else ","
+    if (other_mark == separator or other_mark not in text) and "t" not in text and "f" not in text:
+        listed = text if separator == "," else text.replace(",", ".").replace(separator, ",")
+        with suppress(orjson.JSONDecodeError, struct.error):
+            return _as_floats(orjson.loads(f"[{listed}]") or [None])  # a blank is a cell too
+    return _read_each(cut(text, separator), decimal_comma, words)
+
+
+def read_values(values: Sequence[Any], words: Words = MISSING) -> NDArray[np.float64]:
+    """The same for values from JSON, which may be numbers, texts or None."""
+    with suppress(struct.error):
+        return _as_floats(values)
+    # R writes a number as an array of one.
+    texts = [str(value[0] if type(value) is list and len(value) == 1 else value) for value in values]
+    return _read_each(texts, False, words)
 
 
 def is_missing(cell: str) -> bool:
-    return cell.strip().lower() in _MISSING
+    return cell.lower() in MISSING
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell belongs in a column of numbers. NA does, and an empty cell says nothing."""
-    try:
-        read_number(cell.replace(",", "."), False)
-    except ValueError:
-        return False
-    return bool(cell)
+    return _as_number(cell) is not None or (bool(cell) and is_missing(cell))
 
 
 def has_decimal_comma(cell: str) -> bool:
     return "," in cell and bool(_COMMA_NUMBER.fullmatch(cell)) and not _THOUSANDS.fullmatch(cell)
+
+
+def _as_floats(numbers: Sequence[Any]) -> NDArray[np.float64]:
+    """Unlike NumPy, struct refuses None and text. It is also twice as fast."""
+    return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
+
+
+def _as_number(cell: str) -> float | None:
+    try:
+        return None if "_" in cell else float(cell.replace(",", ".").replace("−", "-"))  # 2024_01 is a label
+    except ValueError:
+        return None
+
+
+def _read_each(cells: list[str], decimal_comma: bool, words: Words) -> NDArray[np.float64]:
+    other_mark, numbers = "." if decimal_comma else ",", []
+    for position, cell in enumerate(map(str.strip, cells)):
+        if other_mark in cell and _THOUSANDS.fullmatch(cell):
+            problem = "could have a decimal mark or a thousands separator; save it with a decimal point only"
+            raise BadCell(position, problem)
+        if (number := words.get(cell.lower())) is None and (number := _as_number(cell)) is None:
+            raise BadCell(position, "is not a number")
+        numbers.append(number)
+    return _as_floats(numbers)

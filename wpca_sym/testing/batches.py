@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from wpca_sym.model import Model
 
+BATCH_GROUPS = 20_000
+"""The cases times the groups of the largest batch, which keeps its work in the cache."""
+
 
 class Batch(NamedTuple):
     """Every array has one row for each case, and either one column or one for each group."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wpca_sym.scalars import as_exact, describe, read_scalar
-from wpca_sym.testing.batches import Batch
+from wpca_sym.testing.batches import BATCH_GROUPS, Batch
 from wpca_sym.testing.draws import Draw
 from wpca_sym.testing.regions import BOUNDED, DEFINITIONS, REGIONS
 
@@ -16,7 +16,6 @@ DEFAULT_CASES = 200
 MAX_CASES = 1_000_000
 MAX_GROUPS = 1000
 _BOUND_EXPONENT = 75
-_BATCH_GROUPS = 20_000
 
 
 class Choices(NamedTuple):
@@ -62,8 +61,8 @@ class Builder:
 
         counts, frequencies = np.unique(rng.integers(*self.groups, cases, endpoint=True), return_counts=True)
         for groups, total in zip(counts, frequencies, strict=True):
-            for start in range(0, total, _BATCH_GROUPS // groups):
-                rows = min(total - start, _BATCH_GROUPS // groups)
+            for start in range(0, total, BATCH_GROUPS // groups):
+                rows = min(total - start, BATCH_GROUPS // groups)
                 yield Choices(integers(self.shared_ranges, rows), integers(self.grouped_ranges, rows, groups))
 
 

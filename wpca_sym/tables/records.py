@@ -1,0 +1,95 @@
+"""Stream a file's lines, and turn them into records that have no quotes."""
+
+import csv
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, filterfalse, islice, tee
+from typing import TextIO
+
+WHITESPACE = " "
+"""The separator that stands for any run of spaces."""
+
+is_blank = re.compile(r'[\s,;|"]*').fullmatch
+
+_CHUNK_CHARACTERS = 2**17
+
+Record = tuple[int, str]
+"""The line that a row starts on, from 1, and its cells between separators.
+
+A separator inside a cell is held as NUL, which no file may contain. Rows stay whole, because making a
+string of each cell would take longer than reading its number.
+"""
+
+
+@contextmanager
+def open_lines(
+    path: str | os.PathLike[str], progress: Callable[[int, int], None] | None = None
+) -> Iterator[Iterator[str]]:
+    """Give the lines of a UTF-8 file. Other bytes become escapes, so that different labels stay different."""
+
+    def chunks(file: TextIO) -> Iterator[list[str]]:
+        done, size = 0, os.path.getsize(path)
+        while lines := file.readlines(_CHUNK_CHARACTERS):
+            if "\0" in (text := "".join(lines)):
+                raise ValueError("the file is not UTF-8 text; save it as CSV in UTF-8")
+            yield lines
+            done += len(text)
+            if progress:
+                progress(done, max(done, size))  # a pipe has no size
+
+    with open(path, encoding="utf-8-sig", errors="backslashreplace") as file:
+        yield chain.from_iterable(chunks(file))
+
+
+@contextmanager
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Say which file a ValueError is about."""
+    try:
+        yield
+    except ValueError as problem:
+        raise ValueError(f"{path}: {problem}") from None
+
+
+def peek(lines: Iterator[str], count: int) -> tuple[list[str], Iterator[str]]:
+    """The first lines that are not blank, and all the lines. The file may be a pipe, which is read once."""
+    ahead, lines = tee(lines)
+    return list(islice(filterfalse(is_blank, ahead), count)), lines
+
+
+def read_records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Record]:
+    """The records that are not blank. A quoted cell may run over several lines."""
+    numbered = enumerate(map(single_spaced, lines) if separator == WHITESPACE else lines, first_line)
+    for number, line in numbered:
+        if is_blank(line):
+            continue
+        try:
+            yield number, _unquoted(line, separator, numbered) if '"' in line else line
+        except csv.Error:  # also past the module's limit of 131,072 characters in a cell
+            raise ValueError(f"the quote on line {number} is never closed") from None
+
+
+def cut(text: str, separator: str) -> list[str]:
+    """The cells of a record, or of several that are joined by the separator. They may have outer spaces."""
+    cells = text.split(separator)
+    return [cell.replace("\0", separator) for cell in cells] if "\0" in text else cells
+
+
+def single_spaced(text: str) -> str:
+    return " ".join(text.split()) if "  " in text or "\t" in text else text.strip()
+
+
+def _unquoted(line: str, separator: str, following: Iterator[tuple[int, str]]) -> str:
+    """The csv module is slow, so it gets only the cells from the first quote to the last."""
+    start = line.rfind(separator, 0, line.index('"')) + 1
+    stop = (line + separator).index(separator, line.rindex('"'))
+
+    def pieces() -> Iterator[str]:
+        yield from (line[start:stop], line[stop:])
+        yield from (later for _, later in following)
+        raise csv.Error  # at a plain end, the reader would close the quote in silence
+
+    reader = csv.reader(pieces(), delimiter=separator, skipinitialspace=True)
+    quoted = separator.join([cell.replace(separator, "\0") for cell in next(reader)])
+    return line[:start] + quoted + (line[stop:] if reader.line_num == 1 else "")
