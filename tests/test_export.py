@@ -212,16 +212,66 @@ def test_latex_keeps_names_as_text_and_apart():
     )
     latex = exact.closed_form(model, symbols[4:]).export("latex")
     assert (
-        r"\mathit{\backslash{}input\{secret\}},\ v_{1},\ {{v_{1}}'},\ \lambda,\ \mathit{100\%},\ \beta"
-        in latex
+        r"\mathit{\backslash{}input\{secret\}},\ v_{1},\ {v_{1}'},\ \lambda,\ \mathit{100\%},\ \beta" in latex
     )
-    assert r"{{\beta}'} = " in latex
+    assert r"{\beta'} = " in latex
 
 
 def test_latex_shows_a_variance_named_as_a_square():
     assert r"{\sigma_{1}^{2}}" in exact.closed_form(model_at((c, [1], [sympy.Symbol("σ₁²")], 1)), [1]).export(
         "latex"
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "latex"),
+    [
+        ("v_{1,2}", "v_{1,2}"),
+        (r"\hat{\sigma}_1", r"\hat{\sigma}_{1}"),
+        (r"v_\ell", r"v_{\ell}"),
+        ("vbar^2", r"{{}\bar{v}^{2}}"),
+        ("a-b", r"[\mathit{a-b}]"),
+        ("é噪", r"\mathit{eu566A}"),
+    ],
+)
+def test_latex_for_a_name(name, latex):
+    form = exact.closed_form(model_at((1, [1], [sympy.Symbol(name)], 1)), [1])
+    assert rf"\text{{for positive }} {latex}" + "\n" in form.export("latex")
+
+
+def awkward_forms():
+    indexed, function = sympy.IndexedBase("my_v%")[1, sympy.Symbol("i_#")], sympy.Function("f_a%")(c)
+    names = [["vbar", "vbar_", "vbar^2"], ["a_b_c", "#&$", "{"], ["x", "beta", "A"], ["шум", "v'", "~^"]]
+    for variances in [[indexed, function, 1], *(list(map(sympy.Symbol, row)) for row in names)]:
+        for weights in ("uniform", "inverse_variance"):
+            yield exact.closed_form(model_at((c, [0.2, 0.3, 0.5], variances, 9)), weights, "eigenvalue")
+
+
+def test_latex_escapes_every_kind_of_name():
+    for form in awkward_forms():
+        assert not re.search(r"(?<!\\)[%#$]|[^\x00-\x7f]", form.export("latex"))
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles(tmp_path):
+    body = "".join(rf"\[{form.export('latex')}\]" for form in awkward_forms())
+    source = rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "forms.tex").write_text(source)
+    subprocess.run(["pdflatex", "-interaction=nonstopmode", "forms.tex"], cwd=tmp_path, check=True)
+
+
+def test_a_root_prints_its_polynomial_in_order():
+    form = exact.closed_form(model_at((1, [0.2, 0.3, 0.5], [1, 2, 4], 9)), "uniform", "beta")
+    assert "5*x**3 - 80*x**2 + 259*x - 211" in form.export("text")
+    assert "5 x^{3} - 80 x^{2} + 259 x - 211" in form.export("latex")
+
+
+@pytest.mark.parametrize(("power", "expected"), [(1, 0), (-1, 5e-201)])
+def test_constants_that_cancel_are_exported_with_their_digits(power, expected):
+    signal = sympy.cos(sympy.Rational(1, 10**100)) ** power
+    namespace = {}
+    exec(exact.closed_form(model_at((1, [1], [1], signal)), "uniform").export("python"), namespace)
+    assert namespace["component_recovery"]() == pytest.approx(expected, rel=1e-14, abs=0)
 
 
 def test_the_function_can_be_named():

@@ -194,13 +194,43 @@ def test_results_can_be_solved_and_expanded():
     assert sympy.expand(alpha.series(c, 1, 2).removeO() - v * (c + 3) / 2) == 0
 
 
-@pytest.mark.parametrize("modules", ["numpy", "math"])
+def three_levels():
+    return model_at((1, [Rational(1, 5), Rational(3, 10), Rational(1, 2)], [1, 2, 4], signal))
+
+
+def test_a_largest_root_is_solved_for_numerically_and_never_taken_for_a_constant():
+    prediction = exact.predict(three_levels(), "uniform")
+    with pytest.raises(NotImplementedError):
+        sympy.solve(prediction.beta.doit() - 10, signal)
+    root = sympy.nsolve(prediction.component_recovery - Rational(1, 2), signal, 8, prec=40)
+    expected = reference.predict(1, ["0.2", "0.3", "0.5"], [1, 2, 4], str(root), "uniform")
+    assert relative_error(expected["component_recovery"], "0.5") < 1e-35
+    with pytest.raises(NotImplementedError, match="recovery_series"):
+        prediction.beta.series(signal, 1, 2)
+
+
+@pytest.mark.parametrize("value", [1, 9])
+def test_simplify_keeps_a_condition_on_a_largest_root(value):
+    simplified = sympy.simplify(exact.predict(three_levels(), "uniform").component_recovery)
+    expected = reference.predict(1, ["0.2", "0.3", "0.5"], [1, 2, 4], value, "uniform")
+    assert relative_error(sympy.N(simplified.subs(signal, value), 30), expected["component_recovery"]) < 1e-25
+
+
+def test_latex_brackets_a_result_inside_an_expression():
+    model = model_at((c, [q, 1 - q], [1, v], signal))
+    beta, root = exact.predict(model, "inverse_variance").beta, exact.predict(three_levels(), "uniform").beta
+    assert sympy.latex(c - beta) == rf"c - \left({sympy.latex(beta.doit())}\right)"
+    for power in (beta, root, root.doit()):
+        assert sympy.latex(power**2) == rf"\left({sympy.latex(power.doit())}\right)^{{2}}"
+
+
+@pytest.mark.parametrize("modules", ["numpy", "math", "mpmath"])
 def test_lambdify(modules):
     point = [1, [0.25, 0.25, 0.5], [1, 2, 4], signal, "uniform"]
     function = sympy.lambdify(signal, exact.predict(model_at(point), "uniform").eigenvalue, modules)
     got = function(np.array([0.5, 16])) if modules == "numpy" else [function(0.5), function(16)]
     expected = [float(reference.predict(*point[:3], value, "uniform")["eigenvalue"]) for value in (0.5, 16)]
-    assert got == pytest.approx(expected, rel=1e-13)
+    assert list(map(float, got)) == pytest.approx(expected, rel=1e-13)
 
 
 def test_a_batch_may_mix_symbols_and_numbers():

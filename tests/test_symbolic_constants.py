@@ -13,6 +13,7 @@ from tests.test_symbolic import model_at
 from wpca_sym import exact, precise
 from wpca_sym.cases import single_case
 from wpca_sym.exact.functions import is_tie
+from wpca_sym.exact.zeros import is_zero
 from wpca_sym.results import OUTPUTS
 
 THIRDS = [Rational(1, 3)] * 3
@@ -78,6 +79,8 @@ def test_roots_survive_sympy_and_pickling():
         sympy.minimal_polynomial(beta, polys=True).all_coeffs()
         == exact.minimal_polynomial(model_at(point), "uniform", "beta").all_coeffs()
     )
+    assert sympy.Eq(beta, sympy.CRootOf(beta.poly, beta.index)) is sympy.true
+    assert sympy.Eq(sympy.CRootOf(beta.poly, beta.index - 1), beta) is sympy.false
     assert type(beta.func(*beta.args)) is type(pickle.loads(pickle.dumps(beta))) is type(beta)
 
 
@@ -126,3 +129,71 @@ def test_just_above_a_threshold_with_pi():
     model = model_at((1 / pi**2, [1], [1], pi + Rational(1, 10**400)))
     recovery = exact.predict(model, "uniform").component_recovery
     assert relative_error(sympy.N(recovery), precise.predict(model, "uniform").component_recovery) < 1e-14
+
+
+@pytest.mark.parametrize("weights", ["uniform", "inverse_variance", "optimal", [1, 2, 3, pi]], ids=str)
+def test_ties_with_several_constants(weights):
+    model = model_at((sympy.E, [Rational(1, 4)] * 4, [pi, sympy.E, sympy.log(2), sqrt(2)], 1))
+    critical = exact.threshold(model, weights).critical_signal_variance
+    assert is_tie(single_case(model.replace(signal_variance=critical), weights))
+    assert not is_tie(single_case(model.replace(signal_variance=critical + Rational(1, 10**2000)), weights))
+
+
+def test_fixed_optimal_weights_tie_with_pi():
+    model = model_at((2, THIRDS, [pi, 2, 3], 1))
+    signal = exact.threshold(model, "optimal").critical_signal_variance
+    weights = [1 / (v * (v + signal)) for v in model.noise_variances]
+    assert is_tie(single_case(model.replace(signal_variance=signal), weights))
+
+
+def test_a_fraction_near_pi_makes_no_tie():
+    near = Rational(
+        45471447111470790535029367847622171888609469393170824240876140954762689963525,
+        14474011154664524427946373126085988481573677491474835889066354349131199152128,
+    )
+    excess = (near - pi) / 10**100
+    recovery = precise.predict(model_at((1, [1], [1], 1 + excess)), "uniform").component_recovery
+    assert relative_error(recovery, sympy.N(excess, 20)) < 1e-15
+
+
+@pytest.mark.parametrize("engine", [exact, precise])
+def test_a_tie_that_cannot_be_proved_is_refused(engine):
+    with pytest.raises(ValueError, match="seems to be exactly on the threshold, but that cannot be proved"):
+        engine.predict(model_at((1, [1], [1], sympy.sin(1) ** 2 + sympy.cos(1) ** 2)), "uniform")
+
+
+@pytest.mark.parametrize(
+    "zero",
+    [
+        (pi + 1) ** 2 - pi**2 - 2 * pi - 1,
+        sqrt(pi**2 - 8 * pi + 16) + pi - 4,
+        sqrt(pi + 1) * sqrt(pi + 2) - sqrt(pi**2 + 3 * pi + 2),
+        (sqrt(2) + pi) * (sqrt(3) + pi) - sqrt(6) - pi * (pi + sqrt(5 + 2 * sqrt(6))),
+        exact.LargestRoot([pi, pi, pi], [0, pi, 2 * pi], 1) - pi * exact.LargestRoot([1, 1, 1], [0, 1, 2], 1),
+    ],
+    ids=range(5),
+)
+def test_zeros_are_proved_and_near_misses_are_not(zero):
+    assert is_zero(zero)
+    for miss in (1, pi - 3, sqrt(pi + 1) - 2):
+        assert not is_zero(zero + miss / sympy.S(10) ** 2000)
+
+
+def test_a_root_is_not_taken_for_its_conjugate():
+    tiny = pi - Rational(pi.evalf(2000)) + Rational(1, 10**1990)
+    assert not is_zero(sqrt(sympy.expand(tiny**2)) + tiny)
+
+
+def test_optimal_weights_are_stationary_with_pi():
+    model = model_at((1, [Rational(1, 2)] * 2, [1, pi], 5))
+    assert list(exact.derivatives(model, "optimal").weights) == [0, 0]
+
+
+def test_constants_that_nearly_agree_are_compared_with_proof():
+    under = sympy.cos(Rational(1, 10**100))
+    model = model_at((1, [Rational(1, 2)] * 2, [1, 3], 2 * under))
+    assert exact.recovery_series("similar_noise", model, "uniform").coefficients == (0, 0, 0)
+    with pytest.raises(ValueError, match="epsilon is negative"):
+        exact.recovery_series("near_threshold", model, "uniform").polynomial(under - 1)
+    for variance, top in [(under, 1), (1 / under, 1 / under)]:
+        assert exact.predict(model_at((1, [Rational(1, 2)] * 2, [1, variance], 0)), "uniform").beta == top

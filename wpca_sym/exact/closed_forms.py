@@ -1,14 +1,11 @@
 """A closed form as a reader wants it: a few definitions, a result and its conditions."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import sympy
 from sympy import Expr, Symbol
 
 from wpca_sym.exact.export import code, typeset
-from wpca_sym.exact.export.names import latex_names
 from wpca_sym.exact.forms import Form, derive
 from wpca_sym.exact.problem import Problem
 from wpca_sym.scalars import describe
@@ -69,7 +66,7 @@ class ClosedForm:
         if format == "text":
             return f"{self}\n"
         if format == "latex":
-            return self._latex()
+            return typeset.latex(self._form, self.output, self.parameters, self.positive)
         if name is None:
             name = self.output
             while name in {symbol.name for symbol in self.parameters}:
@@ -81,30 +78,8 @@ class ClosedForm:
         return "\n".join([*typeset.lines(self._form, self.output), *domain])
 
     def _repr_latex_(self) -> str:
-        return f"$${self._latex()}$$"
+        return f"$${self.export('latex')}$$"
 
     @property
     def _form(self) -> Form:
         return derive(self.problem, self.output)
-
-    def _latex(self) -> str:
-        symbols = [*self.parameters, *self.definitions]
-        is_root = self.output in ("alpha", "beta")
-        *names, root = latex_names([*(symbol.name for symbol in symbols), self.output])
-        show = partial(typeset.latex, names=dict(zip(symbols, names, strict=True)))
-        rows = [
-            r", \quad ".join(f"{show(symbol)} = {show(value)}" for symbol, value in row)
-            for row in typeset.rows(self.definitions)
-        ]
-        result = show(self.result)
-        if self.condition != sympy.true:
-            result = (
-                rf"\begin{{cases}} \displaystyle {result} & \text{{if }} {show(self.condition)} \\ "
-                rf"\displaystyle {show(self.otherwise)} & \text{{otherwise}} \end{{cases}}"
-            )
-        label = root if is_root else rf"\text{{{self.output.replace('_', ' ')}}}"
-        rows = [f"& {row}" for row in (*rows, f"{label} = {result}")]
-        if self.positive:
-            listed = r",\ ".join(map(show, self.positive))
-            rows.append(rf"& \text{{for positive }} {listed}")
-        return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}\n"

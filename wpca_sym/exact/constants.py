@@ -1,43 +1,20 @@
 """Every output for a case in constants such as √2 or π."""
 
 from functools import lru_cache
-from typing import Any
 
 import sympy
-from sympy import Expr, Float
+from sympy import Expr
 
-from wpca_sym.balls import to_ball
 from wpca_sym.exact.algebraic import Algebraic, is_safe_to_round
-from wpca_sym.exact.evaluation import tightening_balls, to_float, unsettled
+from wpca_sym.exact.evaluation import Guarded, tightening_balls
 from wpca_sym.exact.forms import derive
 from wpca_sym.exact.functions import is_tie
 from wpca_sym.exact.number_fields import MAX_DEGREE, NumberField
 from wpca_sym.exact.problem import Problem
+from wpca_sym.exact.zeros import is_zero, sign
 
 _TIDY_DEGREE = 24
 """A formula that mixes constants is seldom shortened by a larger number field, which takes seconds."""
-
-
-class Guarded(Expr):
-    """A constant that cancels too much for `sympy.N`. It prints as its formula, and evaluates with proof."""
-
-    is_commutative = True
-    is_number = True
-    is_real = True
-
-    def ball(self) -> Any:
-        return to_ball(self.args[0])
-
-    def _eval_evalf(self, prec: int) -> Float:
-        return to_float(self.args[0], prec)
-
-    def _sympystr(self, printer: Any) -> str:
-        return f"({printer._print(self.args[0])})"
-
-    _pythoncode = _numpycode = _sympystr
-
-    def _latex(self, printer: Any) -> str:
-        return rf"\left({printer._print(self.args[0])}\right)"
 
 
 @lru_cache(maxsize=16)
@@ -46,12 +23,7 @@ def threshold_side(problem: Problem) -> int:
     if problem.signal_variance == 0:
         return 0 if all(level.pole == 0 for level in problem.levels()) else -1
     gap = _formula(problem, "beta") - _formula(problem, "alpha")
-    for attempt, enclosure in enumerate(tightening_balls(gap)):
-        if enclosure > 0 or enclosure < 0:
-            return 1 if enclosure > 0 else -1
-        if attempt == 0 and is_tie(problem.case()):
-            return 0
-    raise unsettled(gap)
+    return sign(gap, lambda _: is_tie(problem.case()))
 
 
 def value(problem: Problem, output: str, above_threshold: bool) -> Expr:
@@ -75,7 +47,9 @@ def simplest(constant: Expr) -> Expr:
             return number.to_sympy()
     except ValueError:  # not algebraic, or past a size limit
         pass
-    return constant if is_safe else Guarded(constant)
+    if is_safe:
+        return constant
+    return sympy.S.Zero if is_zero(constant) else Guarded(constant)
 
 
 def _formula(problem: Problem, output: str, above_threshold: bool = True) -> Expr:

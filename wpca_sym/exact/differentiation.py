@@ -10,8 +10,8 @@ from sympy import Expr, Symbol
 
 from wpca_sym import formulas
 from wpca_sym.exact import constants
+from wpca_sym.exact.conversion import to_sympy
 from wpca_sym.exact.forms import ONE, ZERO, Derivation, Form, derive, output_at
-from wpca_sym.exact.functions import to_sympy
 from wpca_sym.exact.jets import Jet
 from wpca_sym.exact.problem import NOISE_OUTPUTS, RECOVERIES, Problem
 from wpca_sym.results import Result

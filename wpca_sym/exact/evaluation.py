@@ -1,6 +1,7 @@
 """Proven digits of a SymPy constant, however much it cancels."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from flint import arb
 from sympy import Expr, Float
@@ -9,6 +10,28 @@ from wpca_sym.balls import precision, to_ball, to_mpf
 from wpca_sym.scalars import describe
 
 MAX_CANCELLED_BITS = 2**16
+
+
+class Guarded(Expr):
+    """A constant that cancels too much for `sympy.N`. It prints as its formula, and evaluates with proof."""
+
+    is_commutative = True
+    is_number = True
+    is_real = True
+
+    def ball(self) -> Any:
+        return to_ball(self.args[0])
+
+    def _eval_evalf(self, prec: int) -> Float:
+        return to_float(self.args[0], prec)
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"({printer._print(self.args[0])})"
+
+    _pythoncode = _numpycode = _mpmathcode = _sympystr
+
+    def _latex(self, printer: Any) -> str:
+        return rf"\left({printer._print(self.args[0])}\right)"
 
 
 def tightening_balls(constant: Expr, bits: int = 0) -> Iterator[arb]:

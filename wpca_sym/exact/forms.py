@@ -7,8 +7,10 @@ import sympy
 from sympy import Expr, Symbol
 
 from wpca_sym import formulas
+from wpca_sym.exact.definitions import needed_by, write_out_names
 from wpca_sym.exact.largest_root import LargestRoot
 from wpca_sym.exact.problem import NOISE_OUTPUTS, RECOVERIES, Level, Problem
+from wpca_sym.exact.zeros import extreme
 
 ZERO, ONE = sympy.S.Zero, sympy.S.One
 
@@ -34,10 +36,7 @@ class Form(NamedTuple):
 
     def inlined(self) -> "Form":
         """The same form with its definitions written out."""
-        values: dict[Symbol, Expr] = {}
-        for symbol, definition in self.definitions.items():
-            values[symbol] = definition.xreplace(values)
-        return Form({}, *(part.xreplace(values) for part in self[1:]))
+        return Form({}, *write_out_names(sympy.Tuple(*self[1:]), self.definitions))
 
     def with_repeats_named(self) -> "Form":
         """The same form, with a definition for each part that it uses more than once."""
@@ -72,9 +71,7 @@ class Derivation:
         if output in NOISE_OUTPUTS:
             return self.finish(self._at_alpha(output))
         if output == "beta":
-            return self.finish(
-                sympy.Max(*self.poles) * self.scale if self.signal == 0 else self._at_beta(output)
-            )
+            return self.finish(self._largest_pole() if self.signal == 0 else self._at_beta(output))
         if self.signal == 0:
             return self.finish(self._at_alpha(output))
         if output == "eigenvalue" and self.poles == [0]:
@@ -85,11 +82,7 @@ class Derivation:
         """A form with just the definitions that it needs."""
         if margin.is_Rational:
             result, margin, otherwise = result if margin > 0 else otherwise, ONE, ZERO
-        needed = result.free_symbols | margin.free_symbols | otherwise.free_symbols
-        for symbol, definition in reversed(self.definitions.items()):
-            if symbol in needed:
-                needed |= definition.free_symbols
-        kept = {symbol: value for symbol, value in self.definitions.items() if symbol in needed}
+        kept = needed_by(sympy.Tuple(result, margin, otherwise), self.definitions)
         return Form(kept, result, margin, otherwise)
 
     def root(self, name: str) -> Expr:
@@ -161,6 +154,11 @@ class Derivation:
         (a1, a2), (m1, m2) = self.poles, masses
         twice = a1 + m1 + a2 + m2 + sympy.sqrt((a1 + m1 - a2 - m2) ** 2 + 4 * m1 * m2)
         return sympy.Mul(sympy.S.Half, twice, evaluate=False) if twice.free_symbols else twice / 2
+
+    def _largest_pole(self) -> Expr:
+        poles = [level.pole for level in self.levels]
+        is_known = all(pole.is_number for pole in poles)
+        return (extreme(sympy.Max, poles) if is_known else sympy.Max(*self.poles)) * self.scale
 
     def _at_alpha(self, output: str) -> Expr:
         if output in RECOVERIES or all(pole == 0 for pole in self.poles):

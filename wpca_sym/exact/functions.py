@@ -4,21 +4,24 @@ import math
 from typing import Any, NamedTuple
 
 import sympy
-from sympy import Expr, Float, Poly, Symbol
+from sympy import Expr, Poly, Symbol
 
 from wpca_sym import formulas
 from wpca_sym.cases import Case, single_case
+from wpca_sym.exact.conversion import to_sympy
+from wpca_sym.exact.evaluation import tightening_balls
+from wpca_sym.exact.largest_root import LargestRoot
+from wpca_sym.exact.number_fields import OutOfReach
+from wpca_sym.exact.numerators import numerator
 from wpca_sym.exact.real_root import X
 from wpca_sym.exact.ties import roots_coincide
+from wpca_sym.exact.zeros import is_zero
 from wpca_sym.model import Model
-from wpca_sym.scalars import as_exact, is_symbolic, read_scalar
 
 MAX_DIGITS = 150_000
 """In the poles and signal masses together. With more poles it falls, as their number's square root."""
 MAX_POLES = 100
 """Exact work takes at most this many distinct poles, so A's polynomial has degree at most 200."""
-MAX_EXPANSION = 700
-"""A bound on poles² × symbols, counting the poles with symbols, for an expanded polynomial."""
 
 
 class RationalFunctions(NamedTuple):
@@ -47,21 +50,11 @@ def rational_functions(model: Model, weights: Any, x: Symbol = X) -> RationalFun
 
 def polynomials(model: Model, weights: Any, x: Symbol = X) -> Polynomials:
     """The polynomials in `x` that have the same roots as A and B."""
-    return numerators(_terms_free_of(x, model, weights), x)
-
-
-def to_sympy(number: Any) -> Expr:
-    """A number of a Case, which is never text."""
-    return sympy.sympify(number, strict=True)
-
-
-def exact_floats(expression: Any) -> Any:
-    """The expression with each float read as `Model` reads it: a float64 as the decimal it prints as."""
-    return expression.xreplace(
-        {
-            number: sympy.sign(number) * to_sympy(as_exact(read_scalar(abs(number))))
-            for number in expression.atoms(Float)
-        }
+    terms = _terms_free_of(x, model, weights)
+    poles = [term.pole for term in terms]
+    return Polynomials(
+        numerator([term.edge_mass for term in terms], poles, 2, x),
+        numerator([term.signal_mass for term in terms], poles, 1, x),
     )
 
 
@@ -99,47 +92,32 @@ def rational_terms(case: Case) -> list[formulas.Term]:
     return terms
 
 
-def numerators(terms: list[formulas.Term], x: Symbol = X) -> Polynomials:
-    poles = [term.pole for term in terms]
-    return Polynomials(
-        numerator([term.edge_mass for term in terms], poles, 2, x),
-        numerator([term.signal_mass for term in terms], poles, 1, x),
-    )
-
-
-def numerator(masses: list[Expr], poles: list[Expr], power: int, x: Symbol) -> Poly:
-    """Of 1 − Σ mass/(x − pole)^power. Poles that differ only in form merge here, in the domain."""
-    _check_expansion(poles)
-    numbers = [*masses, *poles]
-    # SymPy finds no number field for a RealRoot.
-    extension = not any(number.has(sympy.CRootOf) for number in numbers)
-    domain, _ = sympy.construct_domain(numbers, field=True, extension=extension or None)
-    merged: dict[Poly, Poly] = {}
-    for mass, pole in zip(masses, poles, strict=True):
-        if mass != 0:
-            distance = Poly([1, -pole], x, domain=domain)
-            merged[distance] = Poly([mass], x, domain=domain) + merged.get(distance, 0)
-    top = bottom = Poly(1, x, domain=domain)
-    for distance, mass in merged.items():
-        top, bottom = top * distance**power - mass * bottom, bottom * distance**power
-    return top
+def alpha_of(terms: list[formulas.Term]) -> Expr:
+    return LargestRoot([term.edge_mass for term in terms], [term.pole for term in terms], 2)
 
 
 def is_tie(case: Case) -> bool:
-    """Whether α = β exactly, for a case in numbers with a positive signal."""
-    return roots_coincide(merged_terms(case))
-
-
-def _check_expansion(poles: list[Expr]) -> None:
-    symbolic = list(filter(is_symbolic, poles))
-    symbols = set().union(*(pole.free_symbols for pole in symbolic))
-    # Every step on fractions needs a greatest common divisor.
-    limit = MAX_EXPANSION // (28 if any(is_symbolic(sympy.denom(pole)) for pole in symbolic) else 1)
-    if len(symbolic) ** 2 * len(symbols) > limit:
+    """Whether α = β exactly, for a case in numbers with a positive signal. Either answer is proved."""
+    if not case.has_noise():
+        return False
+    signal = to_sympy(case.signal_variance)
+    if case.optimal:
+        margin = signal**2 * case.optimal_detectability(to_sympy) - 1
+    else:
+        terms = merged_terms(case.with_unit_signal())
+        alpha = alpha_of(terms)
+        margin = signal - formulas.critical_signal_variance(terms, [alpha - term.pole for term in terms])
+    if (verdict := is_zero(margin)) is not None:
+        return verdict
+    try:
+        return roots_coincide(merged_terms(case))
+    except OutOfReach as reason:
+        if any(abs(ball) > 0 for ball in tightening_balls(margin)):
+            return False
         raise ValueError(
-            f"{len(symbolic)} poles in {len(symbols)} symbols are too many to expand: the limit on "
-            f"poles² × symbols is {limit}; exact.rational_functions and exact.closed_form take more"
-        )
+            f"this case seems to be exactly on the threshold, but that cannot be proved: {reason}. "
+            "Write equal constants alike, or take the signal variance from exact.threshold"
+        ) from None
 
 
 def _terms_free_of(x: Symbol, model: Model, weights: Any) -> list[formulas.Term]:

@@ -1,20 +1,21 @@
 """α and β as a SymPy expression, for the cases in which radicals are too long."""
 
-from collections.abc import Callable
 from functools import lru_cache, reduce
 from itertools import chain, count
 from typing import Any
 
 import flint
+import mpmath
 import numpy as np
 import sympy
 from flint import arb
 from sympy import Expr, Float, Poly, Symbol, Tuple
 
 from wpca_sym.balls import precision, to_ball
+from wpca_sym.exact.conversion import exact_floats
 from wpca_sym.exact.evaluation import to_float
-from wpca_sym.exact.functions import exact_floats, numerator
-from wpca_sym.exact.number_fields import NumberField, OutOfReach, numerator_coefficients
+from wpca_sym.exact.number_fields import NumberField, OutOfReach
+from wpca_sym.exact.numerators import numerator
 from wpca_sym.exact.real_root import X
 from wpca_sym.secular import Equation, enclose_root, gaps_below
 
@@ -24,11 +25,12 @@ class LargestRoot(Expr):
 
     It prints as that sum, which is shorter than its `polynomial`, and gains no false root at a pole when a
     substitution removes a mass or makes two poles equal. With algebraic numbers in it, it becomes a
-    rational, a square root or a `CRootOf`. `diff`, `N` and `lambdify` all work on it.
+    rational, a square root or a `CRootOf`. `diff`, `N`, `lambdify` and `nsolve` all work on it.
     """
 
     is_commutative = True
     is_real = True
+    is_Function = True  # `solve` takes any other object for a constant, and would find no solutions
 
     def __new__(cls, masses: Any, poles: Any, power: Any) -> Expr:
         return cls._build(exact_floats(Tuple(*masses)), exact_floats(Tuple(*poles)), int(power))
@@ -69,11 +71,6 @@ class LargestRoot(Expr):
         masses, poles, power = self.args
         return numerator(list(masses), list(poles), int(power), x)
 
-    def coefficients(self, convert: Callable[[Expr], Any]) -> list[Any]:
-        """Those of its polynomial, from x⁰ up, in the number type that `convert` returns."""
-        masses, poles, power = self.args
-        return numerator_coefficients(list(map(convert, masses)), list(map(convert, poles)), int(power))
-
     def ball(self) -> arb:
         return _enclose(self, flint.ctx.prec)
 
@@ -84,6 +81,11 @@ class LargestRoot(Expr):
         x = sympy.Dummy()
         function = self.function(x)
         return (-function.diff(symbol) / function.diff(x)).xreplace({x: self})
+
+    def _eval_nseries(self, x: Symbol, n: int, logx: Any, cdir: Any = 0) -> Expr:
+        raise NotImplementedError(
+            "SymPy has no series for a largest_root; use diff, or exact.recovery_series for the recovery"
+        )
 
     def _variable(self, taken: set[str]) -> Symbol:
         names = chain("xyztsu", (f"x_{{{number}}}" for number in count()))
@@ -97,12 +99,20 @@ class LargestRoot(Expr):
         x = self._variable({str(symbol) for symbol in self.free_symbols})
         return printer._print(sympy.Function("LargestRoot")(self.function(x), x))
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
         x = self._variable({printer._print(symbol) for symbol in self.free_symbols})
-        return rf"\max\left\{{{x} : {printer._print(1 - self.function(x))} = 1\right\}}"
+        text = rf"\max\left\{{{x} : {printer._print(1 - self.function(x))} = 1\right\}}"
+        return rf"\left({text}\right)^{{{exp}}}" if exp else text
+
+    def _call(self, printer: Any, function: str) -> str:
+        printer.module_imports[__name__].add(function)
+        return f"{function}{printer._print(Tuple(*self.args))}"
 
     def _pythoncode(self, printer: Any) -> str:
-        return f"{printer._module_format(f'{__name__}.bisect_floats')}{printer._print(Tuple(*self.args))}"
+        return self._call(printer, "bisect_floats")
+
+    def _mpmathcode(self, printer: Any) -> str:
+        return self._call(printer, "solve_in_mpmath")
 
     _numpycode = _pythoncode
 
@@ -118,6 +128,13 @@ def bisect_floats(masses: Any, poles: Any, power: int) -> Any:
             is_left = sum(mass / (x - pole) ** power for mass, pole in pairs) > 1
             low, high = np.where(is_left, x, low), np.where(is_left, high, x)
     return high[()]
+
+
+def solve_in_mpmath(masses: Any, poles: Any, power: Any) -> Any:
+    """What it calls under `nsolve`, and `lambdify` with mpmath, to mpmath's own precision."""
+    masses, poles = (map(sympy.Rational, Tuple(*values)) for values in (masses, poles))
+    root = LargestRoot(masses, poles, power)
+    return mpmath.nan if root is sympy.nan else mpmath.mpf(root.evalf(mpmath.mp.dps + 2))
 
 
 @lru_cache(maxsize=256)

@@ -14,7 +14,9 @@ from sympy import Expr
 
 from wpca_sym.balls import evaluate, precision, to_flint
 from wpca_sym.exact.algebraic import Algebraic
+from wpca_sym.exact.conversion import as_rational
 from wpca_sym.exact.evaluation import tightening_balls, unsettled
+from wpca_sym.exact.numerators import numerator_coefficients
 from wpca_sym.exact.quotients import primitive
 from wpca_sym.exact.real_root import X, roots_of
 from wpca_sym.scalars import describe
@@ -82,7 +84,7 @@ class NumberField:
         return evaluate(constant, self._leaf)
 
     def algebraic(self, element: Element) -> Algebraic:
-        coefficients = [sympy.Rational(int(c.p), int(c.q)) for c in reversed(element.polynomial.coeffs())]
+        coefficients = list(map(as_rational, reversed(element.polynomial.coeffs())))
 
         def horner(theta: Any, convert: Callable[[Expr], Any]) -> Any:
             return reduce(lambda total, c: total * theta + convert(c), coefficients, theta * 0)
@@ -92,7 +94,8 @@ class NumberField:
 
     def root_of(self, root: Any) -> Algebraic:
         """A `LargestRoot` whose masses and poles lie in this field."""
-        coefficients = root.coefficients(self.element)
+        masses, poles = (list(map(self.element, numbers)) for numbers in root.args[:2])
+        coefficients = numerator_coefficients(masses, poles, int(root.args[2]), self._leaf(sympy.S.One))
         if all(coefficient.polynomial.degree() < 1 for coefficient in coefficients):
             norm = fmpq_poly([coefficient.polynomial[0] for coefficient in coefficients])
         else:
@@ -121,7 +124,7 @@ class NumberField:
                 lower = [self.element(-constant.base), *[self._leaf(sympy.S.Zero)] * (constant.exp.q - 1)]
                 self._join(_radical(constant), [*lower, self._leaf(sympy.S.One)])
         else:
-            monic = _minimal_polynomial(constant).monic().all_coeffs()
+            monic = atom_polynomial(constant).monic().all_coeffs()
             self._join(constant, [self._leaf(coefficient) for coefficient in reversed(monic)])
 
     def _join(self, root: Expr, coefficients: list[Element]) -> None:
@@ -173,34 +176,13 @@ class NumberField:
             )
 
 
-def numerator_coefficients(masses: list[Any], poles: list[Any], power: int) -> list[Any]:
-    """Of the numerator of 1 − Σ mass/(x − pole)^power, from x⁰ up."""
-    zero = poles[0] * 0
-
-    def times_distance(coefficients: list[Any], pole: Any) -> list[Any]:
-        for _ in range(power):
-            pairs = zip([zero, *coefficients], [*coefficients, zero], strict=True)
-            coefficients = [shifted - pole * kept for shifted, kept in pairs]
-        return coefficients
-
-    top = bottom = [zero + 1]
-    for mass, pole in zip(masses, poles, strict=True):
-        pairs = zip(times_distance(top, pole), bottom + [zero] * power, strict=True)
-        top, bottom = [first - mass * second for first, second in pairs], times_distance(bottom, pole)
-    return top
-
-
-def is_algebraic_atom(constant: Expr) -> bool:
-    """Whether it is a root, or a constant such as cos(π/7) whose polynomial SymPy knows."""
-    return isinstance(constant, sympy.CRootOf) or bool(constant.is_algebraic)
-
-
-def _minimal_polynomial(constant: Expr) -> sympy.Poly:
+def atom_polynomial(constant: Expr) -> sympy.Poly:
+    """The minimal polynomial of a `CRootOf`, or of a constant such as cos(π/7)."""
     if isinstance(constant, sympy.CRootOf):
         return constant.poly
     if hasattr(constant, "ball"):
         raise OutOfReach(f"this root needs a number field past the limit of degree {MAX_DEGREE}")
-    if not is_algebraic_atom(constant):
+    if not constant.is_algebraic:
         raise OutOfReach(f"{describe(constant)} is not known to be algebraic")
     return sympy.minimal_polynomial(constant, X, polys=True)
 

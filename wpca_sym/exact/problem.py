@@ -7,7 +7,8 @@ import sympy
 from sympy import Expr, Symbol
 
 from wpca_sym.cases import Case, single_case
-from wpca_sym.exact.functions import MAX_POLES, to_sympy
+from wpca_sym.exact.conversion import to_sympy
+from wpca_sym.exact.functions import MAX_POLES
 from wpca_sym.model import Model
 from wpca_sym.results import OUTPUTS
 from wpca_sym.scalars import describe

@@ -6,14 +6,15 @@ from typing import Any
 
 import sympy
 from flint import fmpq_poly, fmpz_poly
-from sympy import Expr, Poly
+from sympy import Expr
 
 from wpca_sym import formulas
 from wpca_sym.balls import to_flint
 from wpca_sym.cases import Case, object_array
 from wpca_sym.exact.algebraic import Algebraic
-from wpca_sym.exact.functions import numerators, rational_terms, to_sympy, weight_scale
-from wpca_sym.exact.quotients import primitive
+from wpca_sym.exact.conversion import to_sympy
+from wpca_sym.exact.functions import rational_terms, weight_scale
+from wpca_sym.exact.quotients import Quotient, primitive
 from wpca_sym.results import OUTPUTS, Prediction, Threshold
 
 ZERO = Algebraic.rational(sympy.S.Zero)
@@ -34,6 +35,9 @@ class Point:
 
     def A(self) -> Any:
         return formulas.A(self.terms, self.distances)
+
+    def B(self) -> Any:
+        return formulas.B(self.terms, self.distances)
 
     def component_recovery(self) -> Any:
         return formulas.component_recovery(self.A(), self.x, formulas.B_slope(self.terms, self.distances))
@@ -62,7 +66,6 @@ class Solution:
         self._case = case
         self._has_signal = case.signal_variance != 0
         self._top_pole = max(term.pole for term in self.terms)
-        self._A, self._B = map(_to_integer_polynomial, numerators(self.terms))
 
     @cached_property
     def above_threshold(self) -> bool:
@@ -114,13 +117,20 @@ class Solution:
     def _at(self, factor: fmpz_poly, quantity: Callable[[Point], Any]) -> Algebraic:
         return Algebraic(factor, lambda root, convert: quantity(Point(self, root, convert)))
 
+    def _numerator(self, function: Callable[[Point], Any]) -> fmpz_poly:
+        return primitive(function(Point(self, Quotient([0, 1]), to_flint)).in_lowest_terms()[0])
+
+    @cached_property
+    def _A(self) -> fmpz_poly:
+        return self._numerator(Point.A)
+
     @cached_property
     def _alpha_factor(self) -> fmpz_poly:
         return self._factor_of_largest_root(self._A)
 
     @cached_property
     def _beta_factor(self) -> fmpz_poly:
-        return self._factor_of_largest_root(self._B)
+        return self._factor_of_largest_root(self._numerator(Point.B))
 
     def _factor_of_largest_root(self, polynomial: fmpz_poly) -> fmpz_poly:
         """There is one root right of the largest pole, so only its factor is negative at that pole."""
@@ -139,7 +149,3 @@ def threshold(case: Case) -> Threshold:
     return Threshold(
         solution.critical_signal_variance.to_sympy(), solution.bulk_edge.to_sympy(), solution.weights
     )
-
-
-def _to_integer_polynomial(polynomial: Poly) -> fmpz_poly:
-    return primitive(fmpq_poly([to_flint(coefficient) for coefficient in reversed(polynomial.all_coeffs())]))

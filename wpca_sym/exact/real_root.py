@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import mpmath
 import sympy
 from flint import arb, fmpz_poly
 from sympy import CRootOf, Expr, Float, PurePoly
@@ -27,8 +28,8 @@ class RealRoot(CRootOf):
         root.poly, root.index = PurePoly(polynomial), int(index)
         return root
 
-    # `sympy.minimal_polynomial` takes a root only if its `__class__` is CRootOf itself. Rebuilding and
-    # pickling read that attribute too, so they are pointed back at this class.
+    # `sympy.minimal_polynomial` takes a root only if its `__class__` is CRootOf itself, and has no hook for
+    # other types. Rebuilding and pickling read that attribute too, so they are pointed back at this class.
     __class__ = property(lambda _: CRootOf)
     func = property(type)
 
@@ -43,9 +44,18 @@ class RealRoot(CRootOf):
         ball = roots_of(fmpz_poly([int(c) for c in reversed(self.poly.all_coeffs())]), prec + 8)[self.index]
         return Float(to_mpf(ball, prec), precision=prec)
 
+    def _eval_Eq(self, other: Any) -> bool | None:
+        """SymPy would call it different from its own `CRootOf` for the same root."""
+        if isinstance(other, CRootOf):
+            return (self.poly.monic(), self.index) == (other.poly.monic(), other.index)
+        return None
+
     def _pythoncode(self, printer: Any) -> str:
         """For `lambdify`."""
         return f"({self.evalf(17)})"
+
+    def _mpmathcode(self, printer: Any) -> str:
+        return printer._print(self.evalf(max(17, mpmath.mp.dps)))
 
     _numpycode = _pythoncode
 

@@ -11,13 +11,15 @@ import sympy
 from sympy import Expr, Symbol, Tuple
 from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
-from sympy.printing.precedence import precedence
+from sympy.printing.precedence import PRECEDENCE, precedence
 
 from wpca_sym.cases import object_array
 from wpca_sym.exact import differentiation, numeric
+from wpca_sym.exact.conversion import exact_floats
 from wpca_sym.exact.export.typeset import lines, text
 from wpca_sym.exact.forms import Form, derive
-from wpca_sym.exact.functions import exact_floats, weight_scale
+from wpca_sym.exact.functions import weight_scale
+from wpca_sym.exact.largest_root import LargestRoot
 from wpca_sym.exact.problem import THRESHOLD_OUTPUTS, Problem
 from wpca_sym.results import OUTPUTS, Prediction, Threshold
 
@@ -51,13 +53,16 @@ class _OfParameters:
         return self.formula
 
     def _eval_subs(self, old: Any, new: Any) -> Any:
-        if isinstance(old, Tuple):  # `solve` tries to hide the parameters behind a dummy
-            return self
         parameters = self.args[0].subs(old, exact_floats(new))
         return self if parameters == self.args[0] else self.func(parameters, *self.args[1:])
 
     def _eval_simplify(self, **options: Any) -> Any:
-        return sympy.simplify(self.formula, **options)
+        formula = self.formula
+        if not (formula.is_Piecewise and formula.has(LargestRoot)):
+            return sympy.simplify(formula, **options)
+        # SymPy would try to solve the condition, and recurse without end.
+        pieces = ((sympy.simplify(value, **options), condition) for value, condition in formula.args)
+        return sympy.Piecewise(*pieces, evaluate=False)
 
     def _print_formula(self, printer: Any) -> Any:
         return printer._print(self.formula)
@@ -75,6 +80,12 @@ class _Quantity(_OfParameters, Expr):
     @property
     def precedence(self) -> int:
         return precedence(self.formula)
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        if exp is not None:
+            return rf"\left({printer.doprint(self.formula)}\right)^{{{exp}}}"
+        # SymPy prints x - self as a minus sign and then self, which it does not know to be a sum.
+        return printer.parenthesize(self.formula, PRECEDENCE["Add"])
 
     def _eval_evalf(self, prec: int) -> Expr:
         # A substitution such as λ = 0 can settle the value while symbols remain.
@@ -136,7 +147,7 @@ class Output(_Quantity):
     def to_text(self, digits: int) -> str:
         """How a `Prediction` shows it."""
         _, name, steps = self.args
-        if len(self.problem.replaced(dict.fromkeys(steps, 0)).levels()) == 1:
+        if len(self.problem.replaced(dict.fromkeys(steps, 0)).levels()) == 1 or not self._form.definitions:
             return text(self.formula)
         if steps:
             return "\n".join(lines(self._form.with_repeats_named(), "derivative"))

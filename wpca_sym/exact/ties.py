@@ -1,34 +1,26 @@
-"""Decide whether α = β exactly, which no precision can."""
-
-import zlib
+"""Decide whether α = β for algebraic constants, by the common divisor of the numerators of A and B."""
 
 import sympy
 from flint import fmpq_poly, nmod, nmod_poly
-from sympy import Expr
 
 from wpca_sym import formulas
-from wpca_sym.exact.evaluation import to_float
 from wpca_sym.exact.number_fields import (
     Element,
     NumberField,
     OutOfReach,
-    is_algebraic_atom,
-    numerator_coefficients,
 )
+from wpca_sym.exact.numerators import numerator_coefficients
 
 MAX_WORK = 400
 """A bound on the field's degree times the number of poles, past which Euclid's algorithm takes minutes."""
 
-_STAND_IN_DENOMINATOR = 2**127 - 1
-
 
 def roots_coincide(terms: list[formulas.Term]) -> bool:
-    """For terms in constants, with positive signal masses.
+    """For terms with positive signal masses. Raises `OutOfReach` outside a modest number field.
 
     B's roots are real and simple, and β is the only one right of the largest pole. So a monic divisor of
     B's numerator is negative at that pole exactly when β is among its roots.
     """
-    terms = [formulas.Term(*map(_with_stand_ins, term)) for term in terms]
     field = NumberField(number for term in terms for number in term)
     exact_terms = _merged([formulas.Term(*map(field.element, term)) for term in terms])
     poles = [term.pole for term in exact_terms]
@@ -39,40 +31,15 @@ def roots_coincide(terms: list[formulas.Term]) -> bool:
     top = poles[0]
     for pole in poles[1:]:
         top = pole if is_positive(pole - top) else top
-    A = numerator_coefficients([term.edge_mass for term in exact_terms], poles, 2)
-    B = numerator_coefficients([term.signal_mass for term in exact_terms], poles, 1)
+    one = field.element(sympy.S.One)
+    A = numerator_coefficients([term.edge_mass for term in exact_terms], poles, 2, one)
+    B = numerator_coefficients([term.signal_mass for term in exact_terms], poles, 1, one)
 
     if _are_coprime_modulo_a_prime(A, B):
         return False
-    # A long critical signal variance is a formula in α itself, and then there is nothing to search for.
-    theta = field.element(field.theta)
-    if not _value(A, theta) and is_positive(theta - top):
-        return not _value(B, theta)
     if (work := field.modulus.degree() * len(poles)) > MAX_WORK:
-        raise OutOfReach(
-            f"this case may be exactly on the threshold, but its groups times its constants' degree is "
-            f"{work:,}, and the limit for deciding that is {MAX_WORK}; give the constants as fractions"
-        )
+        raise OutOfReach(f"its poles times its constants' degree is {work:,}, and the limit is {MAX_WORK}")
     return is_positive(_value(_monic_gcd(A, B), top) * -1)
-
-
-def _with_stand_ins(constant: Expr) -> Expr:
-    """Put a nearby fraction, with a huge prime denominator, in place of each constant such as π.
-
-    No polynomial vanishes at such a constant, so a tie holds for all values near it, or only at a few
-    algebraic ones that are not the constant.
-    """
-    if constant.is_Rational:
-        return constant
-    if isinstance(constant, sympy.exp) and constant.exp.is_Rational:
-        return _with_stand_ins(sympy.E) ** constant.exp
-    is_root = (constant.is_Pow and constant.exp.is_Rational) or hasattr(constant, "ball")
-    if is_root or isinstance(constant, sympy.Add | sympy.Mul | sympy.Tuple):
-        return constant.func(*map(_with_stand_ins, constant.args))
-    if is_algebraic_atom(constant):
-        return constant
-    offset = 1 + zlib.crc32(str(constant).encode())  # so that constants which nearly agree stay different
-    return sympy.Rational(to_float(constant, 128)) * (1 + sympy.Rational(offset, _STAND_IN_DENOMINATOR))
 
 
 def _merged(terms: list[formulas.Term]) -> list[formulas.Term]:

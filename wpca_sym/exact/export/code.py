@@ -10,10 +10,12 @@ from sympy.printing.julia import JuliaCodePrinter
 from sympy.printing.octave import OctaveCodePrinter
 from sympy.printing.pycode import PythonCodePrinter
 
+from wpca_sym.exact.evaluation import to_float
 from wpca_sym.exact.export.names import identifiers
 from wpca_sym.exact.export.program import BISECTIONS, Assign, If, Repeat, Return, program
 from wpca_sym.exact.export.typeset import PositiveTermsFirst
 from wpca_sym.exact.problem import Problem
+from wpca_sym.exact.zeros import sign
 from wpca_sym.scalars import as_float, describe
 
 _FUNCTIONS = (sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh)
@@ -212,13 +214,15 @@ def _with_float_constants(expression: Any) -> Any:
 
 
 def _float(constant: Expr) -> Expr:
+    if not sign(constant):
+        return sympy.S.Zero
     try:
-        rounded = as_float(constant)
+        rounded = as_float(constant if constant.is_Rational else to_float(constant, 64))
     except ValueError:
         raise ValueError(
             f"exported code needs the constant {describe(constant)}, which float64 cannot hold"
         ) from None
-    return sympy.Float(rounded) if rounded else sympy.S.Zero
+    return sympy.Float(rounded)
 
 
 def _check_printable(entry: Expr) -> None:

@@ -1,13 +1,10 @@
-"""Turn any symbol's name into an identifier or into LaTeX, keeping different symbols apart."""
+"""Turn any symbol's name into an identifier, keeping different symbols apart."""
 
 import keyword
 import re
 import unicodedata
 from collections.abc import Iterable
 from itertools import chain, count
-
-_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau
-    upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"""
 
 # Each language's keywords, and the functions, macros and constants that exported code may rely on.
 _CALLED = "abs sqrt hypot max min exp log sin cos tan sinh cosh tanh"
@@ -32,9 +29,6 @@ _C_MACRO = re.compile(r"(M|FP|MATH|HUGE)_.*")
 _LONGEST = 50
 """MATLAB tells names apart by their first 63 characters."""
 
-_SUBSCRIPTED = re.compile(r"\\?([A-Za-z]+?)(bar)?(?:_?([0-9]+)|_([A-Za-z0-9]+)|_\{([A-Za-z0-9]+)\})?_?")
-_LATEX_SPECIALS = {"\\": r"\backslash{}", "^": r"\wedge{}", "~": r"\sim{}", " ": r"\ "}
-
 
 def identifiers(names: list[str], language: str, *, taken: Iterable[str] = ()) -> list[str]:
     """A different legal identifier for each name. A legal name that is not `taken` stays as it is."""
@@ -50,37 +44,13 @@ def identifiers(names: list[str], language: str, *, taken: Iterable[str] = ()) -
     return [chosen[place] for place in range(len(names))]
 
 
-def latex_names(names: Iterable[str]) -> list[str]:
-    """A different piece of LaTeX for each name. Only a Greek letter's name becomes a command."""
-    taken: set[str] = set()
-    latex = []
-    for name in names:
-        text = _latex_name(name)
-        while text in taken:
-            text = f"{{{text}}}'"
-        taken.add(text)
-        latex.append(f"{{{text}}}" if text.endswith("'") else text)
-    return latex
-
-
-def _latex_name(name: str) -> str:
-    if square := re.fullmatch(r"(.+?)(?:²|\^2)", name):
-        return f"{{{_latex_name(square[1])}^{{2}}}}"
-    match = _SUBSCRIPTED.fullmatch(_spelled(name))
-    if match is None:
-        return rf"\mathit{{{''.join(map(_escaped, name))}}}"
-    stem, bar, *subscripts = match.groups()
-    text = rf"\bar{{{_word(stem)}}}" if bar else _word(stem)
-    return text + "".join(f"_{{{_word(subscript)}}}" for subscript in subscripts if subscript)
-
-
 def _stem(name: str, language: str) -> str:
-    stem = re.sub(r"[^A-Za-z0-9_]+", "_", _spelled(name))[:_LONGEST].lstrip("_")
+    stem = re.sub(r"[^A-Za-z0-9_]+", "_", spelled(name))[:_LONGEST].lstrip("_")
     is_legal = stem[:1].isalpha() and not (language == "c" and _C_MACRO.fullmatch(stem))
     return stem if is_legal else f"x_{stem}"
 
 
-def _spelled(name: str) -> str:
+def spelled(name: str) -> str:
     """With σ as sigma and ₁ as 1."""
 
     def spell(character: str) -> str:
@@ -91,17 +61,3 @@ def _spelled(name: str) -> str:
         return word.lower() if match[1] == "SMALL" else word.title()
 
     return "".join(map(spell, unicodedata.normalize("NFKC", name)))
-
-
-def _word(word: str) -> str:
-    if word in _GREEK.split():
-        return f"\\{word}"
-    return word if len(word) == 1 or word.isdigit() else rf"\mathit{{{word}}}"
-
-
-def _escaped(character: str) -> str:
-    if character in "#$%&_{}":
-        return f"\\{character}"
-    if not (character.isascii() and character.isprintable()):
-        return "".join(map(_escaped, _spelled(character))) if _spelled(character) != character else "?"
-    return _LATEX_SPECIALS.get(character, character)

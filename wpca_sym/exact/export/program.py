@@ -11,9 +11,9 @@ import sympy
 from sympy import Expr, Symbol
 
 from wpca_sym import formulas
+from wpca_sym.exact.forms import ONE, ZERO
 from wpca_sym.exact.problem import NOISE_OUTPUTS, RECOVERIES, Problem
-
-ZERO, ONE = sympy.S.Zero, sympy.S.One
+from wpca_sym.exact.zeros import extreme, sign
 
 BISECTIONS = 64
 """Each halves the logarithm of the bracket's ratio, so this many take float64's whole range down to 1 ulp."""
@@ -129,7 +129,7 @@ class _Writer:
             self.let(f"a{n}", value, _positive(share) if len(groups) > 1 else sympy.true)
             for n, (value, share) in enumerate(zip(groups, shares, strict=True), 1)
         ]
-        top = self.let("top", _extreme(sympy.Max, values))
+        top = self.let("top", extreme(sympy.Max, values))
         gaps = self.let_each("gap", (top - value for value in values))
         samples = self.let_each("cp", (self.c * share for share in shares))
         return top, [Pole(*pole) for pole in zip(values, gaps, samples, weights, strict=True)]
@@ -138,7 +138,7 @@ class _Writer:
         """Weights are relative to the cleanest non-empty group's, which makes its variance the top pole."""
         groups = [(n, *group) for n, group in enumerate(zip(p, v, strict=True), 1) if group[0] != 0]
         present = [self.let(f"present{n}", v, _positive(p), sympy.oo) for n, p, v in groups]
-        top = self.let("v_least", _extreme(sympy.Min, present) if len(groups) > 1 else groups[0][2])
+        top = self.let("v_least", extreme(sympy.Min, present) if len(groups) > 1 else groups[0][2])
         poles, shares = [], []
         for n, share, variance in groups:
             is_noisier = _positive(variance - top, variance, top) if variance != 0 else sympy.false
@@ -225,7 +225,7 @@ class _Writer:
         if len(terms) == 1 and terms[0][1] == 0:
             return terms[0][0]
         low, high, t = (sympy.Dummy(f"{name}_{part}") for part in ("low", "high", "middle"))
-        self.block.append(Assign(low, _extreme(sympy.Max, [reach - gap for reach, gap in terms])))
+        self.block.append(Assign(low, extreme(sympy.Max, [reach - gap for reach, gap in terms])))
         self.block.append(Assign(high, sympy.Add(*reaches)))
         outer, self.block = self.block, [Assign(t, sympy.sqrt(low) * sympy.sqrt(high))]
         parts = [reach / (t + gap) for reach, gap in terms]
@@ -241,14 +241,8 @@ class _Writer:
 def _positive(value: Expr, *sides: Expr) -> Any:
     """A test that only numbers settle: a function's arguments do not obey its symbols' assumptions."""
     if value.is_number:
-        return value > 0
+        return sympy.S(sign(value) > 0)
     return sympy.Gt(*(sides or (value, ZERO)), evaluate=False)
-
-
-def _extreme(kind: Any, values: list[Expr]) -> Expr:
-    numbers = [value for value in values if value.is_number]
-    others = [value for value in values if not value.is_number]
-    return kind(*others, *([kind(*numbers)] if numbers else []), evaluate=False)
 
 
 def _dot(first: Iterable[Expr], second: Iterable[Expr]) -> Expr:

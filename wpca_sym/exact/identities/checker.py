@@ -15,7 +15,6 @@ import sympy
 
 from wpca_sym.exact.identities.elimination import Branch, Signs, TooTangled, apply_rules, solve
 from wpca_sym.exact.identities.linearity import equations_between_sums
-from wpca_sym.exact.identities.ratios import Field, Polynomial, Ratio, as_radical
 from wpca_sym.exact.identities.sums import (
     GroupSum,
     GroupSymbol,
@@ -24,6 +23,7 @@ from wpca_sym.exact.identities.sums import (
     read_expression,
     varies,
 )
+from wpca_sym.exact.ratios import Field, Polynomial, Ratio, as_radical
 from wpca_sym.scalars import describe
 
 _CONTRADICTION = (

@@ -6,44 +6,16 @@ Every solution of the equations lies on some branch.
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
-from wpca_sym.exact.identities.ratios import Field, Polynomial, Ratio, irreducible_factors, multiply
+from wpca_sym.exact.ratios import Field, Polynomial, Ratio, Rule, TooLarge, irreducible_factors
 
 MAX_WORK = 20_000_000
 _STEP_WORK = 10_000
 
 
-class TooTangled(ValueError):
+class TooTangled(TooLarge):
     """Elimination has passed its limit of work."""
-
-
-class Rule(NamedTuple):
-    """An equation that lowers the degree in one variable, wherever its leading coefficient is not zero."""
-
-    equation: Polynomial
-    variable: int
-
-    @property
-    def degree(self) -> int:
-        return int(self.equation.degrees()[self.variable])
-
-    @property
-    def lead(self) -> Polynomial:
-        return self.equation // self.power(self.degree)
-
-    def power(self, degree: int) -> Polynomial:
-        return self.equation.context().gen(self.variable) ** degree
-
-    def remainder(self, polynomial: Polynomial) -> Ratio:
-        """What the polynomial equals under this rule."""
-        own_degree, lead = self.degree, self.lead
-        scale = polynomial.context().constant(1)
-        while (degree := polynomial.degrees()[self.variable]) >= own_degree:
-            top = polynomial // self.power(degree) * self.power(degree - own_degree)
-            polynomial = multiply(lead, polynomial) - multiply(top, self.equation)
-            scale = multiply(scale, lead)
-        return Ratio(polynomial, scale)
 
 
 def apply_rules(rules: Iterable[Rule], value: Ratio) -> Ratio:

@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Sequence
 from operator import itemgetter, sub
 
-from wpca_sym.exact.identities.elimination import Branch, Rule, apply_rules
-from wpca_sym.exact.identities.ratios import (
+from wpca_sym.exact.identities.elimination import Branch, apply_rules
+from wpca_sym.exact.identities.sums import varying_indices
+from wpca_sym.exact.ratios import (
     Field,
     Polynomial,
     Ratio,
+    Rule,
     collect,
     multiply,
     over_one_denominator,
 )
-from wpca_sym.exact.identities.sums import varying_indices
 
 
 def equations_between_sums(

@@ -7,7 +7,8 @@ import sympy
 from sympy.printing.precedence import PRECEDENCE
 
 from wpca_sym.balls import to_flint
-from wpca_sym.exact.identities.ratios import Field, Ratio, as_rational, collect, multiply
+from wpca_sym.exact.conversion import as_rational
+from wpca_sym.exact.ratios import Field, Ratio, collect, multiply
 from wpca_sym.scalars import describe
 
 MAX_SUMS = 300

@@ -8,14 +8,15 @@ from flint import fmpz_poly
 
 from wpca_sym.balls import to_flint
 from wpca_sym.cases import Case, single_case
-from wpca_sym.exact.functions import merged_terms
-from wpca_sym.exact.identities.ratios import Ratio, as_radical
+from wpca_sym.exact.definitions import needed_by, write_out_names
+from wpca_sym.exact.functions import alpha_of, merged_terms
 from wpca_sym.exact.identities.sums import GroupSum, read_expression, varies, write_out_sums
-from wpca_sym.exact.largest_root import LargestRoot
+from wpca_sym.exact.ratios import Ratio, as_radical
 from wpca_sym.exact.real_root import RealRoot
 from wpca_sym.exact.series import regimes
 from wpca_sym.exact.series.regimes import Expansion, alpha, c, k, p, signal, v, w
-from wpca_sym.exact.series.result import RecoverySeries, write_out_names
+from wpca_sym.exact.series.result import RecoverySeries
+from wpca_sym.exact.zeros import sign
 from wpca_sym.model import Model
 from wpca_sym.scalars import as_exact, describe
 
@@ -82,7 +83,8 @@ def _read_exponent(weights: Any, weight_exponent: Any) -> sympy.Expr | None:
     exponent = sympy.S(as_exact(float(exponent))) if exponent.is_Float else exponent
     if exponent.is_Rational and max(abs(exponent.p), exponent.q) > 1000:
         raise ValueError(
-            f"weight_exponent: {describe(weight_exponent)} has a numerator or denominator past 1000"
+            f"weight_exponent: {describe(weight_exponent)} has a numerator or denominator past 1000; "
+            "round it, or give a fraction such as sympy.Rational(1, 3)"
         )
     return exponent
 
@@ -134,8 +136,7 @@ def _for_model(regime: str, order: int, model: Model, weights: Any, exponent: An
         )
     elif expansion.conditions:  # they only say what α is
         expansion = expansion._replace(conditions=())
-        terms = merged_terms(case)
-        root = LargestRoot([term.edge_mass for term in terms], [term.pole for term in terms], 2)
+        root = alpha_of(merged_terms(case))
         (values if root.is_Rational else definitions)[alpha] = root
     for name, definition in expansion.definitions.items():
         if any(map(as_radical, definition.atoms(sympy.Pow))):
@@ -178,30 +179,29 @@ def _check_size(order: int, numbers: list[sympy.Expr]) -> None:
 def _result(
     regime: str, expansion: Expansion, values: dict[Any, Any], definitions: dict[Any, Any]
 ) -> RecoverySeries:
-    if regime == "similar_noise" and _on_threshold(expansion.conditions[0], values, definitions):
-        raise ValueError(
-            "'similar_noise' has no power series here: equal variances would lie on the threshold"
-        )
-    conditions = [
-        write_out_names(condition.xreplace(values), definitions) for condition in expansion.conditions
-    ]
+    if regime == "similar_noise":
+        on_threshold = sympy.Eq(*expansion.conditions[0].args)
+        if _decided(on_threshold, values, definitions) is sympy.true:
+            raise ValueError(
+                "'similar_noise' has no power series here: equal variances would lie on the threshold"
+            )
+    conditions = [_decided(condition, values, definitions) for condition in expansion.conditions]
     if sympy.false in conditions:
         coefficients, conditions = [sympy.S.Zero] * len(expansion.coefficients), []
     else:
         coefficients = _substituted(expansion, values)
     conditions = [condition for condition in conditions if condition is not sympy.true]
     epsilon = expansion.epsilon.xreplace(values)
-    used = sympy.Tuple(*coefficients, epsilon).free_symbols
-    for name in reversed(definitions):
-        if name in used:
-            used |= definitions[name].free_symbols
-    definitions = {name: value for name, value in definitions.items() if name in used}
+    definitions = needed_by(sympy.Tuple(*coefficients, epsilon), definitions)
     return RecoverySeries(regime, tuple(coefficients), definitions, tuple(conditions), epsilon)
 
 
-def _on_threshold(condition: sympy.Gt, values: dict[Any, Any], definitions: dict[Any, Any]) -> bool:
-    margin = write_out_names((condition.lhs - condition.rhs).xreplace(values), definitions)
-    return bool(margin.equals(0)) if margin.is_number else margin == 0
+def _decided(condition: sympy.Basic, values: dict[Any, Any], definitions: dict[Any, Any]) -> sympy.Basic:
+    """The condition for these values, or true or false if it has no symbols."""
+    left, right = (write_out_names(side.xreplace(values), definitions) for side in condition.args)
+    if not (left - right).is_number:
+        return condition.func(left, right)
+    return condition.func(sign(left - right), 0)
 
 
 def _substituted(expansion: Expansion, values: dict[Any, Any]) -> list[sympy.Expr]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import sympy
 
 from wpca_sym import formulas
-from wpca_sym.exact.identities.ratios import Field, Ratio
 from wpca_sym.exact.identities.sums import GroupSum, per_group
+from wpca_sym.exact.ratios import Field, Ratio
 from wpca_sym.exact.series.moments import EPSILON, Moments
 from wpca_sym.exact.series.truncated import Truncated, find_root
 
@@ -88,15 +88,17 @@ def near_threshold(order: int) -> Expansion:
 def near_threshold_optimal(order: int) -> Expansion:
     """The same, with weights that are optimal at each λ.
 
-    The recovery R solves c λ² (1 − R) Σ p/(v (v + R λ)) = 1. Here t = λ_c/v, and `share` is c p t².
+    The recovery R solves Σ c p × `sample_value`(v/λ, R) = 1. Here t = λ_c/v, and `share` is c p t².
     """
     share, t = per_group("share t")
     names = {j: Name(f"t_{j}") for j in range(1, order + 1)}
     moments = Moments(order, {share: 1, **{share * t**j: name for j, name in names.items()}}, [t])
-    mass, slope = moments.expand(share * (1 + EPSILON) ** 2), moments.expand(t * (1 + EPSILON))
-    recovery = find_root(
-        lambda R: 1 - (1 - R) * moments.total(mass / (1 + R * slope)), moments.read(0), moments.length
-    )
+    samples, noise_to_signal = map(moments.expand, (share / t**2, 1 / (t * (1 + EPSILON))))
+
+    def residual(R: Truncated) -> Truncated:
+        return 1 - moments.total(samples * formulas.sample_value(noise_to_signal, R))
+
+    recovery = find_root(residual, moments.read(0), moments.length)
     definitions = {critical: 1 / sympy.sqrt(c * GroupSum(p / v**2))}
     definitions |= {name: c * critical ** (j + 2) * GroupSum(p / v ** (j + 2)) for j, name in names.items()}
     return Expansion(moments.field, recovery.terms, signal / critical - 1, definitions)

@@ -7,8 +7,11 @@ from typing import Any
 
 import sympy
 
+from wpca_sym.exact.conversion import exact_floats
+from wpca_sym.exact.definitions import write_out_names
 from wpca_sym.exact.evaluation import to_float
 from wpca_sym.exact.identities.sums import GroupSum, read_expression
+from wpca_sym.exact.zeros import sign
 from wpca_sym.results import Result
 from wpca_sym.scalars import describe
 
@@ -47,7 +50,7 @@ class RecoverySeries(Result):
     def polynomial(self, epsilon: Any) -> sympy.Expr:
         """The sum of the terms at a symbol or a number, with the definitions written out."""
         epsilon = read_expression(epsilon, "epsilon")
-        if self.regime == "near_threshold" and self.written_out(epsilon).is_negative:
+        if self.regime == "near_threshold" and _is_negative(exact_floats(self.written_out(epsilon))):
             raise ValueError("epsilon is negative: below the threshold the recovery is 0, not the series")
         return self.written_out(sympy.Add(*(term * epsilon**n for n, term in enumerate(self.coefficients))))
 
@@ -69,11 +72,8 @@ class RecoverySeries(Result):
         yield "at epsilon", _shown(self.epsilon)
 
 
-def write_out_names(expression: sympy.Basic, definitions: dict[sympy.Symbol, sympy.Expr]) -> sympy.Basic:
-    values: dict[sympy.Symbol, sympy.Expr] = {}
-    for name, value in definitions.items():
-        values[name] = value.xreplace(values)
-    return expression.xreplace(values)
+def _is_negative(value: sympy.Expr) -> bool:
+    return sign(value) < 0 if value.is_number else bool(value.is_negative)
 
 
 def _shown(value: sympy.Expr) -> str:
@@ -85,10 +85,7 @@ def _shown(value: sympy.Expr) -> str:
 def _decimal(constant: sympy.Expr, digits: int) -> sympy.Expr:
     if constant.is_Rational:
         return constant.evalf(digits)
-    try:
-        # SymPy's own evalf would work out each moment again wherever it appears.
-        return sympy.Float(to_float(constant, 4 * digits + 10), digits)
-    except ValueError:
-        if constant.equals(0):
-            return sympy.S.Zero
-        raise
+    if not sign(constant):
+        return sympy.S.Zero
+    # SymPy's own evalf would work out each moment again wherever it appears.
+    return sympy.Float(to_float(constant, 4 * digits + 10), digits)

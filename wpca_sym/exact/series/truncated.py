@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import reduce
 
-from wpca_sym.exact.identities.ratios import Ratio
+from wpca_sym.exact.ratios import Ratio
 
 
 class Truncated:

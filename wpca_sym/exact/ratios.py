@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
 from operator import mul, sub
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy
 from flint import fmpq_mpoly_ctx
 
 from wpca_sym.balls import to_flint
+from wpca_sym.exact.conversion import as_rational
 
 Polynomial = Any
 """A flint.fmpq_mpoly."""
@@ -19,9 +20,13 @@ MAX_TERM_PRODUCTS = 2_000_000
 _MAX_FACTORED_TERMS = 300
 
 
+class TooLarge(ValueError):
+    """The algebra would pass a size limit."""
+
+
 def multiply(first: Polynomial, second: Polynomial) -> Polynomial:
     if len(first) * len(second) > MAX_TERM_PRODUCTS:
-        raise ValueError(
+        raise TooLarge(
             f"the expression is too large: multiplying it out passes the limit of {MAX_TERM_PRODUCTS:,} terms"
         )
     return first * second
@@ -85,7 +90,7 @@ class Ratio:
 
     def __pow__(self, exponent: int) -> "Ratio":
         if abs(exponent) > MAX_DEGREE:
-            raise ValueError(f"the expression is too large: exponents are limited to {MAX_DEGREE}")
+            raise TooLarge(f"the expression is too large: exponents are limited to {MAX_DEGREE}")
         if exponent < 0:
             if not self:
                 raise ValueError("the expression divides by zero")
@@ -100,6 +105,34 @@ def over_one_denominator(ratios: Sequence[Ratio]) -> tuple[list[Polynomial], Pol
     """The numerators over the least common denominator, and that denominator."""
     common = reduce(lambda a, b: multiply(a, b / a.gcd(b)), (each.denominator for each in ratios))
     return [multiply(each.numerator, common / each.denominator) for each in ratios], common
+
+
+class Rule(NamedTuple):
+    """An equation that lowers the degree in one variable, wherever its leading coefficient is not zero."""
+
+    equation: Polynomial
+    variable: int
+
+    @property
+    def degree(self) -> int:
+        return int(self.equation.degrees()[self.variable])
+
+    @property
+    def lead(self) -> Polynomial:
+        return self.equation // self.power(self.degree)
+
+    def power(self, degree: int) -> Polynomial:
+        return self.equation.context().gen(self.variable) ** degree
+
+    def remainder(self, polynomial: Polynomial) -> Ratio:
+        """What the polynomial equals under this rule."""
+        own_degree, lead = self.degree, self.lead
+        scale = polynomial.context().constant(1)
+        while (degree := polynomial.degrees()[self.variable]) >= own_degree:
+            top = polynomial // self.power(degree) * self.power(degree - own_degree)
+            polynomial = multiply(lead, polynomial) - multiply(top, self.equation)
+            scale = multiply(scale, lead)
+        return Ratio(polynomial, scale)
 
 
 class Field:
@@ -164,10 +197,6 @@ class Field:
 
     def _expanded(self, polynomial: Polynomial) -> sympy.Expr:
         return sympy.Add(*(as_rational(number) * self.monomial(key) for key, number in polynomial.terms()))
-
-
-def as_rational(number: Any) -> sympy.Rational:
-    return sympy.Rational.from_coprime_ints(int(number.p), int(number.q))
 
 
 def as_radical(generator: sympy.Expr) -> tuple[sympy.Expr, int] | None:

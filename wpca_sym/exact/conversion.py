@@ -1,0 +1,28 @@
+"""Numbers of other types as exact SymPy numbers."""
+
+from typing import Any
+
+import sympy
+from sympy import Expr, Float
+
+from wpca_sym.scalars import as_exact, read_scalar
+
+
+def to_sympy(number: Any) -> Expr:
+    """A number of a Case, which is never text."""
+    return sympy.sympify(number, strict=True)
+
+
+def exact_floats(expression: Any) -> Any:
+    """The expression with each float read as `Model` reads it: a float64 as the decimal it prints as."""
+    return expression.xreplace(
+        {
+            number: sympy.sign(number) * to_sympy(as_exact(read_scalar(abs(number))))
+            for number in expression.atoms(Float)
+        }
+    )
+
+
+def as_rational(number: Any) -> sympy.Rational:
+    """From FLINT's fraction."""
+    return sympy.Rational.from_coprime_ints(int(number.p), int(number.q))
