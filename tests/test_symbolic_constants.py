@@ -197,3 +197,40 @@ def test_constants_that_nearly_agree_are_compared_with_proof():
         exact.recovery_series("near_threshold", model, "uniform").polynomial(under - 1)
     for variance, top in [(under, 1), (1 / under, 1 / under)]:
         assert exact.predict(model_at((1, [Rational(1, 2)] * 2, [1, variance], 0)), "uniform").beta == top
+
+
+def test_a_constant_that_sympy_cannot_show_to_be_finite():
+    proportions = [Rational(1000, 241029), Rational(29, 241029), Rational(80000, 80343)]
+    variances = [Rational(185, 4), 13 * (1 + sqrt(5)) / 4, 185 * 2 ** Rational(1, 3) / 4]
+    model = model_at((13 * (1 + sqrt(5)) / 400, proportions, variances, 1))
+    critical = exact.threshold(model, "uniform").critical_signal_variance
+    prediction = exact.predict(model.replace(signal_variance=critical), "uniform")
+    assert prediction.component_recovery == 0
+    assert relative_error(sympy.N(prediction.beta, 30), sympy.N(prediction.alpha, 30)) < 1e-28
+
+
+def test_a_tie_with_one_noisy_pole_and_many_radicals():
+    proportions = [Rational(count, 1423) for count in (258, 65, 1100)]
+    model = model_at((3 * 2 ** Rational(1, 3) / 80, proportions, [0, 27 * sqrt(2) / 800, 0], 1))
+    weights = [Rational(27, 8), Rational(3, 200), Rational(3, 8)]
+    critical = exact.threshold(model, weights).critical_signal_variance
+    assert is_tie(single_case(model.replace(signal_variance=critical), weights))
+
+
+def test_a_long_derivative_evaluates_and_prints():
+    point = [
+        Rational(1, 8),
+        [Rational(38, 47), Rational(9, 47)],
+        [185 * sqrt(2) / 4, 3 * pi / 8],
+        46,
+        "optimal",
+    ]
+    derivatives, step = exact.derivatives(model_at(point), "optimal", "score_recovery"), Fraction(1, 10**20)
+    above, below = (
+        reference.predict(*map(rounded, point[:3]), 46 + side * step, "optimal")["score_recovery"]
+        for side in (1, -1)
+    )
+    slope = derivatives.signal_variance
+    for got in (sympy.N(slope), sympy.lambdify([], slope)()):
+        assert relative_error(got, (above - below) * 10**20 / 2) < 1e-14
+    assert "too long to show" in str(derivatives)

@@ -10,7 +10,7 @@ from wpca_sym.exact.evaluation import Guarded, tightening_balls
 from wpca_sym.exact.forms import derive
 from wpca_sym.exact.functions import is_tie
 from wpca_sym.exact.number_fields import MAX_DEGREE, NumberField
-from wpca_sym.exact.problem import Problem
+from wpca_sym.exact.problem import Problem, is_long
 from wpca_sym.exact.zeros import is_zero, sign
 
 _TIDY_DEGREE = 24
@@ -37,7 +37,7 @@ def algebraic(problem: Problem, output: str) -> Algebraic:
 
 
 def simplest(constant: Expr) -> Expr:
-    """The same number in a short form, which `sympy.N` evaluates correctly."""
+    """The same number in a short form, which `sympy.N` evaluates correctly and quickly."""
     if constant.is_Rational or isinstance(constant, sympy.CRootOf):
         return constant
     is_safe = is_safe_to_round(next(tightening_balls(constant)))
@@ -47,7 +47,7 @@ def simplest(constant: Expr) -> Expr:
             return number.to_sympy()
     except ValueError:  # not algebraic, or past a size limit
         pass
-    if is_safe:
+    if is_safe and not is_long(constant):
         return constant
     return sympy.S.Zero if is_zero(constant) else Guarded(constant)
 

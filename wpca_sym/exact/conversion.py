@@ -1,7 +1,8 @@
-"""Numbers of other types as exact SymPy numbers."""
+"""Numbers into and out of SymPy."""
 
 from typing import Any
 
+import mpmath
 import sympy
 from sympy import Expr, Float
 
@@ -26,3 +27,8 @@ def exact_floats(expression: Any) -> Any:
 def as_rational(number: Any) -> sympy.Rational:
     """From FLINT's fraction."""
     return sympy.Rational.from_coprime_ints(int(number.p), int(number.q))
+
+
+def as_code(constant: Expr, printer: Any) -> str:
+    """For `lambdify`: its digits, enough for a float and for mpmath's current precision."""
+    return f"({printer._print(constant.evalf(max(17, mpmath.mp.dps)))})"

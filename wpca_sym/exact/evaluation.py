@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from typing import Any
 
+import sympy
 from flint import arb
 from sympy import Expr, Float
 
 from wpca_sym.balls import precision, to_ball, to_mpf
+from wpca_sym.exact.conversion import as_code
 from wpca_sym.scalars import describe
 
 MAX_CANCELLED_BITS = 2**16
 
 
 class Guarded(Expr):
-    """A constant that cancels too much for `sympy.N`. It prints as its formula, and evaluates with proof."""
+    """A constant that is too long or cancels too much for `sympy.N`, and so evaluates itself, with proof."""
 
     is_commutative = True
     is_number = True
@@ -26,12 +28,12 @@ class Guarded(Expr):
         return to_float(self.args[0], prec)
 
     def _sympystr(self, printer: Any) -> str:
-        return f"({printer._print(self.args[0])})"
+        return f"({sympy.sstr(self.args[0], order='none')})"  # sorting the terms would evaluate each
 
-    _pythoncode = _numpycode = _mpmathcode = _sympystr
+    _pythoncode = _numpycode = _mpmathcode = as_code
 
     def _latex(self, printer: Any) -> str:
-        return rf"\left({printer._print(self.args[0])}\right)"
+        return rf"\left({sympy.latex(self.args[0], order='none')}\right)"
 
 
 def tightening_balls(constant: Expr, bits: int = 0) -> Iterator[arb]:

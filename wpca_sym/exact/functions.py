@@ -10,9 +10,10 @@ from wpca_sym import formulas
 from wpca_sym.cases import Case, single_case
 from wpca_sym.exact.conversion import to_sympy
 from wpca_sym.exact.evaluation import tightening_balls
-from wpca_sym.exact.largest_root import LargestRoot
+from wpca_sym.exact.forms import derive
 from wpca_sym.exact.number_fields import OutOfReach
 from wpca_sym.exact.numerators import numerator
+from wpca_sym.exact.problem import MAX_POLES, Problem
 from wpca_sym.exact.real_root import X
 from wpca_sym.exact.ties import roots_coincide
 from wpca_sym.exact.zeros import is_zero
@@ -20,8 +21,6 @@ from wpca_sym.model import Model
 
 MAX_DIGITS = 150_000
 """In the poles and signal masses together. With more poles it falls, as their number's square root."""
-MAX_POLES = 100
-"""Exact work takes at most this many distinct poles, so A's polynomial has degree at most 200."""
 
 
 class RationalFunctions(NamedTuple):
@@ -92,10 +91,6 @@ def rational_terms(case: Case) -> list[formulas.Term]:
     return terms
 
 
-def alpha_of(terms: list[formulas.Term]) -> Expr:
-    return LargestRoot([term.edge_mass for term in terms], [term.pole for term in terms], 2)
-
-
 def is_tie(case: Case) -> bool:
     """Whether α = β exactly, for a case in numbers with a positive signal. Either answer is proved."""
     if not case.has_noise():
@@ -104,9 +99,10 @@ def is_tie(case: Case) -> bool:
     if case.optimal:
         margin = signal**2 * case.optimal_detectability(to_sympy) - 1
     else:
-        terms = merged_terms(case.with_unit_signal())
-        alpha = alpha_of(terms)
-        margin = signal - formulas.critical_signal_variance(terms, [alpha - term.pole for term in terms])
+        merged_terms(case)  # refuses too many poles
+        problem = Problem._make(case[:5]).map(to_sympy)
+        # The formula that `threshold` gives, so that its result cancels at sight.
+        margin = signal - derive(problem, "critical_signal_variance").expression()
     if (verdict := is_zero(margin)) is not None:
         return verdict
     try:

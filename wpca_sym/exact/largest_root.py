@@ -50,7 +50,9 @@ class LargestRoot(Expr):
         root = Expr.__new__(cls, Tuple(*merged.values()), Tuple(*merged), sympy.Integer(power))
         if root.free_symbols:
             return root
-        if any(number.is_negative or not number.is_finite for number in (*merged, *merged.values())):
+        if root.has(sympy.nan, sympy.oo, sympy.zoo) or any(
+            x.is_negative for x in (*merged, *merged.values())
+        ):
             return sympy.nan
         try:
             return NumberField([*merged, *merged.values()]).root_of(root).to_sympy()

@@ -1,6 +1,7 @@
 """One set of parameters in SymPy terms, which keeps the name of its weighting."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 import sympy
@@ -8,7 +9,6 @@ from sympy import Expr, Symbol
 
 from wpca_sym.cases import Case, single_case
 from wpca_sym.exact.conversion import to_sympy
-from wpca_sym.exact.functions import MAX_POLES
 from wpca_sym.model import Model
 from wpca_sym.results import OUTPUTS
 from wpca_sym.scalars import describe
@@ -20,6 +20,8 @@ RECOVERIES = ("component_recovery", "score_recovery")
 NOISE_OUTPUTS = ("alpha", *THRESHOLD_OUTPUTS)
 """The outputs that come from α alone."""
 
+MAX_POLES = 100
+"""Exact work takes at most this many distinct poles, so A's polynomial has degree at most 200."""
 MAX_ENTRY_NODES = 1000
 
 
@@ -49,8 +51,11 @@ class Problem(NamedTuple):
                 f"not {len(case.proportions):,}; wpca_sym.precise and wpca_sym.fast take any number"
             )
         problem = cls._make([*case[:4], weights if isinstance(weights, str) else case.weights]).map(to_sympy)
-        for entry in problem.entries():
-            _check_size(entry)
+        if any(map(is_long, problem.entries())):
+            raise ValueError(
+                f"an entry of the model has more than {MAX_ENTRY_NODES:,} operations and operands, which is "
+                "the limit; use a symbol for it, and substitute afterwards"
+            )
         return problem
 
     def map(self, change: Callable[[Any], Any]) -> Self:
@@ -130,10 +135,5 @@ def _symbols_in(entry: Expr) -> set[Symbol]:
     return entry.free_symbols & set().union(*map(_symbols_in, entry.args))
 
 
-def _check_size(entry: Expr) -> None:
-    for size, _ in enumerate(sympy.preorder_traversal(entry)):
-        if size == MAX_ENTRY_NODES:
-            raise ValueError(
-                f"an entry of the model has more than {MAX_ENTRY_NODES:,} operations and operands, which is "
-                "the limit; use a symbol for it, and substitute afterwards"
-            )
+def is_long(expression: Expr) -> bool:
+    return any(True for _ in islice(sympy.preorder_traversal(expression), MAX_ENTRY_NODES, None))

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import mpmath
 import sympy
 from flint import arb, fmpz_poly
 from sympy import CRootOf, Expr, Float, PurePoly
 
 from wpca_sym.balls import real_roots, to_mpf
+from wpca_sym.exact.conversion import as_code
 
 X = sympy.Symbol("x")
 
@@ -50,14 +50,7 @@ class RealRoot(CRootOf):
             return (self.poly.monic(), self.index) == (other.poly.monic(), other.index)
         return None
 
-    def _pythoncode(self, printer: Any) -> str:
-        """For `lambdify`."""
-        return f"({self.evalf(17)})"
-
-    def _mpmathcode(self, printer: Any) -> str:
-        return printer._print(self.evalf(max(17, mpmath.mp.dps)))
-
-    _numpycode = _pythoncode
+    _pythoncode = _numpycode = _mpmathcode = as_code
 
 
 def roots_of(polynomial: fmpz_poly, bits: int) -> list[arb]:

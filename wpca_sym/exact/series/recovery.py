@@ -9,8 +9,9 @@ from flint import fmpz_poly
 from wpca_sym.balls import to_flint
 from wpca_sym.cases import Case, single_case
 from wpca_sym.exact.definitions import needed_by, write_out_names
-from wpca_sym.exact.functions import alpha_of, merged_terms
+from wpca_sym.exact.functions import merged_terms
 from wpca_sym.exact.identities.sums import GroupSum, read_expression, varies, write_out_sums
+from wpca_sym.exact.largest_root import LargestRoot
 from wpca_sym.exact.ratios import Ratio, as_radical
 from wpca_sym.exact.real_root import RealRoot
 from wpca_sym.exact.series import regimes
@@ -136,7 +137,8 @@ def _for_model(regime: str, order: int, model: Model, weights: Any, exponent: An
         )
     elif expansion.conditions:  # they only say what α is
         expansion = expansion._replace(conditions=())
-        root = alpha_of(merged_terms(case))
+        terms = merged_terms(case)
+        root = LargestRoot([term.edge_mass for term in terms], [term.pole for term in terms], 2)
         (values if root.is_Rational else definitions)[alpha] = root
     for name, definition in expansion.definitions.items():
         if any(map(as_radical, definition.atoms(sympy.Pow))):
