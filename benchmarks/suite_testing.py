@@ -40,11 +40,11 @@ def _functions(seed):
     def draw(case):
         pass
 
-    yield within("`check_implementation`, 260 cases", check(cases_per_region=20))
+    yield within("`check_implementation`, 280 cases", check(cases_per_region=20))
     # Tracing memory makes these several times slower, and the row above has it.
     time_taken = seconds(check())
     yield Row("`check_implementation`, default", time_taken, target="under 5 s", met=time_taken < 5)
-    yield Row("`check_implementation`, 26,000 cases", timeit(check(cases_per_region=2000), number=1))
+    yield Row("`check_implementation`, 28,000 cases", timeit(check(cases_per_region=2000), number=1))
     yield Row(
         "`check_implementation`, default, with shrinking and diagnosis", timeit(failing_check, number=1)
     )
@@ -59,7 +59,7 @@ def _functions(seed):
 
 
 def _files(folder, seed):
-    for cases_per_region, ending in ((200, "csv"), (7700, "csv"), (7700, "jsonl")):
+    for cases_per_region, ending in ((200, "csv"), (7150, "csv"), (7150, "jsonl")):
         blank, filled = folder / f"cases.{ending}", folder / f"results.{ending}"
         rows = cases_per_region * len(testing.REGIONS)
         name = f"{rows:,} rows of {ending.upper()}"

@@ -15,6 +15,8 @@ from tests import reference
 from tests.implementations import by_distance
 from wpca_sym import testing
 from wpca_sym.results import OUTPUTS
+from wpca_sym.tables import table
+from wpca_sym.testing import result_columns, result_files
 
 STORED = Path(__file__).parent / "stored_vectors"
 INPUTS = ("samples_per_dimension", "proportions", "noise_variances", "signal_variance", "weights")
@@ -120,6 +122,9 @@ def as_json_lines(rows, change=lambda value: value):
 FORMS = {
     "plain": as_csv,
     "decimal commas": lambda rows: as_csv(rows).replace(",", ";").replace(".", ","),
+    "decimal commas outside lists": lambda rows: re.sub(
+        r"(?<=;)(\d+)\.(?=[^ ;]+(;|$))", r"\1,", as_csv(rows).replace(",", ";"), flags=re.MULTILINE
+    ),
     "tabs, a BOM and CRLF": lambda rows: "\ufeff" + as_csv(rows).replace(",", "\t").replace("\n", "\r\n"),
     "quotes": lambda rows: re.sub(r"[^,\n]+", r'"\g<0>"', as_csv(rows)),
     "upper case": lambda rows: as_csv(rows).upper(),
@@ -127,11 +132,22 @@ FORMS = {
     "reversed, with a remark": lambda rows: as_csv(
         [dict(reversed(row.items()), note="x") for row in rows[::-1]]
     ),
+    "a remark beside one row": lambda rows: as_csv(
+        [row | {"": "see this" * (number == 100)} for number, row in enumerate(rows)]
+    ),
     "flags as words": lambda rows: as_csv(
         rewritten(rows, ["above_threshold"], lambda x: str(bool(x)).upper())
     ),
     "loose lists": lambda rows: as_csv(rewritten(rows, LISTS, lambda cell: cell.replace(" ", "  "))),
     "wrong references": lambda rows: as_csv(rewritten(rows, ["expected_beta"], lambda _: "?")),
+    "R's write.table": lambda rows: (
+        " ".join(rows[0])
+        + "\n"
+        + "".join(
+            " ".join(f'"{cell}"' for cell in [number, *row.values()]) + "\n"
+            for number, row in enumerate(rows, 1)
+        )
+    ),
     "JSON Lines": as_json_lines,
     "JSON from R": lambda rows: as_json_lines(rows, lambda x: [x] if isinstance(x, float) else x),
     "JSON from MATLAB": lambda rows: as_json_lines(rows, lambda x: x[0] if np.shape(x) == (1,) else x),
@@ -143,7 +159,25 @@ def test_every_form_gives_the_same_report(check, rows, form):
     done = check(FORMS[form](rows))
     assert done == check(rows)
     assert done.status == 0
-    assert done.out.endswith("All 104 cases pass.\n")
+    assert done.out.endswith("All 112 cases pass.\n")
+
+
+@pytest.mark.parametrize("form", [as_csv, as_json_lines])
+def test_the_report_does_not_depend_on_where_blocks_end(check, rows, monkeypatch, form):
+    rows[70]["beta"] *= 2
+    if form is as_json_lines:
+        rows[:30] = [{name: x for name, x in row.items() if name != "alpha"} for row in rows[:30]]
+    whole = check(form(rows[:-1]))
+    monkeypatch.setattr(result_files, "_WINDOW_ROWS", 16)
+    monkeypatch.setattr(result_columns, "_JSON_BLOCK_LINES", 8)
+    monkeypatch.setattr(table, "_BLOCK_CELLS", 150)
+    assert check(form(rows[:-1])) == whole
+    assert f"{2 if form is as_csv else 32} of 112 cases fail" in whole.out
+
+
+def test_a_point_in_a_list_is_never_a_thousands_separator(check):
+    header = ";".join([*INPUTS, "beta"])
+    assert check(f"{header}\n0,5;0.5 0.5;1.125 1.125;1;1 1;1,625\n").status == 0
 
 
 def test_a_file_needs_only_inputs_and_one_result(check):
@@ -166,7 +200,7 @@ def test_a_failure_names_the_worst_line_and_the_cause(check, blank, rows, tmp_pa
     assert done.status == 1
     assert "Line 6, the worst in ordinary" in done.out
     assert f"beta: got {rows[4]['beta']}, expected {rows[4]['expected_beta']}" in done.out
-    assert done.out.endswith("2 of 104 cases fail.\n")
+    assert done.out.endswith("2 of 112 cases fail.\n")
     assert (tmp_path / "errors.png").stat().st_size
     assert check(rows, "--tolerance", 0.01).status == 0
     assert "Likely cause: samples_per_dimension is taken for d/n" in check(filled(blank, bug="d/n")).out
@@ -187,7 +221,7 @@ def test_empty_columns_and_lost_rows_fail(check, blank, rows):
     for content, words in [
         (blank, "The file holds no results"),
         (without_alpha, "No results for alpha: delete those columns"),
-        (rows[:100], "The file has lost 4 of its rows"),
+        (rows[:100], "The file has lost 12 of its rows"),
         ([rows[1], *rows[1:]], "The file has lost 1 of its rows"),
         (as_json_lines(lost_key), "beta is missing or NaN in 1 of the rows, first on line 1"),
     ]:

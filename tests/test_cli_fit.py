@@ -126,6 +126,18 @@ def test_bad_npy(cli, array, options, message):
     assert message in done.err
 
 
+@pytest.mark.parametrize("column", [1, 5, 13])
+def test_a_nearly_empty_column_is_not_dropped_in_silence(cli, column):
+    cells = np.insert(
+        DATA.X.astype(str), column - 1, ["" if row != 100 else "7" for row in range(120)], axis=1
+    )
+    np.savetxt("sparse.csv", cells, "%s", ",")
+    assert (
+        f"line 101, column {column}: '7' is in a column that is mostly empty" in cli("fit", "sparse.csv").err
+    )
+    assert cli("fit", "sparse.csv", "--ignore", column) == cli("fit", "bare.csv")
+
+
 def test_the_spectrum_plot():
     fit = weighted_pca(DATA.X, 3, noise_variance=DATA.noise)
     lines = {line.get_label(): line for line in plot.spectrum(Figure().add_subplot(), fit, DATA.X).lines}

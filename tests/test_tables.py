@@ -54,6 +54,7 @@ LABELLED = {
     "spaces": CLEAN.replace("b c", '"b c"').replace(",", "   "),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "decimal commas and no header": BODY.replace(",", ";").replace(".", ","),
+    "spaces and decimal commas": CLEAN.replace("b c", '"b c"').replace(",", " ").replace(".", ","),
     "quoted decimal commas": 'site,x,y,z\na,"1,5",-2,3e-7\nb c,4,"5,25",6\na,"7,125",8,9\n',
     "all quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
     "quotes after spaces": CLEAN.replace("b c", '"b c"').replace("\n", "\n ").replace(",", ", "),
@@ -112,10 +113,30 @@ def test_numbers_as_names_are_not_guessed_at(table):
     assert lines(table(text, header=False)) == [1, 2, 3]
 
 
+@pytest.mark.parametrize("axis", [range(4000, 3950, -10), np.geomspace(400, 700, 12).round(1)])
+def test_a_falling_or_uneven_axis_is_not_taken_for_a_sample(table, axis):
+    samples = np.random.default_rng(0).random((5, len(axis)))
+    with pytest.raises(ValueError, match="could be column names or data"):
+        table(as_text([axis, *samples]))
+    assert lines(table(as_text(samples.cumsum(axis=1)))) == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+def test_a_commented_header_is_found_by_name(table, separator):
+    found = table("# saved today\n# " + as_text([["x", "y", "noise"], *VALUES], separator), names=["noise"])
+    assert (found.column("noise"), contents(found)) == (2, (VALUES, []))
+
+
 def test_labels_keep_quotes_line_breaks_and_other_encodings_apart(table):
     text = b'x,label\n1,"two\n\nlines"\n2,5" disk\n3,caf\xe9\n4,caf\xe8\n5,#1\n'
     assert contents(table(text))[1] == [["two\n\nlines", '5" disk', "caf\\xe9", "caf\\xe8", "#1"]]
     assert lines(table(text)) == [2, 5, 6, 7, 8]
+
+
+def test_decimal_commas_in_every_cell_are_not_separators(table):
+    assert contents(table("1,5 2,5\n3,5 4,25\n")) == ([[1.5, 2.5], [3.5, 4.25]], [])
+    assert contents(table('1,5 "a\nb"\n3,5 c\n')) == ([[1.5], [3.5]], [["a\nb", "c"]])
+    assert contents(table("1,5\n3,4\n")) == ([[1, 5], [3, 4]], [])
 
 
 def test_na_can_be_a_label(table):
@@ -155,7 +176,6 @@ def test_missing_numbers_are_read_as_nan():
         (CLEAN + "Total,12.625,11.25,15\n", "line 5 is a row of totals"),
         ("a,2\n" * 60_000 + "Total,2\n", "line 60001 is a row of totals"),
         ("1,2\n" * 60_000 + '"3,4\n', "the quote on line 60001 is never closed"),
-        ("1,,2\n" * 60_000 + "3,4,5\n", "line 60001, column 2: '4' is in a column that began empty"),
         (CLEAN.replace("5.25", "一"), "line 3, column 3 .*'一' is not a number"),
         (CLEAN.replace("5.25", "5_25"), "line 3, column 3 .*'5_25' is not a number"),
         ("site,x,y,z\n", "no rows of numbers"),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
@@ -27,6 +27,9 @@ from wpca_sym.testing.reference import proven_reference
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:tests.implementations")
 
 QUICK = {"regions": "ordinary", "cases_per_region": 20}
+BARELY_OFF_THE_POLE = Model(
+    samples_per_dimension=1e-40, proportions=[1.0], noise_variances=[0.1], signal_variance=1e26
+)
 HUNTING = settings.default.max_examples > 1000
 
 
@@ -101,6 +104,8 @@ def test_the_message_has_a_round_call_that_can_be_pasted():
         (lambda **_: 1 / 0, "raised ZeroDivisionError: division by zero"),
         (lambda c, p: {}, "raised TypeError: .*unexpected keyword argument 'samples_per_dimension'"),
         (lambda **_: {}, "returned {}, not a mapping with any of alpha"),
+        (lambda weights, **_: {"weights": weights}, "not a mapping with any of alpha"),
+        (lambda **_: sys.exit(0), "raised SystemExit: 0"),
         (lambda **_: 0.5, "returned 0.5, not a mapping"),
         (changed(r_u=1), "unknown field 'r_u'"),
         (changed(beta=math.nan), "beta: got nan"),
@@ -204,6 +209,7 @@ def test_it_runs_outside_pytest_and_leaves_no_files(tmp_path):
     )
     | testing.cases("ordinary", groups=1, samples_per_dimension=1e-40, signal_variance=(1e22, 1e30))
 )
+@example(testing.DrawnCase(BARELY_OFF_THE_POLE, (1.0,), "ordinary"))
 def test_conditioning_matches_finite_differences(case):
     batch = Batch._make(np.array(case.arguments()[name], ndmin=2) for name in INPUTS)
     exact, step = [array[0].tolist() for array in batch.binary()], Fraction(1, 2**80)

@@ -100,6 +100,7 @@ HOLDS = {
     "noise_free": lambda case: 0 in case.model.noise_variances,
     "empty_groups": lambda case: 0 in case.model.proportions,
     "no_signal": lambda case: case.model.signal_variance == 0,
+    "similar_noise": lambda case: max(case.model.noise_variances) < 1.1 * min(case.model.noise_variances),
     "many_groups": lambda case: case.model.groups >= 8,
 }
 

@@ -1,12 +1,13 @@
 """`wpca-sym fit`."""
 
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from wpca_sym.cli.options import AsJson, parse_list
+from wpca_sym.cli.options import AsJson, parse_list, parse_name
 from wpca_sym.cli.output import as_document, print_json, print_table, progress
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def fit(
     result = weighted_pca(
         data.samples,
         int(n_components) if n_components.strip().isdecimal() else n_components.lower(),
-        weighting.strip().lower().replace("-", "_"),
+        parse_name(weighting),
         noise_groups=labels,
         noise_variance=data.noise if labels is None else None,
         center=center,
@@ -117,17 +118,16 @@ def _summarise(result: "Fit", labels: Any) -> dict[str, Any]:
     import numpy as np
 
     noise, predicted = result.noise_variance, result.recovery_by_weighting
-    groups: dict[str, list[float]] = {}
+    groups = defaultdict(list)
     for label, variance in zip([] if labels is None else labels.tolist(), noise.tolist(), strict=False):
-        name = str(label).removesuffix(".0") if isinstance(label, float) else str(label)
-        groups.setdefault(name, []).append(variance)
+        groups[label].append(variance)
     return {
         "samples": len(noise),
         "dimension": len(result.mean),
         "weighting": result.weighting,
         "noise_variance": {"min": noise.min(), "median": np.median(noise), "max": noise.max()},
         "groups": [
-            {"label": label, "samples": len(variances), "noise_variance": np.median(variances)}
+            {"label": _label_text(label), "samples": len(variances), "noise_variance": np.median(variances)}
             for label, variances in groups.items()
         ],
         "bulk_edge": result.bulk_edge,
@@ -143,6 +143,11 @@ def _summarise(result: "Fit", labels: Any) -> dict[str, Any]:
             for rank, recovery in enumerate(result.predicted_recovery)
         ],
     }
+
+
+def _label_text(label: Any) -> str:
+    """A .npy file holds its labels as floats."""
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
 
 
 def _print(summary: dict[str, Any], source: str) -> None:

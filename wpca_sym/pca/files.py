@@ -73,10 +73,15 @@ def write_matrix(path: Path, matrix: Array, names: Sequence[str]) -> None:
 
 def _read_text(table: Table, noise: str | None, is_variance: bool, ignore: Sequence[str]) -> DataFile:
     at = None if noise is None else table.column(noise)
-    columns = _sample_columns(table, {at, *map(table.column, ignore)})
+    others = {at, *map(table.column, ignore)}
+    columns = _sample_columns(table, others)
+    blank = sorted(set(range(bool(table.header), table.width)) - others - set(columns))  # not an index
     numbers, described = bytearray(), []  # a bytearray grows in place, where joining arrays would copy them
     for rows in table.blocks():
         numbers += rows.numbers(columns).data
+        for column in blank:
+            filled = [bool(cell.strip()) for cell in rows.cells[column :: table.width]]
+            rows.refuse(filled, column, "is in a column that is mostly empty; leave it out with --ignore")
         if at is not None:
             described += _variances(rows, at) if is_variance else _labels(rows, at)
     samples = np.frombuffer(numbers).reshape(-1, len(columns))

@@ -35,7 +35,7 @@ MISSING: Words = dict.fromkeys(
     math.nan,
 )
 _THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
-_COMMA_NUMBER = re.compile(r"[+−-]?\d*,\d+([eE][+-]?\d+)?")
+COMMA_NUMBER = re.compile(r"[+−-]?\d*,\d+([eE][+-]?\d+)?")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -86,7 +86,7 @@ def is_number(cell: str) -> bool:
 
 
 def has_decimal_comma(cell: str) -> bool:
-    return "," in cell and bool(_COMMA_NUMBER.fullmatch(cell)) and not _THOUSANDS.fullmatch(cell)
+    return "," in cell and bool(COMMA_NUMBER.fullmatch(cell)) and not _THOUSANDS.fullmatch(cell)
 
 
 def _as_floats(numbers: Sequence[Any]) -> NDArray[np.float64]:

@@ -2,30 +2,37 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from itertools import chain, filterfalse, zip_longest
 
 import numpy as np
 
-from wpca_sym.tables.cells import is_missing, is_number, name_key, read_values
+from wpca_sym.tables.cells import COMMA_NUMBER, is_missing, is_number, name_key, read_values
 from wpca_sym.tables.records import WHITESPACE, Record, is_blank, peek, read_records
 
 # A comma comes last, because it may be the decimal mark.
 _SEPARATORS = ("\t", ";", "|", ",")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
+_WORD_BREAK = re.compile(r"[\s,;|]")
 _FEWEST_NUMBERED_COLUMNS = 3
+_UNLIKELY_STEPS = 9
 _SEPARATOR_LINES = 40
 
 Sample = Sequence[Sequence[str]]
 
 
-def find_records(lines: Iterator[str]) -> tuple[Iterator[Record], str]:
-    """The records that follow any comments, and the separator that Excel's hint or their content shows."""
+def find_records(lines: Iterator[str], keys: Set[str]) -> tuple[Iterator[Record], str]:
+    """The records that follow any comments, and the separator that Excel's hint or their content shows.
+
+    A comment that holds all the `keys` is the header, as NumPy writes it.
+    """
     hint = None
     for number, line in enumerate(lines, 1):
         if number == 1 and (hint := _EXCEL_HINT.fullmatch(line)):
             continue
+        if line.startswith("# ") and keys and keys <= set(map(name_key, _WORD_BREAK.split(line))):
+            line = line.removeprefix("# ")
         if not (is_blank(line) or line.startswith("# ")):
             top, rest = peek(chain([line], lines), _SEPARATOR_LINES)
             separator = hint[1] if hint else _find_separator(top)
@@ -43,12 +50,14 @@ def _find_separator(lines: Sequence[str]) -> str:
         return max((count for separators, count in widths.items() if separators), default=0)
 
     best = max(_SEPARATORS, key=agreeing_lines)
+    with_commas = (word.strip('"') for line in lines for word in line.split() if "," in word)
+    if best == "," and len(lines[-1].split()) > 1 and all(map(COMMA_NUMBER.fullmatch, with_commas)):
+        return WHITESPACE  # as in 1,5 2,5
     return best if 2 * agreeing_lines(best) >= agreeing_lines(WHITESPACE) else WHITESPACE
 
 
-def find_header(rows: Sample, names: Collection[str], header: bool | None) -> tuple[int | None, int]:
+def find_header(rows: Sample, keys: Set[str], header: bool | None) -> tuple[int | None, int]:
     """The positions of the header, if there is one, and of the first row of data. Titles come before both."""
-    keys = set(map(name_key, names)) - {""}
     if keys and header is not False:
         for position, cells in enumerate(rows):
             if keys <= set(map(name_key, cells)):
@@ -100,13 +109,13 @@ def _filled(cells: Sequence[str]) -> int:
 
 
 def _are_numbered_columns(rows: Sample) -> bool:
-    """Whether the first row names the columns with numbers, as pandas does by default."""
-    if len(rows) < 2 or len(rows[0]) < _FEWEST_NUMBERED_COLUMNS or not _rises_evenly(first := _read(rows[0])):
+    """Whether the first row names the columns with numbers, as pandas and spectrometers do."""
+    if len(rows) < 2 or not (order := _orderliness(first := _read(rows[0]))):
         return False
     others = list(map(_read, rows[1:]))
-    if any(map(_rises_evenly, others)):
+    if max(map(_orderliness, others)) >= order:
         return False
-    if first[0] == 0 and first[1] == 1 and any(np.any(row[np.isfinite(row)] % 1) for row in others):
+    if np.array_equal(first, range(len(first))) and any(np.any(row[np.isfinite(row)] % 1) for row in others):
         return True
     if len(first) > _FEWEST_NUMBERED_COLUMNS + 1:
         raise ValueError(
@@ -120,6 +129,9 @@ def _read(cells: Sequence[str]) -> np.ndarray:
     return read_values([cell.replace(",", ".") for cell in cells])
 
 
-def _rises_evenly(values: np.ndarray) -> bool:
+def _orderliness(values: np.ndarray) -> int:
+    """2 for equal steps, 1 for more steps in one direction than chance gives, and else 0."""
     steps = np.diff(values[np.isfinite(values)])
-    return bool(len(steps) and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.01, atol=0))
+    if len(steps) + 1 < _FEWEST_NUMBERED_COLUMNS or not (np.all(steps > 0) or np.all(steps < 0)):
+        return 0
+    return 2 if np.allclose(steps, steps[0], rtol=0.01, atol=0) else int(len(steps) >= _UNLIKELY_STEPS)

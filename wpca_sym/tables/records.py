@@ -60,7 +60,9 @@ def peek(lines: Iterator[str], count: int) -> tuple[list[str], Iterator[str]]:
 
 def read_records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Record]:
     """The records that are not blank. A quoted cell may run over several lines."""
-    numbered = enumerate(map(single_spaced, lines) if separator == WHITESPACE else lines, first_line)
+    if separator == WHITESPACE:
+        lines = (single_spaced(line) + "\n" for line in lines)
+    numbered = enumerate(lines, first_line)
     for number, line in numbered:
         if is_blank(line):
             continue

@@ -29,7 +29,6 @@ class Table:
 
     Attributes:
         header: the column names, or None.
-        width: the number of columns, without blank ones at the end.
         number_columns: the columns that look like numbers.
         text_columns: the columns that look like labels. An unnamed index and a blank column are in neither.
     """
@@ -62,30 +61,26 @@ class Table:
 
     def blocks(self) -> Iterator["Rows"]:
         """Consecutive rows, to the end of the file."""
-        blank = sorted(set(range(1, self.width)) - {*self.number_columns, *self.text_columns})
         last: deque[Record] = deque(maxlen=_SAMPLE_ROWS[1])
         while records := list(islice(self._records, 1 + _BLOCK_CELLS // self.width)):
             lines, texts = zip(*records, strict=True)
             if set(map(str.count, texts, repeat(self.separator))) != {self.width - 1}:
                 texts = tuple(map(self._fitted, lines, texts))
-            rows = Rows(self, lines, texts)
-            for column in blank:
-                filled = [bool(cell.strip()) for cell in rows.cells[column :: self.width]]
-                rows.refuse(filled, column, "is in a column that began empty")
-            yield rows
+            yield Rows(self, lines, texts)
             last.extend(records)
         *others, label = (name_key(text.partition(self.separator)[0]) for _, text in last)
         if label in _TOTALS and label not in others:
             raise ValueError(f"line {last[-1][0]} is a row of totals, not of data; delete it")
 
     def _fitted(self, line: int, text: str) -> str:
-        """A row may end in blank cells that are past the last column."""
+        """A row may end in more blank cells than the first, or in fewer."""
         cells = text.count(self.separator) + 1
+        used = 1 + max(self.number_columns[-1:] + self.text_columns[-1:], default=0)
         kept, *extra = text.rsplit(self.separator, max(0, cells - self.width))
-        if cells < self.width or "".join(extra).strip():
+        if cells < used or "".join(extra).strip():
             first = "header" if self.header else "first row"
-            raise ValueError(f"line {line} has {cells} cells, but the {first} has {self.width}")
-        return kept
+            raise ValueError(f"line {line} has {cells} cells, but the {first} has {used}")
+        return kept + self.separator * (self.width - cells)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -154,7 +149,8 @@ def read_table(lines: Iterator[str], *, header: bool | None = None, names: Colle
         header: whether a row of column names comes first. By default that is read off the content.
         names: column names that the caller expects. A row that holds them all is the header.
     """
-    records, separator = layout.find_records(lines)
+    keys = set(map(name_key, names)) - {""}
+    records, separator = layout.find_records(lines, keys)
 
     def cells(sample: list[Record]) -> list[list[str]]:
         return [list(map(str.strip, cut(text, separator))) for _, text in sample]
@@ -164,7 +160,7 @@ def read_table(lines: Iterator[str], *, header: bool | None = None, names: Colle
     head += islice(records, max(_SAMPLE_ROWS[1], _HEAD_CELLS // widest))
     sample_rows = int(np.clip(_SAMPLE_CELLS // widest, *_SAMPLE_ROWS))
     top = cells(head[:sample_rows])
-    header_row, first = layout.find_header(top, names, header)
+    header_row, first = layout.find_header(top, keys, header)
     titles, body = None if header_row is None else top[header_row], head[first:]
     if not body:
         raise ValueError("there are no rows of numbers")
@@ -172,8 +168,6 @@ def read_table(lines: Iterator[str], *, header: bool | None = None, names: Colle
     if titles and layout.has_row_numbers(titles, sample):
         titles = ["", *titles]
     numbers, texts = layout.classify(titles, sample)
-    width = 1 + max(numbers + texts, default=0)
     decimal_comma = any(has_decimal_comma(row[at]) for row in sample for at in numbers if at < len(row))
-    return Table(
-        titles and titles[:width], width, numbers, texts, separator, decimal_comma, chain(body, records)
-    )
+    width = len(titles or sample[0])
+    return Table(titles, width, numbers, texts, separator, decimal_comma, chain(body, records))

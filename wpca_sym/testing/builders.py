@@ -7,15 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym.scalars import as_exact, describe, read_scalar
+from wpca_sym.scalars import describe
 from wpca_sym.testing.batches import BATCH_GROUPS, Batch
 from wpca_sym.testing.draws import Draw
-from wpca_sym.testing.regions import BOUNDED, DEFINITIONS, REGIONS
-
-DEFAULT_CASES = 200
-MAX_CASES = 1_000_000
-MAX_GROUPS = 1000
-_BOUND_EXPONENT = 75
+from wpca_sym.testing.options import MAX_CASES, read_bounds, read_names
+from wpca_sym.testing.regions import DEFINITIONS, REGIONS
 
 
 class Choices(NamedTuple):
@@ -72,22 +68,18 @@ def read_regions(
     """Check the user's choice. With no regions named, take all that can keep to the bounds."""
     ranges = {name: read_bounds(name, pair) for name, pair in bounds.items() if pair is not None}
     groups = ranges.pop("groups", None)
-    builders = {}
-    for name in REGIONS if regions is None else [regions] if isinstance(regions, str) else regions:
-        if name not in REGIONS:
-            raise ValueError(f"regions: {describe(name)} is not a known region; use {', '.join(REGIONS)}")
+    builders = []
+    for name in read_names("region", regions, REGIONS):
         region = DEFINITIONS[name]
         fewest, most = groups or region.groups
         conflicts = [parameter for parameter in region.constructed if parameter in ranges]
         if most >= region.least_groups and not conflicts:
-            builders[name] = Builder(name, (max(fewest, region.least_groups), most), ranges, rational)
+            builders.append(Builder(name, (max(fewest, region.least_groups), most), ranges, rational))
         elif regions is not None and conflicts:
             raise ValueError(f"the region {name} sets {conflicts[0]} itself, so it takes no bounds on that")
         elif regions is not None:
             raise ValueError(f"the region {name} needs at least {region.least_groups} groups")
-    if not builders:
-        raise ValueError("regions is empty")
-    return list(builders.values())
+    return builders
 
 
 def sample_regions(
@@ -114,22 +106,3 @@ def sample_regions(
             done += len(choices.shared)
             if progress:
                 progress(done, cases_per_region * len(builders))
-
-
-def read_bounds(name: str, pair: Any) -> tuple[Any, Any]:
-    """A pair (lowest, highest), or one number for both."""
-    if name not in (*BOUNDED, "groups"):
-        raise TypeError(f"{name} is not an option; bounds can be set on groups, {', '.join(BOUNDED)}")
-    try:
-        low, high = (as_exact(read_scalar(end)) for end in (pair if np.ndim(pair) else (pair, pair)))
-    except (TypeError, ValueError):
-        raise ValueError(f"{name}: {describe(pair)} is not a pair of positive bounds") from None
-    if name == "groups":
-        if not (1 <= low <= high <= MAX_GROUPS and low % 1 == high % 1 == 0):
-            raise ValueError(f"groups: {describe(pair)} must be whole and in order, from 1 to {MAX_GROUPS:,}")
-        return int(low), int(high)
-    if not (low * 10**_BOUND_EXPONENT >= 1 and low <= high <= 10**_BOUND_EXPONENT):
-        raise ValueError(
-            f"{name}: {describe(pair)} must be in order, from 1e-{_BOUND_EXPONENT} to 1e+{_BOUND_EXPONENT}"
-        )
-    return low, high

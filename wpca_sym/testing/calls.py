@@ -10,6 +10,7 @@ from wpca_sym.results import Prediction
 from wpca_sym.scalars import describe
 from wpca_sym.testing.batches import Batch
 from wpca_sym.testing.judgement import FIELDS, Answers
+from wpca_sym.testing.reference import RESULTS
 
 Function = Callable[..., Any]
 
@@ -28,13 +29,13 @@ def call(function: Function, batch: Batch, row: int = 0) -> dict[str, Any]:
     """The fields that the function returns for one case, as floats."""
     try:
         result = function(**batch.arguments(row))
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # an exit with status 0 would look like a pass
         frames = traceback.extract_tb(error.__traceback__)[1:]
         place = f" (in {frames[0].name}, line {frames[0].lineno})" if frames else ""
         raise Fault(f"raised {type(error).__name__}: {error}{place}") from None
     fields = result.as_dict() if isinstance(result, Prediction) else result
-    if not isinstance(fields, Mapping) or not fields:
-        raise Fault(f"returned {describe(result)}, not a mapping with any of {', '.join(FIELDS)}")
+    if not isinstance(fields, Mapping) or fields.keys() <= {"weights"}:  # the weights are only an echo
+        raise Fault(f"returned {describe(result)}, not a mapping with any of {', '.join(RESULTS)}")
     return {name: _read_field(name, value, batch.groups) for name, value in fields.items()}
 
 

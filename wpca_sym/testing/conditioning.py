@@ -15,7 +15,7 @@ from wpca_sym.testing.reference import FLAG, Values
 
 Floats = NDArray[np.float64]
 
-_RESOLVED = 1e-13
+_POLE_ROUNDING = 2 * np.finfo(np.float64).eps
 
 
 class Sensitivity(NamedTuple):
@@ -76,12 +76,12 @@ class _AtRoot:
 
 
 def _distances(poles: Floats, masses: Floats, power: int) -> Floats:
-    """From a root at 1 to each pole. Where rounding has hidden t, the root's equation gives it back."""
+    """From a root at 1 to each pole. The root's equation gives back what rounding has hidden of t."""
     top = poles.max(axis=1, keepdims=True)
     gaps, t = top - poles, np.maximum(1 - top, 0)
     rest = 1 - _row_sums(np.where(gaps > 0, masses / (t + gaps) ** power, 0))
     solved = (_row_sums(masses * (gaps == 0)) / rest) ** (1 / power)
-    return gaps + np.where(t > _RESOLVED, t, np.fmin(abs(solved), _RESOLVED))
+    return gaps + np.fmax(np.fmin(abs(solved), t + _POLE_ROUNDING), t - _POLE_ROUNDING)
 
 
 def _row_sums(array: Floats) -> Floats:

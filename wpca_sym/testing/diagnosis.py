@@ -6,7 +6,7 @@ The messages are ASCII, so that a build log in any encoding can hold them.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from itertools import product
+from itertools import permutations, product
 from statistics import median_low
 from typing import Any
 
@@ -48,6 +48,10 @@ _INPUT_SLIPS: dict[str, dict[str, Change]] = {
     "weights": {
         "the weights are squared, but they are the paper's w^2 already": lambda batch: batch.weights**2,
         "the weights' square roots are used: w where w^2 is meant": lambda batch: batch.weights**0.5,
+        "the weights are ignored": lambda batch: np.ones_like(batch.weights),
+        "the weights are inverted, but they multiply the samples' outer products": lambda batch: (
+            1 / batch.weights
+        ),
         **_rescaling("sum(p w) = 1", lambda batch: (batch.proportions * batch.weights).sum(axis=1)),
         **_rescaling("a sum of 1", lambda batch: batch.weights.sum(axis=1)),
         **_rescaling("a mean of 1", lambda batch: batch.weights.mean(axis=1)),
@@ -72,11 +76,16 @@ def _squaring(*names: str) -> Repair:
     return lambda batch, got, expected: {name: got[name] * abs(got[name]) for name in names if name in got}
 
 
+def _swap(batch: Batch, got: Values, expected: Values) -> Values:
+    return {name: got.get(other, got[name]) for name, other in permutations(RECOVERIES) if name in got}
+
+
 _OUTPUT_SLIPS: dict[str, Repair] = {
     "the clip below the threshold is missing: where beta <= alpha, both recoveries are 0 and the eigenvalue "
     "is taken at alpha": _clip,
     "a recovery is given as a cosine, but it is the squared cosine": _squaring(*RECOVERIES),
     "the eigenvalue is given as an amplitude, but it is the squared amplitude": _squaring("eigenvalue"),
+    "component_recovery and score_recovery are swapped": _swap,
 }
 
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wpca_sym.testing.batches import Batch
-from wpca_sym.testing.builders import DEFAULT_CASES, Builder, Choices, sample_regions
+from wpca_sym.testing.builders import Builder, Choices, sample_regions
 from wpca_sym.testing.calls import Function, answer, format_call, read_function
 from wpca_sym.testing.diagnosis import diagnose
-from wpca_sym.testing.judgement import DEFAULT_TOLERANCE, Answers, Judged, judge, read_tolerance
+from wpca_sym.testing.judgement import Answers, Judged, judge
+from wpca_sym.testing.options import DEFAULT_CASES, DEFAULT_TOLERANCE, read_tolerance
 from wpca_sym.testing.reference import proven_reference
 from wpca_sym.testing.report import CALL, AccuracyReport, describe_failure, summarise
 from wpca_sym.testing.shrinking import shrink

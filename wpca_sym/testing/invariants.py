@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wpca_sym.results import OUTPUTS
-from wpca_sym.scalars import describe
 from wpca_sym.testing.batches import GROUPED_INPUTS, Batch
-from wpca_sym.testing.builders import read_bounds, sample_regions
+from wpca_sym.testing.builders import sample_regions
 from wpca_sym.testing.calls import Fault, Function, call, format_call, read_function
-from wpca_sym.testing.judgement import DEFAULT_TOLERANCE, read_tolerance
+from wpca_sym.testing.options import DEFAULT_TOLERANCE, read_bounds, read_names, read_tolerance
 from wpca_sym.testing.reference import FLAG, RECOVERIES, RESULTS
 from wpca_sym.testing.shrinking import shrink
 from wpca_sym.weights import relative_weights
@@ -98,10 +97,7 @@ def check_invariants(
     """
     __tracebackhide__ = True
     function, tolerance = read_function(function), read_tolerance(tolerance)
-    names = [invariants] if isinstance(invariants, str) else list(invariants)
-    for name in names or [""]:
-        if name not in INVARIANTS:
-            raise ValueError(f"invariants: {describe(name)} is not known; use {', '.join(INVARIANTS)}")
+    names = read_names("invariant", invariants, INVARIANTS)
     most_groups = read_bounds("groups", bounds["groups"])[1] if bounds.get("groups") is not None else np.inf
 
     def breach(case: Batch) -> str | None:

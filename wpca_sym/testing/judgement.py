@@ -1,18 +1,15 @@
 """Decide which results are right, allowing for the conditioning of each output at its input."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym.scalars import describe
 from wpca_sym.testing.batches import Batch
 from wpca_sym.testing.conditioning import sensitivities
 from wpca_sym.testing.reference import FLAG, RECOVERIES, RESULTS, Reference, Values
 
-DEFAULT_TOLERANCE = 1e-9
 FIELDS = (*RESULTS, "weights")
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -63,21 +60,6 @@ class Judged:
         failed = np.zeros(self.answers.batch.rows, dtype=bool)
         failed[list(self.answers.faults)] = True
         return np.logical_or.reduce([failed, *(score.failed for score in self.scores.values())])
-
-
-def read_tolerance(tolerance: Any) -> float:
-    if not isinstance(tolerance, float | int | np.floating) or not 0 < tolerance < 1:
-        raise ValueError(f"tolerance: {describe(tolerance)} is not a number between 0 and 1")
-    return float(tolerance)
-
-
-def read_outputs(names: str | Iterable[str] | None) -> list[str]:
-    """Some names of results, in the usual order. None means all."""
-    chosen = RESULTS if names is None else [names] if isinstance(names, str) else list(names)
-    for name in chosen or [""]:
-        if name not in RESULTS:
-            raise ValueError(f"outputs: {describe(name)} is not a known output; use {', '.join(RESULTS)}")
-    return [name for name in RESULTS if name in chosen]
 
 
 @np.errstate(all="ignore")

@@ -83,8 +83,8 @@ def below_threshold(draw: Draw) -> Batch:
 
 def clustered_poles(draw: Draw) -> Batch:
     batch = ordinary(draw)
-    offsets = draw.shifted(draw.exactly(draw.integer(0, 9, grouped=True)), -draw.integer(2, 16))
-    return batch._replace(weights=draw.number("0.1", 10) * (1 + offsets) / batch.noise_variances)
+    factors = _nearly_ones(draw)
+    return batch._replace(weights=draw.number("0.1", 10) * factors / batch.noise_variances)
 
 
 def vanishing_group(draw: Draw) -> Batch:
@@ -116,6 +116,13 @@ def no_signal(draw: Draw) -> Batch:
     return batch._replace(signal_variance=0 * batch.signal_variance)
 
 
+def similar_noise(draw: Draw) -> Batch:
+    """Where code is tempted to take a short cut for equal variances, though the weights differ."""
+    batch = ordinary(draw)
+    factors = _nearly_ones(draw) ** draw.integer(0, 1).astype(batch.weights.dtype)
+    return batch._replace(noise_variances=batch.noise_variances[:, :1] * factors)
+
+
 class Region(NamedTuple):
     build: Callable[[Draw], Batch]
     groups: tuple[int, int] = (1, 5)
@@ -138,6 +145,7 @@ DEFINITIONS = {
     "empty_groups": Region(empty_groups, least_groups=2),
     "no_signal": Region(no_signal, constructed=("signal_variance",)),
     "many_groups": Region(ordinary, groups=(8, 40), least_groups=8),
+    "similar_noise": Region(similar_noise, least_groups=2, constructed=("noise_variances",)),
 }
 REGIONS = tuple(DEFINITIONS)
 """The names of the regions."""
@@ -150,6 +158,10 @@ def mildest_first(region: str) -> int:
 
 def _sometimes_equal(draw: Draw, weights: NDArray[Any]) -> NDArray[Any]:
     return np.where(draw.integer(0, 7) == 0, weights[:, :1], weights)
+
+
+def _nearly_ones(draw: Draw) -> NDArray[Any]:
+    return 1 + draw.shifted(draw.exactly(draw.integer(0, 9, grouped=True)), -draw.integer(2, 16))
 
 
 def _critical_signal_variance(batch: Batch) -> NDArray[np.float64]:

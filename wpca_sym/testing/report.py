@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from wpca_sym.results import OUTPUTS
 from wpca_sym.testing.conditioning import sensitivities
-from wpca_sym.testing.judgement import DEFAULT_TOLERANCE, Judged, Score
+from wpca_sym.testing.judgement import Judged, Score
+from wpca_sym.testing.options import DEFAULT_TOLERANCE
 from wpca_sym.testing.reference import FLAG
 from wpca_sym.testing.regions import mildest_first
 

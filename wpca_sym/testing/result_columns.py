@@ -105,9 +105,11 @@ def _from_text(name: str, cells: list[str], decimal_comma: bool) -> Any:
     if name in GROUPED_INPUTS:
         cells = list(map(str.strip, cells))
         if (text := " ".join(cells)) != tables.single_spaced(text):
-            cells = list(map(tables.single_spaced, cells))
+            cells, text = list(map(tables.single_spaced, cells)), tables.single_spaced(text)
         lengths = [cell.count(" ") + 1 if cell else 0 for cell in cells]
-        return _lists(lengths, partial(read_numbers, " ".join(cells), " ", decimal_comma))
+        # A spreadsheet gives its own decimal mark to a lone number, and leaves a list as it came.
+        text = text.replace(",", ".") if decimal_comma else text
+        return _lists(lengths, partial(read_numbers, text, " ", False))
     return read_numbers("\0".join(cells), "\0", decimal_comma, _WORDS.get(name, MISSING))
 
 

@@ -14,7 +14,8 @@ from wpca_sym.model import Model
 from wpca_sym.tables import naming, open_lines
 from wpca_sym.testing.batches import BATCH_GROUPS, GROUPED_INPUTS, INPUTS, Batch
 from wpca_sym.testing.diagnosis import diagnose
-from wpca_sym.testing.judgement import DEFAULT_TOLERANCE, Answers, Judged, judge, read_outputs, read_tolerance
+from wpca_sym.testing.judgement import Answers, Judged, judge
+from wpca_sym.testing.options import DEFAULT_TOLERANCE, read_outputs, read_tolerance
 from wpca_sym.testing.reference import Reference, quick_reference
 from wpca_sym.testing.regions import REGIONS
 from wpca_sym.testing.report import AccuracyReport, summarise

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from wpca_sym.model import Model
 from wpca_sym.testing.batches import Batch
-from wpca_sym.testing.builders import Builder, Choices, read_bounds, read_regions
+from wpca_sym.testing.builders import Builder, Choices, read_regions
 from wpca_sym.testing.draws import Draw
+from wpca_sym.testing.options import read_bounds
 from wpca_sym.weights import WEIGHTINGS
 
 

@@ -1,20 +1,20 @@
 """Write seeded cases with their true values, in the format of docs/other-languages.md."""
 
+import csv
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TextIO
 
 from wpca_sym.files import replacing
 from wpca_sym.scalars import describe
 from wpca_sym.testing.batches import GROUPED_INPUTS, INPUTS, Batch
-from wpca_sym.testing.builders import DEFAULT_CASES, read_regions, sample_regions
-from wpca_sym.testing.judgement import read_outputs
+from wpca_sym.testing.builders import read_regions, sample_regions
+from wpca_sym.testing.options import DEFAULT_CASES, read_outputs
 from wpca_sym.testing.reference import FLAG, quick_reference
 
 CASE, TOTAL, REGION = "case", "total_cases", "region"
-_FORMATS = ("csv", "jsonl")
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 Columns = dict[str, list[Any]]
@@ -43,8 +43,8 @@ def write_vectors(
     """
     path = Path(file) if isinstance(file, str | os.PathLike) else None
     file_format = file_format or ("jsonl" if path and path.suffix.lower() in _JSON_SUFFIXES else "csv")
-    if file_format.lower() not in _FORMATS:
-        raise ValueError(f"format: {describe(file_format)} is not known; use {' or '.join(_FORMATS)}")
+    if file_format.lower() not in _WRITERS:
+        raise ValueError(f"format: {describe(file_format)} is not known; use {' or '.join(_WRITERS)}")
     if path and path.is_file() and path.stat().st_size and not overwrite:
         raise FileExistsError(f"{path} exists and may hold results; choose another name, or overwrite it")
     names, outputs = [builder.region for builder in read_regions(regions, bounds)], read_outputs(outputs)
@@ -54,9 +54,7 @@ def write_vectors(
         for builder, choices in sample_regions(names, bounds, cases_per_region, seed, progress):
             batch = builder.build(choices)
             columns = _columns(batch, builder.region, outputs, done, total)
-            stream.writelines(
-                _csv_lines(columns, not done) if file_format.lower() == "csv" else _json_lines(columns)
-            )
+            _WRITERS[file_format.lower()](stream, columns, not done)
             done += batch.rows
         return done
 
@@ -84,18 +82,17 @@ def _columns(batch: Batch, region: str, outputs: list[str], done: int, total: in
     }
 
 
-def _csv_lines(columns: Columns, with_header: bool) -> Iterator[str]:
-    def cells(values: list[Any]) -> Iterable[str]:
-        if isinstance(values[0], list):
-            return (" ".join(map(str, numbers)) for numbers in values)
-        return [""] * len(values) if values[0] is None else map(str, values)
-
-    if with_header:
-        yield ",".join(columns) + "\n"
-    for row in zip(*map(cells, columns.values()), strict=True):
-        yield ",".join(row) + "\n"
+def _write_csv(stream: TextIO, columns: Columns, is_first: bool) -> None:
+    writer = csv.writer(stream, lineterminator="\n")
+    if is_first:
+        writer.writerow(columns)
+    lists = {name: [" ".join(map(str, numbers)) for numbers in columns[name]] for name in GROUPED_INPUTS}
+    writer.writerows(zip(*(columns | lists).values(), strict=True))
 
 
-def _json_lines(columns: Columns) -> Iterator[str]:
+def _write_json(stream: TextIO, columns: Columns, is_first: bool) -> None:
     for row in zip(*columns.values(), strict=True):
-        yield json.dumps(dict(zip(columns, row, strict=True))) + "\n"
+        stream.write(json.dumps(dict(zip(columns, row, strict=True))) + "\n")
+
+
+_WRITERS = {"csv": _write_csv, "jsonl": _write_json}
