@@ -49,7 +49,7 @@ def simplest(constant: Expr) -> Expr:
         pass
     if is_safe and not is_long(constant):
         return constant
-    return sympy.S.Zero if is_zero(constant) else Guarded(constant)
+    return sympy.S.Zero if not is_safe and is_zero(constant) else Guarded(constant)
 
 
 def _formula(problem: Problem, output: str, above_threshold: bool = True) -> Expr:
