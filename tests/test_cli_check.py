@@ -139,6 +139,7 @@ FORMS = {
         rewritten(rows, ["above_threshold"], lambda x: str(bool(x)).upper())
     ),
     "loose lists": lambda rows: as_csv(rewritten(rows, LISTS, lambda cell: cell.replace(" ", "  "))),
+    "no-break spaces": lambda rows: as_csv(rows).replace(" ", "\N{NO-BREAK SPACE}"),
     "wrong references": lambda rows: as_csv(rewritten(rows, ["expected_beta"], lambda _: "?")),
     "R's write.table": lambda rows: (
         " ".join(rows[0])

@@ -61,6 +61,11 @@ def test_the_table(cli):
     assert rows[-1] == ["3", "(below", "threshold)", "-", "0.0000", "0.0000", "+0.0000"]
 
 
+def test_a_group_keeps_its_first_spelling(cli):
+    groups = json.loads(cli("fit", "european.csv", "--noise-groups", "site", "--json").out)["groups"]
+    assert [(group["label"], group["samples"]) for group in groups] == [("LAB.", 30), ("field", 90)]
+
+
 def test_pure_noise(cli):
     np.save("noise.npy", draw((120, 12), []).X)
     done = cli("fit", "noise.npy", "--plot", "spectrum.svg", "--save-components", "none.csv")

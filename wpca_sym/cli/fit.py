@@ -1,6 +1,5 @@
 """`wpca-sym fit`."""
 
-from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -55,7 +54,8 @@ def fit(
     Columns go by name, or by number from 1. With no noise column, each sample's variance is estimated.
     """
     from wpca_sym.pca import weighted_pca
-    from wpca_sym.pca.files import check_format, read_data
+    from wpca_sym.pca.files import read_data
+    from wpca_sym.pca.saving import check_format
 
     _check_distinct([file, save_components, save_scores, plot])
     for path in filter(None, (save_components, save_scores)):
@@ -69,16 +69,15 @@ def fit(
             header=header,
             progress=report,
         )
-    labels = None if noise_groups is None else data.noise
     result = weighted_pca(
         data.samples,
         int(n_components) if n_components.strip().isdecimal() else n_components.lower(),
         parse_name(weighting),
-        noise_groups=labels,
-        noise_variance=data.noise if labels is None else None,
+        noise_groups=data.noise_groups,
+        noise_variance=data.noise_variance,
         center=center,
     )
-    summary = _summarise(result, labels)
+    summary = _summarise(result, data)
     _save(result, data, save_components, save_scores, plot)
     if as_json:
         print_json(as_document(summary))
@@ -98,7 +97,7 @@ def _save(
 ) -> None:
     """No file is replaced until all have been written."""
     from wpca_sym.files import replacing
-    from wpca_sym.pca.files import write_matrix
+    from wpca_sym.pca.saving import write_matrix
 
     with ExitStack() as files:
         if components:
@@ -114,21 +113,21 @@ def _save(
                 spectrum(figure.add_subplot(), result, data.samples)
 
 
-def _summarise(result: "Fit", labels: Any) -> dict[str, Any]:
+def _summarise(result: "Fit", data: "DataFile") -> dict[str, Any]:
     import numpy as np
 
     noise, predicted = result.noise_variance, result.recovery_by_weighting
-    groups = defaultdict(list)
-    for label, variance in zip([] if labels is None else labels.tolist(), noise.tolist(), strict=False):
-        groups[label].append(variance)
+    groups = []
+    if data.noise_groups is not None:
+        groups = np.split(noise[np.argsort(data.noise_groups)], np.bincount(data.noise_groups).cumsum()[:-1])
     return {
         "samples": len(noise),
         "dimension": len(result.mean),
         "weighting": result.weighting,
         "noise_variance": {"min": noise.min(), "median": np.median(noise), "max": noise.max()},
         "groups": [
-            {"label": _label_text(label), "samples": len(variances), "noise_variance": np.median(variances)}
-            for label, variances in groups.items()
+            {"label": label, "samples": len(variances), "noise_variance": np.median(variances)}
+            for label, variances in zip(data.labels, groups, strict=True)
         ],
         "bulk_edge": result.bulk_edge,
         "components": [
@@ -143,11 +142,6 @@ def _summarise(result: "Fit", labels: Any) -> dict[str, Any]:
             for rank, recovery in enumerate(result.predicted_recovery)
         ],
     }
-
-
-def _label_text(label: Any) -> str:
-    """A .npy file holds its labels as floats."""
-    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
 
 
 def _print(summary: dict[str, Any], source: str) -> None:

@@ -1,12 +1,9 @@
-"""Read samples from a delimited or .npy file, and write matrices to one. Rows and columns count from 1."""
+"""Read samples from a delimited or .npy file. Rows and columns count from 1."""
 
-import csv
-import re
-import sys
 import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +12,18 @@ from wpca_sym.pca.products import Array
 from wpca_sym.scalars import describe
 from wpca_sym.tables import Rows, Table, naming, open_lines, read_table
 
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_FORMULA = re.compile(r"(?![+-][\d.]+$)\s*[=+@-]")
 _NO_COLUMNS = "the file has no columns of numbers left to fit"
 
 
 class DataFile(NamedTuple):
-    """Samples, with the names of their columns, and the column that describes their noise if there is one."""
+    """Samples, the names of their columns, and what the file says of their noise."""
 
     samples: Array
     names: list[str]
-    noise: Array | None
+    noise_variance: Array | None = None
+    noise_groups: Array | None = None
+    """For each sample, a position in `labels`."""
+    labels: Sequence[str] = ()
 
 
 def read_data(
@@ -50,45 +48,28 @@ def read_data(
             return _read_text(table, noise, noise_variance is not None, ignore)
 
 
-def check_format(path: Path) -> None:
-    if path.suffix.lower() not in (*_SEPARATORS, ".npy"):
-        raise ValueError(f"cannot write {path}: its name must end in .csv, .tsv or .npy")
-
-
-def write_matrix(path: Path, matrix: Array, names: Sequence[str]) -> None:
-    """Text gets a header of `names`, and every digit of the numbers."""
-    check_format(path)
-    if path.suffix.lower() == ".npy":
-        with path.open("wb") as binary:
-            np.save(binary, matrix)
-        return
-    if matrix.dtype.kind == "c":
-        raise ValueError(f"cannot write {path.name}: complex numbers need a .npy file")
-    with path.open("w", encoding="utf-8", newline="") as text:
-        writer = csv.writer(text, delimiter=_SEPARATORS[path.suffix.lower()], lineterminator="\n")
-        # A leading apostrophe keeps a spreadsheet from running a name as a formula.
-        writer.writerow(f"'{name}" if _FORMULA.match(name) else name for name in names)
-        writer.writerows(row.tolist() for row in matrix)
-
-
 def _read_text(table: Table, noise: str | None, is_variance: bool, ignore: Sequence[str]) -> DataFile:
     at = None if noise is None else table.column(noise)
     others = {at, *map(table.column, ignore)}
     columns = _sample_columns(table, others)
     blank = sorted(set(range(bool(table.header), table.width)) - others - set(columns))  # not an index
     numbers, described = bytearray(), []  # a bytearray grows in place, where joining arrays would copy them
+    labels: dict[str, int] = {}
     for rows in table.blocks():
         numbers += rows.numbers(columns).data
         for column in blank:
             filled = [bool(cell.strip()) for cell in rows.cells[column :: table.width]]
             rows.refuse(filled, column, "is in a column that is mostly empty; leave it out with --ignore")
         if at is not None:
-            described += _variances(rows, at) if is_variance else _labels(rows, at)
+            described.append(_variances(rows, at) if is_variance else _groups(rows, at, labels))
     samples = np.frombuffer(numbers).reshape(-1, len(columns))
     titles = [table.header[column] if table.header else _default_name(column) for column in columns]
     if at is None:
-        return DataFile(samples, titles, None)
-    return DataFile(samples, titles, np.array(described) if is_variance else _in_one_spelling(described))
+        return DataFile(samples, titles)
+    if is_variance:
+        return DataFile(samples, titles, np.concatenate(described))
+    groups, spellings = _in_one_spelling(list(labels))
+    return DataFile(samples, titles, None, groups[np.concatenate(described)], spellings)
 
 
 def _default_name(column: int) -> str:
@@ -108,26 +89,26 @@ def _sample_columns(table: Table, others: set[int | None]) -> list[int]:
     return columns
 
 
-def _labels(rows: Rows, column: int) -> list[Any]:
-    labels = rows.texts(column)
-    rows.refuse([not label for label in labels], column, "is missing")
-    return list(map(sys.intern, labels))
+def _groups(rows: Rows, column: int, labels: dict[str, int]) -> Array:
+    """Each row's position in `labels`, which takes in any new ones."""
+    texts = rows.texts(column)
+    if "" in texts:
+        raise rows.error(texts.index(""), column, "is missing")
+    return np.array([labels.setdefault(text, len(labels)) for text in texts])
 
 
-def _variances(rows: Rows, column: int) -> list[Any]:
+def _variances(rows: Rows, column: int) -> Array:
     variances = rows.numbers([column])[:, 0]
     rows.refuse(variances < 0, column, "is negative, and a variance cannot be")
-    return variances.tolist()
+    return variances
 
 
-def _in_one_spelling(labels: list[str]) -> Array:
-    """Labels that differ only in letter case, Unicode form or a full stop name one group."""
-    firsts: dict[str, str] = {}
-    spellings = {
-        label: firsts.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
-        for label in dict.fromkeys(labels)
-    }
-    return np.array([spellings[label] for label in labels], object)
+def _in_one_spelling(labels: list[str]) -> tuple[Array, list[str]]:
+    """Each label's group, and each group's first label. Case, Unicode form and a full stop are ignored."""
+    keys = [unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in labels]
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    groups = np.array([numbers[key] for key in keys])
+    return groups, [labels[first] for first in np.unique(groups, return_index=True)[1]]
 
 
 def _read_npy(path: Path, noise: str | None, is_variance: bool, ignore: Sequence[str]) -> DataFile:
@@ -152,12 +133,17 @@ def _read_npy(path: Path, noise: str | None, is_variance: bool, ignore: Sequence
     # A run of columns stays on the disk.
     samples = array[:, columns[0] : columns[-1] + 1] if np.ptp(columns) < len(columns) else array[:, columns]
     _check_cells(samples, columns)
-    if noise is not None:
-        _check_cells(array[:, others[:1]], others)
-    values = None if noise is None else array[:, others[0]].real
-    if values is not None and is_variance and (values < 0).any():
+    titles = list(map(_default_name, columns.tolist()))
+    if noise is None:
+        return DataFile(samples, titles)
+    _check_cells(array[:, others[:1]], others)
+    values = array[:, others[0]].real
+    if not is_variance:
+        labels, groups = np.unique(values, return_inverse=True)
+        return DataFile(samples, titles, None, groups, [str(label).removesuffix(".0") for label in labels])
+    if (values < 0).any():
         raise ValueError(f"row {np.argmax(values < 0) + 1}, column {noise}: the variance is negative")
-    return DataFile(samples, list(map(_default_name, columns.tolist())), values)
+    return DataFile(samples, titles, values)
 
 
 def _check_cells(cells: Array, columns: Array | list[int]) -> None:

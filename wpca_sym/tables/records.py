@@ -79,7 +79,9 @@ def cut(text: str, separator: str) -> list[str]:
 
 
 def single_spaced(text: str) -> str:
-    return " ".join(text.split()) if "  " in text or "\t" in text else text.strip()
+    text = text.strip()
+    is_plain = text.isascii() and "  " not in text and "\t" not in text and "\n" not in text
+    return text if is_plain else " ".join(text.split())
 
 
 def _unquoted(line: str, separator: str, following: Iterator[tuple[int, str]]) -> str:

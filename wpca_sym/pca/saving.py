@@ -1,0 +1,34 @@
+"""Write a matrix of results as CSV, TSV or .npy."""
+
+import csv
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from wpca_sym.pca.products import Array
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_FORMULA = re.compile(r"(?![+-][\d.]+$)\s*[=+@-]")
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in (*_SEPARATORS, ".npy"):
+        raise ValueError(f"cannot write {path}: its name must end in .csv, .tsv or .npy")
+
+
+def write_matrix(path: Path, matrix: Array, names: Sequence[str]) -> None:
+    """Text gets a header of `names`, and every digit of the numbers."""
+    check_format(path)
+    if path.suffix.lower() == ".npy":
+        with path.open("wb") as binary:
+            np.save(binary, matrix)
+        return
+    if matrix.dtype.kind == "c":
+        raise ValueError(f"cannot write {path.name}: complex numbers need a .npy file")
+    with path.open("w", encoding="utf-8", newline="") as text:
+        writer = csv.writer(text, delimiter=_SEPARATORS[path.suffix.lower()], lineterminator="\n")
+        # A leading apostrophe keeps a spreadsheet from running a name as a formula.
+        writer.writerow(f"'{name}" if _FORMULA.match(name) else name for name in names)
+        writer.writerows(row.tolist() for row in matrix)
