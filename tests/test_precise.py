@@ -191,3 +191,18 @@ def test_printed_bounds_are_rounded_outwards():
 def test_bad_digits(digits):
     with pytest.raises((ValueError, TypeError), match="digits"):
         precise.predict(TALK, "optimal", digits=digits)
+
+
+@pytest.mark.parametrize(
+    ("variances", "kept"),
+    [
+        ([1, sympy.cos(sympy.Rational(1, 10**100))], [0, 2]),
+        ([sympy.sqrt(2), sympy.sqrt(2 + sympy.Rational(1, 10**500))], [2, 0]),
+        ([sympy.log(4), 2 * sympy.log(2)], [1, 1]),
+    ],
+)
+def test_the_cleanest_of_constants_that_nearly_agree(variances, kept):
+    model = Model(
+        samples_per_dimension=9, proportions=[0.5, 0.5], noise_variances=variances, signal_variance=9
+    )
+    assert precise.predict(model, "cleanest").weights.tolist() == kept

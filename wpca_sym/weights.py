@@ -14,6 +14,8 @@ from wpca_sym.scalars import describe
 
 WEIGHTINGS = ("uniform", "inverse_variance", "optimal", "cleanest")
 
+_COMPARISON_BITS = 4096
+
 
 def read_weights(model: Model, weights: Any) -> tuple[str | NDArray[Any], tuple[int, ...]]:
     """The checked name or array, and the batch shape that it has together with the model."""
@@ -48,7 +50,7 @@ def relative_weights(
     if name == "cleanest" or zero in present:
         least = zero if zero in present else _least(present)
         return [
-            one if p != 0 and _equal(v, least) else zero
+            one if p != 0 and _comparable(v - least) == 0 else zero
             for p, v in zip(proportions, noise_variances, strict=True)
         ]
     if name == "inverse_variance":
@@ -61,21 +63,27 @@ def relative_weights(
     ]
 
 
-def _equal(first: Any, second: Any) -> bool:
-    """SymPy's == compares forms, so it misses that (1 + √2)² is 3 + 2√2."""
-    difference = first - second
-    return difference == 0 or (getattr(difference, "is_number", False) and bool(difference.equals(0)))
-
-
 def _least(variances: Sequence[Any]) -> Any:
     least = variances[0]
     try:
         for variance in variances:
-            if not _equal(variance, least) and variance - least < 0:
+            if _comparable(variance - least) < 0:
                 least = variance
     except TypeError:
         raise ValueError(
-            "weights: 'cleanest' needs the order of noise_variances, which their symbols leave open; "
-            "give weights of 0 and 1 instead"
+            "weights: 'cleanest' needs the order of noise_variances, which their symbols or constants leave "
+            "open; give weights of 0 and 1 instead"
         ) from None
     return least
+
+
+def _comparable(difference: Any) -> Any:
+    """A constant as a number of its sign. SymPy's == misses that (1 + √2)² is 3 + 2√2, and its < can err."""
+    if not getattr(difference, "is_number", False) or difference.is_Rational:
+        return difference
+    from wpca_sym.balls import precision, to_ball
+
+    with precision(_COMPARISON_BITS):
+        if abs(ball := to_ball(difference)) > 0:
+            return 1 if ball > 0 else -1
+    return 0 if difference.equals(0) else difference

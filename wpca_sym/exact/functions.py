@@ -40,7 +40,9 @@ class Polynomials(NamedTuple):
 
 def rational_functions(model: Model, weights: Any, x: Symbol = X) -> RationalFunctions:
     """A, B and C as sums of partial fractions in `x`, with equal poles merged."""
-    terms = _terms_free_of(x, model, weights)
+    case = _case_free_of(x, model, weights)
+    scale = weight_scale(case)
+    terms = merged_terms(case._replace(weights=[scale * weight for weight in case.weights]))
     distances = [x - term.pole for term in terms]
     return RationalFunctions(
         *(function(terms, distances) for function in (formulas.A, formulas.B, formulas.C))
@@ -49,11 +51,12 @@ def rational_functions(model: Model, weights: Any, x: Symbol = X) -> RationalFun
 
 def polynomials(model: Model, weights: Any, x: Symbol = X) -> Polynomials:
     """The polynomials in `x` that have the same roots as A and B."""
-    terms = _terms_free_of(x, model, weights)
+    case = _case_free_of(x, model, weights)
+    terms, scale = merged_terms(case), weight_scale(case)
     poles = [term.pole for term in terms]
     return Polynomials(
-        numerator([term.edge_mass for term in terms], poles, 2, x),
-        numerator([term.signal_mass for term in terms], poles, 1, x),
+        numerator([term.edge_mass for term in terms], poles, 2, x, scale),
+        numerator([term.signal_mass for term in terms], poles, 1, x, scale),
     )
 
 
@@ -116,10 +119,9 @@ def is_tie(case: Case) -> bool:
         ) from None
 
 
-def _terms_free_of(x: Symbol, model: Model, weights: Any) -> list[formulas.Term]:
+def _case_free_of(x: Symbol, model: Model, weights: Any) -> Case:
     case = single_case(model, weights)
-    scale = weight_scale(case)
-    terms = merged_terms(case._replace(weights=[scale * weight for weight in case.weights], normalise=False))
-    if any(symbol.name == x.name for term in terms for number in term for symbol in number.free_symbols):
+    numbers = (number for term in case.terms(to_sympy) for number in term)
+    if any(symbol.name == x.name for number in numbers for symbol in number.free_symbols):
         raise ValueError(f"x: the model already has a symbol named {x}; pass another symbol as x")
-    return terms
+    return case

@@ -3,7 +3,7 @@
 from typing import Any
 
 import sympy
-from sympy import Expr, Poly, Symbol
+from sympy import Expr, Poly, S, Symbol
 
 from wpca_sym.scalars import is_symbolic
 
@@ -11,19 +11,22 @@ MAX_EXPANSION = 700
 """A bound on poles² × symbols, counting the poles with symbols, for an expanded polynomial."""
 
 
-def numerator(masses: list[Expr], poles: list[Expr], power: int, x: Symbol) -> Poly:
-    """In lowest terms. Poles that differ only in form merge here, in the domain."""
-    _check_expansion(poles)
-    numbers = [*masses, *poles]
+def numerator(masses: list[Expr], poles: list[Expr], power: int, x: Symbol, scale: Expr = S.One) -> Poly:
+    """In lowest terms, with its roots multiplied by `scale`, which comes last because it can be very long.
+
+    Poles that differ only in form merge here, in the domain.
+    """
+    _check_expansion([scale * pole for pole in poles])
+    numbers = [scale, *masses, *poles]
     # SymPy finds no number field for a RealRoot.
     extension = not any(number.has(sympy.CRootOf) for number in numbers)
-    domain, elements = sympy.construct_domain(numbers, field=True, extension=extension or None)
+    domain, (factor, *elements) = sympy.construct_domain(numbers, field=True, extension=extension or None)
     merged: dict[Any, Any] = {}
     for mass, pole in zip(elements[: len(masses)], elements[len(masses) :], strict=True):
         if mass:
             merged[pole] = merged.get(pole, domain.zero) + mass
     coefficients = numerator_coefficients(list(merged.values()), list(merged), power, domain.one)
-    return Poly(coefficients[::-1], x, domain=domain)
+    return Poly([number * factor**k for k, number in enumerate(reversed(coefficients))], x, domain=domain)
 
 
 def numerator_coefficients(masses: list[Any], poles: list[Any], power: int, one: Any) -> list[Any]:
