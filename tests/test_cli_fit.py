@@ -151,3 +151,9 @@ def test_the_spectrum_plot():
     assert lines["Below the threshold"].get_xdata().tolist() == [3]
     np.testing.assert_allclose(lines["Not kept"].get_ydata(), eigenvalues[3:])
     assert eigenvalues[1] > lines["Predicted bulk edge"].get_ydata()[0] > eigenvalues[3]
+
+
+def test_a_share_of_the_variance_sets_the_number_of_components(cli):
+    report = json.loads(cli("fit", "bare.csv", "-k", "0.8", "--weighting", "uniform", "--json").out)
+    values = dense_eigenpairs(DATA.X, np.ones(len(DATA.X)), DATA.X.mean(axis=0))[0]
+    assert len(report["components"]) == 1 + np.sum(np.cumsum(values) <= 0.8 * values.sum())

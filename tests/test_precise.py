@@ -187,10 +187,15 @@ def test_printed_bounds_are_rounded_outwards():
     assert bounds.component_recovery.to_text(5) == "[0.49999, 0.50001]"
 
 
-@pytest.mark.parametrize("digits", [0, -1, 10**9, 2.5, "9", True])
+@pytest.mark.parametrize("digits", [0, -1, 10**9, 2.5, "nine", True, None, [9]])
 def test_bad_digits(digits):
     with pytest.raises((ValueError, TypeError), match="digits"):
         precise.predict(TALK, "optimal", digits=digits)
+
+
+@pytest.mark.parametrize("digits", [1e2, "100", Fraction(100)])
+def test_digits_may_be_written_as_any_number(digits):
+    assert precise.predict(TALK, "optimal", digits=digits) == precise.predict(TALK, "optimal", digits=100)
 
 
 @pytest.mark.parametrize(

@@ -252,7 +252,7 @@ LONG = MODEL.replace(noise_variances=[F(7**20000 + 1, 7**20000), 1, 2])
         ((MODEL, "uniform"), {}, ValueError, "regime"),
         *(
             (("low_noise",), {"order": order}, ValueError, "limit of 12")
-            for order in (13, -1, 2.0, True, "2")
+            for order in (13, -1, 2.5, True, "two")
         ),
         (("low_noise", "uniform"), {}, TypeError, "not a Model"),
         (("low_noise", MODEL), {}, TypeError, "needs weights"),

@@ -2,7 +2,7 @@
 
 import copy
 import html
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import accumulate
 from typing import Any, Self
@@ -119,6 +119,19 @@ def format_value(value: Any, digits: int, *, brief: bool = False) -> str:
     if brief and getattr(value, "is_number", False) and _is_long(value):
         return f"{value.evalf(digits)} (exact, but too long to show)"
     return str(value)
+
+
+def aligned(rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
+    """The lines of a table whose first `text_columns` align left, and the rest right."""
+    from rich.cells import cell_len  # Rich's own tables take longer to import than `predict` takes to run
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(position: int, cell: str) -> str:
+        space = " " * (widths[position] - cell_len(cell))
+        return cell + space if position < text_columns else space + cell
+
+    return ["  ".join(padded(*entry) for entry in enumerate(row)) for row in rows]
 
 
 def _is_long(number: Any) -> bool:

@@ -7,6 +7,7 @@ because the engines read them differently. Errors say what is wrong, and callers
 import math
 import re
 import sys
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Complex, Rational
@@ -35,6 +36,16 @@ def read_scalar(value: Any) -> Any:
     if not is_symbolic(number) and number < 0:
         raise ValueError("is negative")
     return number
+
+
+def read_whole(value: Any, name: str, least: int, most: float = math.inf) -> int:
+    """A count or a seed, which may be written as 1e6."""
+    with suppress(TypeError, ValueError):
+        number = value if type(value) is int else as_exact(read_scalar(value))
+        if not isinstance(value, bool) and number % 1 == 0 and least <= number <= most:
+            return int(number)
+    top = "up" if most == math.inf else f"to the limit of {most:{',' if most < 1e9 else '.0e'}}"
+    raise ValueError(f"{name}: {describe(value)} is not a whole number from {least} {top}")
 
 
 def is_symbolic(number: Any) -> bool:

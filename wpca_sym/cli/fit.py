@@ -29,7 +29,10 @@ def fit(
     n_components: Annotated[
         str,
         Option(
-            "--n-components", "-k", metavar="COUNT", help="auto keeps those that stand clear of the noise."
+            "--n-components",
+            "-k",
+            metavar="COUNT",
+            help="Or a share of the variance, as in 0.9. auto keeps those clear of the noise.",
         ),
     ] = "auto",
     weighting: Annotated[
@@ -71,7 +74,7 @@ def fit(
         )
     result = weighted_pca(
         data.samples,
-        int(n_components) if n_components.strip().isdecimal() else n_components.lower(),
+        _parse_count(n_components),
         parse_name(weighting),
         noise_groups=data.noise_groups,
         noise_variance=data.noise_variance,
@@ -83,6 +86,13 @@ def fit(
         print_json(as_document(summary))
     else:
         _print(summary, "given" if noise_variance is not None else "estimated")
+
+
+def _parse_count(text: str) -> int | float | str:
+    try:
+        return int(text) if text.strip().isdecimal() else float(text)
+    except ValueError:
+        return parse_name(text)
 
 
 def _check_distinct(paths: list[Path | None]) -> None:

@@ -14,17 +14,10 @@ def printable(text: str) -> str:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
     """Print cells whole, however narrow the terminal. The first `text_columns` align left, the rest right."""
-    from rich.cells import cell_len  # Rich's own tables take longer to import than `predict` takes to run
+    from wpca_sym.results import aligned
 
-    lines = [list(map(printable, row)) for row in [header, *rows]]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-
-    def padded(position: int, cell: str) -> str:
-        space = " " * (widths[position] - cell_len(cell))
-        return cell + space if position < text_columns else space + cell
-
-    top, *body = ("  ".join(padded(*entry) for entry in enumerate(line)).rstrip() for line in lines)
-    print(top, "-" * (sum(widths) + 2 * len(widths) - 2), *body, sep="\n")
+    top, *body = aligned([list(map(printable, row)) for row in [header, *rows]], text_columns)
+    print(top.rstrip(), "-" * len(top), *map(str.rstrip, body), sep="\n")
 
 
 def as_document(value: Any, *, digits: int = 17, numbers: bool = True) -> Any:

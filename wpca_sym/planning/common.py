@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from wpca_sym import formulas
 from wpca_sym.arrays import as_floats, first_index, locate, read_numbers
-from wpca_sym.scalars import describe
+from wpca_sym.scalars import describe, read_whole
 
 Floats = NDArray[np.float64]
 
@@ -48,12 +48,7 @@ def read_target(value: Any) -> Any:
 
 
 def read_dimension(value: Any) -> int | None:
-    if value is None:
-        return None
-    dimension = read_float(value, "dimension")
-    if dimension < 1 or not dimension.is_integer():
-        raise ValueError(f"dimension: {describe(value)} is not a positive whole number")
-    return int(dimension)
+    return None if value is None else read_whole(value, "dimension", 1, 1e300)
 
 
 def round_down(samples: Any) -> Any:

@@ -15,9 +15,9 @@ from wpca_sym.plot.comparison import noise_map, weighting_curves
 from wpca_sym.plot.scatter import samples
 from wpca_sym.plot.style import LABELS, WEIGHTING_STYLES, saved_figure
 from wpca_sym.plot.sweep import sweep_weights, weight_sweep
-from wpca_sym.scalars import describe
+from wpca_sym.scalars import describe, read_whole
 from wpca_sym.simulation import Simulation, simulate
-from wpca_sym.simulation.design import read_count, read_seed
+from wpca_sym.simulation.design import read_seed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -74,7 +74,7 @@ def talk_figures(
     require("matplotlib", extra="plot")
     if file_format not in FORMATS:
         raise ValueError(f"the format must be one of {', '.join(FORMATS)}, not {describe(file_format)}")
-    plan = TRIALS if trials is None else dict.fromkeys(TRIALS, read_count(trials, "trials"))
+    plan = TRIALS if trials is None else dict.fromkeys(TRIALS, read_whole(trials, "trials", 1))
     seed = read_seed(seed)
     if Path(folder).is_file():
         raise NotADirectoryError(f"cannot draw into {folder}: it is a file, not a folder")

@@ -5,7 +5,6 @@ A float input means the decimal it prints as. mpmath's own precision is never re
 
 import math
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any
 
 from flint import arb
@@ -17,7 +16,7 @@ from wpca_sym.model import PARAMETERS, Model, check_model
 from wpca_sym.precise import engine
 from wpca_sym.precise.enclosure import Enclosure
 from wpca_sym.results import Prediction, Threshold
-from wpca_sym.scalars import describe
+from wpca_sym.scalars import read_whole
 
 __all__ = ["Enclosure", "enclose", "predict", "threshold"]
 
@@ -46,15 +45,6 @@ def threshold(model: Model, weights: Any, *, digits: int = DEFAULT_DIGITS) -> Th
     return _solve(engine.threshold, Threshold, to_mpf, model, weights, digits)
 
 
-def bits_for(digits: int) -> int:
-    """The working bits for a number of digits, which is checked against the limit."""
-    if isinstance(digits, bool) or not isinstance(digits, Integral):
-        raise TypeError(f"digits: {describe(digits)} is not a whole number")
-    if not 1 <= digits <= MAX_DIGITS:
-        raise ValueError(f"digits: {describe(digits)} is outside the supported range, 1 to {MAX_DIGITS:,}")
-    return math.ceil(digits * math.log2(10)) + _SPARE_BITS
-
-
 def _solve(
     solve: Callable[[Case, int], ResultType],
     kind: type[ResultType],
@@ -63,7 +53,8 @@ def _solve(
     weights: Any,
     digits: int,
 ) -> ResultType:
-    bits = bits_for(digits)
+    digits = read_whole(digits, "digits", 1, MAX_DIGITS)
+    bits = math.ceil(digits * math.log2(10)) + _SPARE_BITS
     check_model(model)
     for name in PARAMETERS:
         refuse_symbols(getattr(model, name), name)
@@ -71,4 +62,4 @@ def _solve(
     def solve_one(case: Case) -> ResultType:
         return engine.convert(solve(case, bits), lambda ball: number(ball, bits), object_array)
 
-    return map_cases(solve_one, kind, model, weights).showing(int(digits))
+    return map_cases(solve_one, kind, model, weights).showing(digits)

@@ -4,14 +4,13 @@ import math
 import secrets
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from wpca_sym.arrays import as_floats, read_numbers
+from wpca_sym.arrays import as_floats
 from wpca_sym.model import Model, check_model
-from wpca_sym.scalars import as_exact, describe
+from wpca_sym.scalars import as_exact, describe, read_whole
 from wpca_sym.simulation.blocks import Array
 from wpca_sym.weights import read_weights
 
@@ -49,7 +48,7 @@ class Design:
 def read_design(model: Model, dimension: Any) -> Design:
     signal_variances = read_components(model)
     _, _, noise_variances, _ = model.floats()
-    dimension = read_count(dimension, "dimension")
+    dimension = read_whole(dimension, "dimension", 1, MAX_SIZE)
     if not 1 <= len(signal_variances) <= dimension:
         raise ValueError(
             f"signal_variance must list from 1 to {dimension:,} components, the dimension, "
@@ -72,20 +71,10 @@ def read_components(model: Model) -> Array:
     return np.atleast_1d(signal_variances)
 
 
-def read_count(value: Any, name: str) -> int:
-    """A whole number from 1 to MAX_SIZE, which may be written as 1e12."""
-    number = read_numbers(value, name)
-    if not isinstance(number, float | np.floating | Fraction) or number % 1 or not 1 <= number <= MAX_SIZE:
-        raise ValueError(f"{name} must be a whole number from 1 to {MAX_SIZE:.0e}, not {describe(value)}")
-    return int(number)
-
-
 def read_seed(seed: Any) -> int:
     if seed is None:
         return secrets.randbits(53)  # small enough to survive any reader of JSON
-    if not isinstance(seed, Integral) or int(seed) < 0:
-        raise ValueError(f"seed must be a non-negative integer or None, not {describe(seed)}")
-    return int(seed)
+    return read_whole(seed, "seed", 0)
 
 
 def read_sweep(model: Model, design: Design, weights: Any) -> Array:

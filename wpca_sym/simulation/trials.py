@@ -9,9 +9,9 @@ import numpy as np
 
 from wpca_sym.blas import one_blas_thread
 from wpca_sym.model import Model
-from wpca_sym.scalars import describe
+from wpca_sym.scalars import describe, read_whole
 from wpca_sym.simulation.blocks import Array
-from wpca_sym.simulation.design import check_rank, read_count, read_design, read_seed, read_sweep
+from wpca_sym.simulation.design import MAX_SIZE, check_rank, read_design, read_seed, read_sweep
 from wpca_sym.simulation.distributions import read_distribution
 from wpca_sym.simulation.experiment import Experiment
 from wpca_sym.simulation.memory import BYTES_PER_ENTRY, check_memory, memory_limit
@@ -67,7 +67,8 @@ def simulate(
     design = read_design(model, dimension)
     if design.components > _MAX_COMPONENTS:
         raise ValueError(f"{design.components:,} components are more than the limit of {_MAX_COMPONENTS:,}")
-    trials, seed, sweep = read_count(trials, "trials"), read_seed(seed), read_sweep(model, design, weights)
+    trials = read_whole(trials, "trials", 1, MAX_SIZE)
+    seed, sweep = read_seed(seed), read_sweep(model, design, weights)
     check_rank(design, sweep)
     shape = (trials, *sweep.shape[:-1], len(QUANTITIES) + design.components)
     check_memory(8 * np.prod(shape, dtype=float), f"the results of {trials:,} trials", "run fewer trials")

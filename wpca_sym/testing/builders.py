@@ -1,16 +1,15 @@
 """Build a region's cases from integer choices, within the user's bounds."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym.scalars import describe
+from wpca_sym.scalars import read_whole
 from wpca_sym.testing.batches import BATCH_GROUPS, Batch
 from wpca_sym.testing.draws import Draw
-from wpca_sym.testing.options import MAX_CASES, read_bounds, read_names
+from wpca_sym.testing.options import read_bounds, read_cases, read_names
 from wpca_sym.testing.regions import DEFINITIONS, REGIONS
 
 
@@ -91,13 +90,8 @@ def sample_regions(
 ) -> Iterator[tuple[Builder, Choices]]:
     """Seeded choices for each region. A region's cases do not depend on which other regions are chosen."""
     builders = read_regions(regions, bounds)
-    if not isinstance(cases_per_region, Integral) or not 1 <= cases_per_region <= MAX_CASES:
-        raise ValueError(
-            f"cases_per_region: {describe(cases_per_region)} is not an integer from 1 to {MAX_CASES:,}"
-        )
-    if not isinstance(seed, Integral) or seed < 0:
-        raise ValueError(f"seed: {describe(seed)} is not a whole number from 0 up")
-    done = 0
+    cases_per_region = read_cases(cases_per_region)
+    seed, done = read_whole(seed, "seed", 0), 0
     for builder in builders:
         for choices in builder.sample(
             cases_per_region, np.random.default_rng([seed, *builder.region.encode()])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wpca_sym.scalars import as_exact, describe, read_scalar
+from wpca_sym.scalars import as_exact, describe, read_scalar, read_whole
 from wpca_sym.testing.reference import RESULTS
 from wpca_sym.testing.regions import BOUNDED
 
@@ -30,6 +30,10 @@ def read_names(kind: str, names: str | Iterable[str] | None, known: Sequence[str
 def read_outputs(names: str | Iterable[str] | None) -> list[str]:
     """Names of results, in the order of a file's columns."""
     return sorted(read_names("output", names, RESULTS), key=RESULTS.index)
+
+
+def read_cases(cases_per_region: Any) -> int:
+    return read_whole(cases_per_region, "cases_per_region", 1, MAX_CASES)
 
 
 def read_tolerance(tolerance: Any) -> float:

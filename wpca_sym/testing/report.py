@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym.results import OUTPUTS
+from wpca_sym.results import OUTPUTS, aligned
 from wpca_sym.testing.conditioning import sensitivities
 from wpca_sym.testing.judgement import Judged, Score
 from wpca_sym.testing.options import DEFAULT_TOLERANCE
@@ -103,15 +103,7 @@ class AccuracyReport:
         return lines
 
     def __repr__(self) -> str:
-        table = self.table()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = [
-            "  ".join(
-                cell.ljust(widths[at]) if at < 2 else cell.rjust(widths[at]) for at, cell in enumerate(row)
-            )
-            for row in table
-        ]
-        return "\n".join([*lines, "", self.verdict, *self.notes])
+        return "\n".join([*aligned(self.table(), 2), "", self.verdict, *self.notes])
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"

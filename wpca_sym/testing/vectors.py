@@ -11,7 +11,7 @@ from wpca_sym.files import replacing
 from wpca_sym.scalars import describe
 from wpca_sym.testing.batches import GROUPED_INPUTS, INPUTS, Batch
 from wpca_sym.testing.builders import read_regions, sample_regions
-from wpca_sym.testing.options import DEFAULT_CASES, read_outputs
+from wpca_sym.testing.options import DEFAULT_CASES, read_cases, read_outputs
 from wpca_sym.testing.reference import FLAG, quick_reference
 
 CASE, TOTAL, REGION = "case", "total_cases", "region"
@@ -50,7 +50,7 @@ def write_vectors(
     names, outputs = [builder.region for builder in read_regions(regions, bounds)], read_outputs(outputs)
 
     def write(stream: Any) -> int:
-        done, total = 0, len(names) * cases_per_region
+        done, total = 0, len(names) * read_cases(cases_per_region)
         for builder, choices in sample_regions(names, bounds, cases_per_region, seed, progress):
             batch = builder.build(choices)
             columns = _columns(batch, builder.region, outputs, done, total)
@@ -68,7 +68,7 @@ def _columns(batch: Batch, region: str, outputs: list[str], done: int, total: in
     expected = quick_reference(batch).values
     return {
         CASE: list(range(done + 1, done + batch.rows + 1)),
-        TOTAL: [int(total)] * batch.rows,
+        TOTAL: [total] * batch.rows,
         REGION: [region] * batch.rows,
         **{
             name: (array if name in GROUPED_INPUTS else array[:, 0]).tolist()

@@ -1,6 +1,5 @@
 """Choose the general series for a regime and a weighting, and put a model's values into it."""
 
-from numbers import Integral
 from typing import Any
 
 import sympy
@@ -19,7 +18,7 @@ from wpca_sym.exact.series.regimes import Expansion, alpha, c, k, p, signal, v, 
 from wpca_sym.exact.series.result import RecoverySeries
 from wpca_sym.exact.zeros import sign
 from wpca_sym.model import Model
-from wpca_sym.scalars import as_exact, describe
+from wpca_sym.scalars import as_exact, describe, read_whole
 
 REGIMES = ("many_samples", "low_noise", "near_threshold", "similar_noise")
 MAX_ORDER = 12
@@ -51,8 +50,7 @@ def recovery_series(
     """
     if not isinstance(regime, str) or regime not in REGIMES:
         raise ValueError(f"regime: {describe(regime)} is not one of {', '.join(REGIMES)}")
-    if isinstance(order, bool) or not isinstance(order, Integral) or not 0 <= int(order) <= MAX_ORDER:
-        raise ValueError(f"order: {describe(order)} is not a whole number from 0 to the limit of {MAX_ORDER}")
+    order = read_whole(order, "order", 0, MAX_ORDER)
     name = weights if isinstance(weights, str) else None
     exponent = _read_exponent(weights, weight_exponent)
     if regime == "similar_noise" and weights is not None and name not in (*_EXPONENTS, "optimal"):
@@ -63,12 +61,12 @@ def recovery_series(
     if model is None:
         if weights is not None and name not in (*_EXPONENTS, "optimal"):
             raise ValueError("weights: without a model, use 'uniform', 'inverse_variance', 'optimal' or None")
-        return _general(regime, _expansion(regime, int(order), name == "optimal"), name, exponent)
+        return _general(regime, _expansion(regime, order, name == "optimal"), name, exponent)
     if not isinstance(model, Model):
         raise TypeError(f"model: {describe(model)} is not a Model")
     if weights is None and exponent is None:
         raise TypeError("a model needs weights or weight_exponent")
-    return _for_model(regime, int(order), model, weights, exponent)
+    return _for_model(regime, order, model, weights, exponent)
 
 
 def _read_exponent(weights: Any, weight_exponent: Any) -> sympy.Expr | None:

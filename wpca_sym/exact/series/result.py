@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import sympy
@@ -13,7 +12,7 @@ from wpca_sym.exact.evaluation import to_float
 from wpca_sym.exact.identities.sums import GroupSum, read_expression
 from wpca_sym.exact.zeros import sign
 from wpca_sym.results import Result
-from wpca_sym.scalars import describe
+from wpca_sym.scalars import read_whole
 
 MAX_DIGITS = 100_000
 _MAX_SHOWN = 10**100
@@ -59,10 +58,9 @@ class RecoverySeries(Result):
         parts = sympy.Tuple(*self.coefficients, *self.definitions.values())
         if parts.has(GroupSum) or parts.free_symbols - set(self.definitions):
             raise TypeError("the series has symbols, so it has no decimal value")
-        if not isinstance(digits, Integral) or not 1 <= int(digits) <= MAX_DIGITS:
-            raise ValueError(f"digits: {describe(digits)} is not a whole number from 1 to {MAX_DIGITS:,}")
+        digits = read_whole(digits, "digits", 1, MAX_DIGITS)
         terms = self.written_out(sympy.Tuple(*self.coefficients)).args
-        return tuple(_decimal(term, int(digits)) for term in terms)
+        return tuple(_decimal(term, digits) for term in terms)
 
     def _rows(self) -> Iterator[tuple[str, str]]:
         yield "regime", self.regime
