@@ -227,6 +227,7 @@ def test_latex_shows_a_variance_named_as_a_square():
     ("name", "latex"),
     [
         ("v_{1,2}", "v_{1,2}"),
+        (r"\sigma^2_2", r"{\sigma_{2}^{2}}"),
         (r"\hat{\sigma}_1", r"\hat{\sigma}_{1}"),
         (r"v_\ell", r"v_{\ell}"),
         ("vbar^2", r"{{}\bar{v}^{2}}"),

@@ -72,17 +72,35 @@ def test_rows_that_repeat_by_chance_all_count():
 
 
 @pytest.mark.parametrize(
-    ("shape", "signals"),
-    [((300, 10), [200, 80]), ((300, 20), []), ((2000, 6), [200]), ((60_000, 40), [200, 80])],
+    ("shape", "signals", "parts", "decimals"),
+    [
+        ((300, 10), [200, 80], 10, 3),
+        ((300, 20), [], 20, 15),
+        ((2000, 6), [200], 6, 2),
+        ((3000, 8), [200, 80], 8, 1),
+        ((5000, 20), [60], 4, 15),
+        ((60_000, 40), [200, 80], 40, 2),
+        ((700, 300), [60], 6, 15),
+    ],
 )
 @pytest.mark.parametrize("grouped", [False, True])
-@pytest.mark.parametrize("decimals", [2, 15])
-def test_dependent_columns_do_not_turn_the_noise_into_signal(shape, signals, grouped, decimals):
+def test_dependent_columns_do_not_turn_the_noise_into_signal(shape, signals, parts, decimals, grouped):
     data = draw(shape, signals)
-    shares = (data.X - data.X.mean(axis=1, keepdims=True) + 100 / shape[1]).round(decimals)
+    wholes = data.X.reshape(shape[0], -1, parts)
+    shares = (wholes - wholes.mean(axis=2, keepdims=True) + 100 / parts).reshape(shape).round(decimals)
     fit = weighted_pca(shares, "auto", noise_groups=data.noise if grouped else None)
     assert len(fit.components) == len(signals)
     assert fit.noise_variance.mean() == pytest.approx(data.noise.mean(), rel=0.08)
+
+
+@pytest.mark.parametrize(
+    ("shape", "count"), [((2000, 10), 9), ((2000, 6), 5), ((2000, 20), 17), ((300, 10), 9)]
+)
+def test_faint_noise_after_many_components_is_not_taken_for_dependent_columns(shape, count):
+    data = draw(shape, np.geomspace(100, 9, count), np.full(shape[0], 1e-3))
+    fit = weighted_pca(data.X, "auto", noise_groups=data.noise)
+    assert len(fit.components) == count
+    np.testing.assert_allclose(fit.noise_variance, 1e-3, rtol=0.25)
 
 
 def test_signal_that_nearly_fills_the_space_is_believed_when_counted():

@@ -10,7 +10,7 @@ from sympy import Rational, pi, sqrt
 from tests import reference
 from tests.known import relative_error
 from tests.test_symbolic import model_at
-from wpca_sym import exact, precise
+from wpca_sym import Model, exact, precise
 from wpca_sym.cases import single_case
 from wpca_sym.exact.functions import is_tie
 from wpca_sym.exact.zeros import is_zero
@@ -234,3 +234,19 @@ def test_a_long_derivative_evaluates_and_prints():
     for got in (sympy.N(slope), sympy.lambdify([], slope)()):
         assert relative_error(got, (above - below) * 10**20 / 2) < 1e-14
     assert "too long to show" in str(derivatives)
+
+
+@pytest.mark.parametrize("exponent", [12, 100])
+def test_a_recovery_just_above_an_irrational_threshold(exponent):
+    model = Model(
+        samples_per_dimension=2,
+        proportions=["1/2", "1/2"],
+        noise_variances=[1, sympy.sqrt(3)],
+        signal_variance=1,
+    )
+    critical = exact.threshold(model, [1, 1]).critical_signal_variance
+    signal = critical * (1 + sympy.Rational(1, 10**exponent))
+    recovery = exact.predict(model.replace(signal_variance=signal), [1, 1]).component_recovery
+    root_of_three, signal = (Fraction(str(sympy.N(number, 150))) for number in (sympy.sqrt(3), signal))
+    expected = reference.predict(2, [Fraction(1, 2)] * 2, [1, root_of_three], signal, [1, 1], digits=150)
+    assert float(recovery) == pytest.approx(float(expected["component_recovery"]), rel=1e-14, abs=0)

@@ -68,6 +68,7 @@ LABELLED = {
     "empty rows": CLEAN.replace("\nb", "\n\n  \nb") + ",,,\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "typeset minus": CLEAN.replace("-2", "−2"),
+    "names that mean missing": "site,Na,K,none\n" + BODY,
     "numbered columns": "site,0,1,2\n" + BODY,
 }
 
@@ -87,7 +88,14 @@ def test_floats_round_trip_across_blocks(table):
 
 @pytest.mark.parametrize(
     "text",
-    [",0,1,2\n0,1.5,2,3\n1,4,5,7\n", ",x,y,z\na,1.5,2,3\nb,4,5,7\n", '"x" "y" "z"\n"1" 1.5 2 3\n"2" 4 5 7\n'],
+    [
+        ",0,1,2\n0,1.5,2,3\n1,4,5,7\n",
+        ",x,y,z\na,1.5,2,3\nb,4,5,7\n",
+        "Unnamed: 0,x,y,z\n0,1.5,2,3\n1,4,5,7\n",
+        '"x" "y" "z"\n"1" 1.5 2 3\n"2" 4 5 7\n',
+        '"x" "y" "z"\n"17" 1.5 2 3\n"4" 4 5 7\n',
+        " x y z\n0 1.5 2 3\n1 4 5 7\n",
+    ],
 )
 def test_an_unnamed_index_is_not_data(table, text):
     assert contents(table(text)) == ([[1.5, 2, 3], [4, 5, 7]], [])
@@ -111,6 +119,22 @@ def test_numbers_as_names_are_not_guessed_at(table):
         table(text)
     assert lines(table(text, header=True)) == lines(table(text, names=["Site"])) == [2, 3]
     assert lines(table(text, header=False)) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("top", ["site,400,410,420\n", ",2019,2020,2021\n", "Spectra, run A,,\nsite,7,8,9\n"])
+def test_a_few_whole_numbers_above_fractions_are_not_taken_for_a_sample(table, top):
+    with pytest.raises(ValueError, match="could be column names or data"):
+        table(top + BODY)
+    assert contents(table(top + BODY, header=True))[0] == VALUES
+
+
+def test_a_comment_that_mentions_a_column_is_not_the_header(table):
+    found = table("# sorted by site\n" + LABELLED["spaces"], names=["site"])
+    assert contents(found) == (VALUES, [LABELS])
+
+
+def test_three_decimals_between_semicolons_are_decimals(table):
+    assert contents(table("x;y\n1.250;2\n3.500;4\n"))[0] == [[1.25, 2], [3.5, 4]]
 
 
 @pytest.mark.parametrize("axis", [range(4000, 3950, -10), np.geomspace(400, 700, 12).round(1)])
@@ -173,6 +197,10 @@ def test_missing_numbers_are_read_as_nan():
         (CLEAN.replace(",5.25", ""), "line 3 has 3 cells, but the header has 4"),
         ("1,2\n3,4,5\n6,7,8\n", "line 2 has 3 cells, but the first row has 2"),
         (CLEAN.replace("b c", '"b c'), "the quote on line 3 is never closed"),
+        ('x,y,site\n1,2,a\n3,4,"\n5,6,"\n7,8,b\n', "the quote on line 3 .* takes in the rows below"),
+        ('x\tnote\n1\t"5\\""\n2\t"b"\n3\t"c"\n', "the quote on line 2 .* takes in the rows below"),
+        ("x;y\n987;2\n1.250;3\n", "line 3, column 1 .*thousands separator"),
+        (CLEAN + "Average,4.2,3.75,5\n", "line 5 is a row of totals or means"),
         (CLEAN + "Total,12.625,11.25,15\n", "line 5 is a row of totals"),
         ("a,2\n" * 60_000 + "Total,2\n", "line 60001 is a row of totals"),
         ("1,2\n" * 60_000 + '"3,4\n', "the quote on line 60001 is never closed"),
@@ -212,15 +240,18 @@ def test_records_are_those_of_the_csv_module(text):
     lines = io.StringIO(f"{text}\nend\n").readlines()
     if any(is_blank(line) and '"' in line for line in lines):  # a line of quotes alone counts as empty
         return
-    expected = [[cell.strip() for cell in cells] for cells in csv.reader(lines, skipinitialspace=True)]
+    rows = list(csv.reader(lines, skipinitialspace=True))
+    takes_in_a_row = any("\n" in cell and cell.count(",") >= len(row) - 1 > 0 for row in rows for cell in row)
+    expected = [[cell.strip() for cell in cells] for cells in rows]
     expected = [cells for cells in expected if not is_blank("".join(cells))]
     try:
         found = [[cell.strip() for cell in cut(record, ",")] for _, record in read_records(lines, ",")]
     except ValueError:
-        assert expected[-1] != ["end"]
+        assert expected[-1] != ["end"] or takes_in_a_row
     else:
         assert [cells for cells in found if not is_blank("".join(cells))] == expected
         assert expected[-1] == ["end"]
+        assert not takes_in_a_row
 
 
 @given(st.text("0129-+.,eE_ []tf", max_size=6), st.sampled_from(",;"), st.booleans())

@@ -13,9 +13,6 @@ from wpca_sym.exact.number_fields import MAX_DEGREE, NumberField
 from wpca_sym.exact.problem import Problem, is_long
 from wpca_sym.exact.zeros import is_zero, sign
 
-_TIDY_DEGREE = 24
-"""A formula that mixes constants is seldom shortened by a larger number field, which takes seconds."""
-
 
 @lru_cache(maxsize=16)
 def threshold_side(problem: Problem) -> int:
@@ -41,15 +38,23 @@ def simplest(constant: Expr) -> Expr:
     if constant.is_Rational or isinstance(constant, sympy.CRootOf):
         return constant
     is_safe = is_safe_to_round(next(tightening_balls(constant)))
+    vanishes = not is_safe and is_zero(constant)
+    if vanishes:
+        return sympy.S.Zero
     try:
-        number = _as_algebraic(constant, _TIDY_DEGREE if is_safe else MAX_DEGREE)
-        if not is_safe or number.has_low_degree or (constant.has(sympy.CRootOf) and number.is_short):
+        # Only what may be exactly 0 is worth a large field.
+        number = _as_algebraic(constant, MAX_DEGREE if vanishes is None else _tidy_degree(constant))
+        if number.has_low_degree or ((constant.has(sympy.CRootOf) or not is_safe) and number.is_short):
             return number.to_sympy()
     except ValueError:  # not algebraic, or past a size limit
         pass
-    if is_safe and not is_long(constant):
-        return constant
-    return sympy.S.Zero if not is_safe and is_zero(constant) else Guarded(constant)
+    return constant if is_safe and not is_long(constant) else Guarded(constant)
+
+
+def _tidy_degree(constant: Expr) -> int:
+    """A larger number field seldom shortens a formula, and takes seconds, the more so with long fractions."""
+    longest = max((max(abs(part.p), part.q) for part in constant.atoms(sympy.Rational)), default=0)
+    return 24 if longest < 2**100 else 8
 
 
 def _formula(problem: Problem, output: str, above_threshold: bool = True) -> Expr:

@@ -15,8 +15,10 @@ from wpca_sym.pca.bulk import Bulk, Design
 from wpca_sym.pca.frames import Eigenpairs, rough
 from wpca_sym.pca.products import Array, dots, squared_norms
 from wpca_sym.pca.solver import Solver
-from wpca_sym.pca.survey import MOST_SIGNAL
 from wpca_sym.pca.weighting import inverse_variance_weights
+
+MOST_SIGNAL = 0.8
+"""The share of the dimensions that signal is believed to fill, unless the caller counts more."""
 
 _USUAL_ROUNDS = 4
 _MAX_ROUNDS = 15

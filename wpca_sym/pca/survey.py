@@ -10,11 +10,7 @@ from wpca_sym.pca.arguments import check_finite
 from wpca_sym.pca.products import Array
 from wpca_sym.pca.samples import Samples, Units
 
-MOST_SIGNAL = 0.8
-"""The share of the dimensions that signal is believed to fill at most, unless the caller says so."""
-
 _PILOT_ENTRIES = 2**15
-_NO_NOISE = 1e-3  # of the variance of the other directions, which leaves room for rounded cells
 
 
 class Survey(NamedTuple):
@@ -38,7 +34,7 @@ class Survey(NamedTuple):
 def survey(raw: Samples, weights: Array | None, center: bool) -> Survey:
     """`weights` says which rows will matter, if that is known."""
     rows, columns = raw.shape
-    pilot = raw.rows(_spread_rows(rows, min(max(_PILOT_ENTRIES // columns, 9), 31, rows), weights))
+    pilot = raw.rows(spread_rows(rows, min(max(_PILOT_ENTRIES // columns, 9), 31, rows), weights))
     median = np.sort(pilot, axis=0)[len(pilot) // 2]
     origin = median if center else np.zeros_like(median)
     samples = raw.seen_in(_choose_units(pilot, origin))
@@ -71,29 +67,8 @@ def independent_shares(raw: Samples, found: Survey) -> tuple[Array, Array]:
     return shares, distinct & (shares > 0)
 
 
-def noisy_dimension(found: Survey, count: int | None) -> int:
-    """The dimension, less the few directions in which dependent columns, such as shares of a total, cancel.
-
-    Left in, they make the noise look weaker than it is, and so the noise looks like signal.
-    """
-    rows, columns = found.samples.shape
-    if rows < max(3 * columns, columns**2 / 10):  # the bulk is then too wide for them to matter
-        return found.dimension
-    some = found.samples.in_double().rows(_spread_rows(rows, min(3 * columns + 20, rows), None))
-    some = some[np.sort(np.unique(_prints(some), return_index=True)[1])]
-    if len(some) <= 1.5 * found.dimension:  # repeated rows leave too few to span the columns
-        return found.dimension
-    steps = np.diff(some, axis=0)
-    steps /= np.maximum(np.abs(steps).max(axis=1, keepdims=True), np.finfo(float).tiny)
-    values = np.linalg.eigvalsh(steps.T @ steps.conj())[::-1]
-    level = values[int(MOST_SIGNAL * found.dimension)]
-    rank = int(np.count_nonzero(values > _NO_NOISE * level))
-    is_all_signal = level < 1e-12 * values[0] or (count is not None and rank <= count < found.dimension)
-    return found.dimension if is_all_signal or not rank else min(rank, found.dimension)
-
-
-def _spread_rows(rows: int, count: int, weights: Array | None) -> Array:
-    # Uneven steps, so that rows which alternate between sources are all met.
+def spread_rows(rows: int, count: int, weights: Array | None = None) -> Array:
+    """Their steps are uneven, so that rows which alternate between sources are all met."""
     positions = (np.arange(count) + np.arange(1, count + 1) * 0.6180339887 % 1) / count
     if weights is None:
         return (positions * rows).astype(int)

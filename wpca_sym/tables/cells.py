@@ -85,8 +85,12 @@ def is_number(cell: str) -> bool:
     return _as_number(cell) is not None or (bool(cell) and is_missing(cell))
 
 
-def has_decimal_comma(cell: str) -> bool:
-    return "," in cell and bool(COMMA_NUMBER.fullmatch(cell)) and not _THOUSANDS.fullmatch(cell)
+def uses_decimal_commas(cells: Sequence[str], separator: str) -> bool:
+    """Semicolons suggest it too, if whole numbers stand beside points that could all separate thousands."""
+    if any("," in cell and COMMA_NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell in cells):
+        return True
+    with_points = [cell for cell in cells if "." in cell] if separator == ";" else []
+    return 0 < len(with_points) < len(cells) and all(map(_THOUSANDS.fullmatch, with_points))
 
 
 def _as_floats(numbers: Sequence[Any]) -> NDArray[np.float64]:

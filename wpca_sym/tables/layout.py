@@ -25,18 +25,23 @@ Sample = Sequence[Sequence[str]]
 def find_records(lines: Iterator[str], keys: Set[str]) -> tuple[Iterator[Record], str]:
     """The records that follow any comments, and the separator that Excel's hint or their content shows.
 
-    A comment that holds all the `keys` is the header, as NumPy writes it.
+    A comment that holds all the `keys` is the header, as NumPy writes it, unless the next row holds them.
     """
-    hint = None
+
+    def has_keys(line: str) -> bool:
+        return bool(keys) and keys <= set(map(name_key, _WORD_BREAK.split(line)))
+
+    hint, commented = None, []
     for number, line in enumerate(lines, 1):
         if number == 1 and (hint := _EXCEL_HINT.fullmatch(line)):
             continue
-        if line.startswith("# ") and keys and keys <= set(map(name_key, _WORD_BREAK.split(line))):
-            line = line.removeprefix("# ")
-        if not (is_blank(line) or line.startswith("# ")):
-            top, rest = peek(chain([line], lines), _SEPARATOR_LINES)
+        if line.startswith("# ") and has_keys(line):
+            commented = [line.removeprefix("# ")]
+        elif not (is_blank(line) or line.startswith("# ")):
+            start = [line] if has_keys(line) else [*commented, line]
+            top, rest = peek(chain(start, lines), _SEPARATOR_LINES)
             separator = hint[1] if hint else _find_separator(top)
-            return read_records(rest, separator, number), separator
+            return read_records(rest, separator, number + 1 - len(start)), separator
     raise ValueError("the file is empty")
 
 
@@ -64,14 +69,16 @@ def find_header(rows: Sample, keys: Set[str], header: bool | None) -> tuple[int 
                 return position, position + 1
     body = rows[len(rows) // 2 :]
     numeric = [column for column, kind in enumerate(_holds_numbers(body)) if kind]
-    numbers = [[cells[at] for at in numeric if at < len(cells) and is_number(cells[at])] for cells in rows]
+    numbers = [_numbers_among([cells[at] for at in numeric if at < len(cells)]) for cells in rows]
     width = _filled(body[-1])
     with_numbers = [position for position, found in enumerate(numbers) if found] or [len(rows)]
     # A short line such as "Exported,2024" is a title if a header follows it, and else a faulty row.
     full = next((at for at in with_numbers if at == len(rows) or 2 * _filled(rows[at]) > width), 0)
     texts = [position for position in range(full) if not numbers[position]]
     fullest = max(texts, key=lambda position: _filled(rows[position]), default=None)
-    if fullest is not None and _filled(rows[fullest]) >= min(2, width):
+    # Above numbered columns, a line that names only some of them is a title.
+    least = width - 1 if full < len(rows) and _orderliness(_read(numbers[full])) else 0
+    if fullest is not None and _filled(rows[fullest]) >= max(least, min(2, width)):
         return (None, fullest) if header is False else (fullest, fullest + 1)
     start = with_numbers[0]
     if start < len(rows) and (header or (header is None and _are_numbered_columns(numbers[start:]))):
@@ -79,9 +86,12 @@ def find_header(rows: Sample, keys: Set[str], header: bool | None) -> tuple[int 
     return None, start
 
 
-def has_row_numbers(titles: Sequence[str], rows: Sample) -> bool:
-    """Whether the rows start with numbers from 1 that the header has no cell for, as R writes them."""
-    return rows[0][0] == "1" and all(
+def has_row_numbers(titles: Sequence[str], rows: Sample, separator: str) -> bool:
+    """Whether the rows start with numbers that the header has no cell for, as R writes them."""
+    firsts = [cells[0] for cells in rows]
+    # Between commas, the extra cell may also come from a decimal comma.
+    could_count = len(set(firsts)) == len(firsts) and (separator != "," or firsts[0] == "1")
+    return could_count and all(
         len(cells) == len(titles) + 1 and cells[0].isdecimal() and cells[-1] for cells in rows
     )
 
@@ -104,6 +114,12 @@ def _holds_numbers(rows: Sample) -> list[bool | None]:
     return list(map(holds, zip_longest(*rows, fillvalue="")))
 
 
+def _numbers_among(cells: Sequence[str]) -> list[str]:
+    """Beside other names alone, Na and None are names too."""
+    numbers = list(filter(is_number, cells))
+    return [] if len(numbers) < _filled(cells) and all(map(is_missing, numbers)) else numbers
+
+
 def _filled(cells: Sequence[str]) -> int:
     return len(cells) - cells.count("")
 
@@ -115,14 +131,19 @@ def _are_numbered_columns(rows: Sample) -> bool:
     others = list(map(_read, rows[1:]))
     if max(map(_orderliness, others)) >= order:
         return False
-    if np.array_equal(first, range(len(first))) and any(np.any(row[np.isfinite(row)] % 1) for row in others):
+    alone_is_whole = not _has_fractions(first) and any(map(_has_fractions, others))
+    if alone_is_whole and np.array_equal(first, range(len(first))):
         return True
-    if len(first) > _FEWEST_NUMBERED_COLUMNS + 1:
+    if alone_is_whole or len(first) > _FEWEST_NUMBERED_COLUMNS + 1:
         raise ValueError(
             f"the first row ({', '.join(rows[0][:3])}, ...) could be column names or data; "
             "say whether the file has a header, or put a letter in each name"
         )
     return False
+
+
+def _has_fractions(values: np.ndarray) -> bool:
+    return bool(np.any(values[np.isfinite(values)] % 1))
 
 
 def _read(cells: Sequence[str]) -> np.ndarray:

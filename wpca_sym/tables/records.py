@@ -69,7 +69,10 @@ def read_records(lines: Iterable[str], separator: str, first_line: int = 1) -> I
         try:
             yield number, _unquoted(line, separator, numbered) if '"' in line else line
         except csv.Error:  # also past the module's limit of 131,072 characters in a cell
-            raise ValueError(f"the quote on line {number} is never closed") from None
+            raise ValueError(
+                f"the quote on line {number} is never closed, or takes in the rows below; "
+                'in a quoted cell, write a quote as ""'
+            ) from None
 
 
 def cut(text: str, separator: str) -> list[str]:
@@ -95,5 +98,11 @@ def _unquoted(line: str, separator: str, following: Iterator[tuple[int, str]]) -
         raise csv.Error  # at a plain end, the reader would close the quote in silence
 
     reader = csv.reader(pieces(), delimiter=separator, skipinitialspace=True)
-    quoted = separator.join([cell.replace(separator, "\0") for cell in next(reader)])
-    return line[:start] + quoted + (line[stop:] if reader.line_num == 1 else "")
+    cells = next(reader)
+    quoted = separator.join([cell.replace(separator, "\0") for cell in cells])
+    if reader.line_num == 1:
+        return line[:start] + quoted + line[stop:]
+    record = line[:start] + quoted
+    if 0 < record.count(separator) <= max(cell.count(separator) * ("\n" in cell) for cell in cells):
+        raise csv.Error  # two stray quotes, such as ditto marks, with a whole row between them
+    return record

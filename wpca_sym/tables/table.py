@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from wpca_sym.scalars import describe
 from wpca_sym.tables import layout
-from wpca_sym.tables.cells import BadCell, has_decimal_comma, name_key, read_numbers
+from wpca_sym.tables.cells import BadCell, name_key, read_numbers, uses_decimal_commas
 from wpca_sym.tables.records import Record, cut
 
 _SAMPLE_ROWS = (12, 40)
@@ -20,7 +20,7 @@ _SAMPLE_CELLS = 2000
 _HEAD_CELLS = 100_000
 # A block's text and floats stay in the cache.
 _BLOCK_CELLS = 10_000
-_TOTALS = ("total", "totals", "sum", "grandtotal")
+_TOTALS = ("total", "totals", "sum", "grandtotal", "average", "mean")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -70,7 +70,7 @@ class Table:
             last.extend(records)
         *others, label = (name_key(text.partition(self.separator)[0]) for _, text in last)
         if label in _TOTALS and label not in others:
-            raise ValueError(f"line {last[-1][0]} is a row of totals, not of data; delete it")
+            raise ValueError(f"line {last[-1][0]} is a row of totals or means, not of data; delete it")
 
     def _fitted(self, line: int, text: str) -> str:
         """A row may end in more blank cells than the first, or in fewer."""
@@ -165,9 +165,12 @@ def read_table(lines: Iterator[str], *, header: bool | None = None, names: Colle
     if not body:
         raise ValueError("there are no rows of numbers")
     sample = cells(body[:: math.ceil(len(body) / sample_rows)])
-    if titles and layout.has_row_numbers(titles, sample):
+    if titles and layout.has_row_numbers(titles, sample, separator):
         titles = ["", *titles]
+    if titles and titles[0] == "Unnamed: 0":  # an index that pandas has read and saved again
+        titles[0] = ""
     numbers, texts = layout.classify(titles, sample)
-    decimal_comma = any(has_decimal_comma(row[at]) for row in sample for at in numbers if at < len(row))
+    columns = ([row[at] for row in sample if at < len(row)] for at in numbers)
+    decimal_comma = any(uses_decimal_commas(column, separator) for column in columns)
     width = len(titles or sample[0])
     return Table(titles, width, numbers, texts, separator, decimal_comma, chain(body, records))

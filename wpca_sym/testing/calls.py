@@ -76,7 +76,7 @@ def _read_field(name: Any, value: Any, groups: int) -> Any:
     try:
         array = np.asarray(value)
         if value is not None and array.dtype.kind not in "SU" and not np.any(np.imag(array)):
-            return np.real(array).astype(np.float64).reshape(shape)[()]
+            return np.array(np.real(array), np.float64).reshape(shape)[()]
     except (TypeError, ValueError, OverflowError):
         pass
     raise Fault(f"returned {describe(value)} for {name}, which is not {wanted}")

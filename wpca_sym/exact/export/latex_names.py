@@ -29,8 +29,8 @@ def latex_names(names: Iterable[str]) -> list[str]:
 
 def latex_name(name: str) -> str:
     """Only the name of a letter or of an accent becomes a command."""
-    if square := re.fullmatch(r"(.+?)(?:²|\^2|\^\{2\})", name):
-        return _raised(latex_name(square[1]), "^{2}")
+    if square := re.fullmatch(r"(.+?)(?:²|\^2|\^\{2\})(_.+)?", name):
+        return _raised(latex_name(square[1] + (square[2] or "")), "^{2}")
     match = _SUBSCRIPTED.fullmatch(re.sub(rf"^\\({_ACCENT})\{{(\\?[A-Za-z]+)\}}", r"\2\1", spelled(name)))
     if match is None:
         text = rf"\mathit{{{''.join(map(_escaped, unicodedata.normalize('NFD', spelled(name))))}}}"
