@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -157,3 +160,9 @@ def test_a_share_of_the_variance_sets_the_number_of_components(cli):
     report = json.loads(cli("fit", "bare.csv", "-k", "0.8", "--weighting", "uniform", "--json").out)
     values = dense_eigenpairs(DATA.X, np.ones(len(DATA.X)), DATA.X.mean(axis=0))[0]
     assert len(report["components"]) == 1 + np.sum(np.cumsum(values) <= 0.8 * values.sum())
+
+
+def test_a_label_that_the_terminal_cannot_show_is_escaped():
+    FRAME.assign(site=np.where(LABELS == "lab", "café", "field")).to_csv("accents.csv", index=False)
+    command = [sys.executable, "-m", "wpca_sym.cli", "fit", "accents.csv", "--noise-groups", "site"]
+    assert b"caf\\xe9" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})

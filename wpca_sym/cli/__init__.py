@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -34,6 +35,8 @@ def _commands() -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input prints one message and exits with status 2."""
     sys.set_int_max_str_digits(0)  # exact results can be long, and inputs have their own limit
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     atexit.register(gc.freeze)  # collecting the libraries on the way out would add a quarter to the time
     try:
         app(arguments, prog_name="wpca-sym")
