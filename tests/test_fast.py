@@ -196,3 +196,20 @@ def test_after_a_fork():
     method = "fork" if "fork" in multiprocessing.get_all_start_methods() else "spawn"
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert pool.apply_async(threaded_sweep, [0]).get(timeout=120) == expected
+
+
+@pytest.mark.parametrize("solve", [fast.predict, fast.threshold])
+@pytest.mark.parametrize("groups", [2, 100])
+@pytest.mark.parametrize("signal", [0, 4])
+def test_a_row_that_weights_only_an_empty_group_is_named(solve, groups, signal):
+    proportions = np.append(0, np.full(groups - 1, 1 / (groups - 1)))
+    model = Model(
+        samples_per_dimension=2,
+        proportions=proportions,
+        noise_variances=np.ones(groups),
+        signal_variance=signal,
+    )
+    weights = np.ones((3000, groups))
+    weights[2777, 1:] = 0
+    with pytest.raises(ValueError, match=r"weights \(row 2777\): .* no weight on any non-empty group"):
+        solve(model, weights)

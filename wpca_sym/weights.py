@@ -19,6 +19,13 @@ _COMPARISON_BITS = 4096
 
 def read_weights(model: Model, weights: Any) -> tuple[str | NDArray[Any], tuple[int, ...]]:
     """The checked name or array, and the batch shape that it has together with the model."""
+    weights, shape = read_weight_entries(model, weights)
+    check_weighted(model, weights, shape)
+    return weights, shape
+
+
+def read_weight_entries(model: Model, weights: Any) -> tuple[str | NDArray[Any], tuple[int, ...]]:
+    """The same, but a row may still put no weight on any group."""
     check_model(model)
     if isinstance(weights, str):
         if weights not in WEIGHTINGS:
@@ -30,13 +37,17 @@ def read_weights(model: Model, weights: Any) -> tuple[str | NDArray[Any], tuple[
     array = read_array(weights, "weights", grouped=True)
     model.check_groups(array, "weights")
     shape = model.shape if array.ndim == 1 else broadcast_rows(model=model.shape, weights=array.shape[:-1])
-    if not (all(array.tolist()) if array.ndim == 1 and len(array) < 100 else array.all()):
-        unweighted = ~np.any((array != 0) & (model.proportions != 0), axis=-1)
-        if unweighted.any() and 0 not in shape:
-            row = first_index(np.broadcast_to(unweighted, shape))
-            listed = ", ".join(map(describe, np.broadcast_to(array, (*shape, model.groups))[row][:10]))
-            raise ValueError(f"{locate('weights', row)}: [{listed}] puts no weight on any non-empty group")
     return array, shape
+
+
+def check_weighted(model: Model, weights: str | NDArray[Any], shape: tuple[int, ...]) -> None:
+    if isinstance(weights, str) or weights.all():
+        return
+    unweighted = ~np.any((weights != 0) & (model.proportions != 0), axis=-1)
+    if unweighted.any() and 0 not in shape:
+        row = first_index(np.broadcast_to(unweighted, shape))
+        listed = ", ".join(map(describe, np.broadcast_to(weights, (*shape, model.groups))[row][:10]))
+        raise ValueError(f"{locate('weights', row)}: [{listed}] puts no weight on any non-empty group")
 
 
 def relative_weights(

@@ -11,7 +11,7 @@ from wpca_sym.fast.block import scratch_size
 from wpca_sym.fast.kernel import GIVEN, solve_rows
 from wpca_sym.model import Model
 from wpca_sym.threads import cores, map_ranges
-from wpca_sym.weights import WEIGHTINGS, read_weights
+from wpca_sym.weights import WEIGHTINGS, check_weighted, read_weight_entries
 
 Floats = NDArray[np.float64]
 
@@ -25,7 +25,7 @@ def run_kernel(
     model: Model, weights: Any, count: int, absolute_tolerance: float
 ) -> tuple[Floats, Floats, int]:
     """`count` outputs along a first axis, the weights used, and the number of rows that are left as NaN."""
-    weights, shape = read_weights(model, weights)
+    weights, shape = read_weight_entries(model, weights)
     samples, proportions, variances, signal = model.floats()
     groups, rows = proportions.shape[-1], math.prod(shape)
     if isinstance(weights, str):
@@ -58,9 +58,12 @@ def run_kernel(
         )
 
     if rows == 1 or rows * groups <= _TASK_SIZE:
-        return outputs, used, run(0, rows)
-    step = max(1, _TASK_SIZE // groups, rows // (8 * cores()))
-    return outputs, used, sum(map_ranges(run, rows, step))
+        uncertain = run(0, rows)
+    else:
+        uncertain = sum(map_ranges(run, rows, max(1, _TASK_SIZE // groups, rows // (8 * cores()))))
+    if uncertain:  # a row without weight is always among them, so valid input is spared a pass
+        check_weighted(model, weights, shape)
+    return outputs, used, uncertain
 
 
 def _layout(shape: tuple[int, ...], arrays: list[Floats]) -> NDArray[np.intp]:

@@ -57,7 +57,7 @@ def write_outputs(
     top_pole = build_terms(block, units, samples, signal)
     noisy = units.largest_noise_variance > 0.0
 
-    at_alpha = solve(block, ALPHA, noisy)
+    at_alpha = solve(block, ALPHA, noisy, threshold_only)
     alpha = choose(noisy, top_pole + at_alpha.t, widen(0.0))
     edge = where(noisy, rounded(formulas.eigenvalue(alpha, at_alpha.C, widen(samples))), 0.0)
     certain = (negated(noisy) | (at_alpha.error < _ROOT_TOLERANCE)) & (unit > 0.0)
@@ -71,7 +71,7 @@ def write_outputs(
         return
 
     has_signal = signal_variance > 0.0
-    at_beta = solve(block, BETA, has_signal)
+    at_beta = solve(block, BETA, has_signal, True)
     beta = choose(has_signal, top_pole + at_beta.t, top_pole)
     A = widen(1.0) - at_beta.edge_sum
     above = has_signal & (A.high > 0.0)

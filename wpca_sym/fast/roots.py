@@ -46,14 +46,17 @@ class Root(NamedTuple):
 
 
 @stage
-def solve(block: Block, power: int, wanted: Mask) -> Root:
-    """The root in the wanted lanes. Where it cannot be vouched for, its error is large or NaN."""
+def solve(block: Block, power: int, wanted: Mask, with_signal: bool) -> Root:
+    """The root in the wanted lanes. Where it cannot be vouched for, its error is large or NaN.
+
+    Without `with_signal`, the sums of B and B′ are left out.
+    """
     floor, start = _lower_bounds(block, power)
     in_range = floor > _LEAST_DISTANCE
     wanted &= in_range
     t = widen(_climb(block, power, floor, start, wanted))
     for _ in range(_MAX_POLISH_STEPS):
-        root, relative_step = _polish(block, power, t)
+        root, relative_step = _polish(block, power, t, with_signal)
         unsettled = wanted & (relative_step > _POLISH_SETTLED)
         if not any_lane(unsettled):
             break
@@ -109,23 +112,24 @@ def _climb(block: Block, power: int, floor: Lanes, t: Lanes, active: Mask) -> La
 
 
 @stage
-def _polish(block: Block, power: int, t: Double) -> tuple[Root, Lanes]:
+def _polish(block: Block, power: int, t: Double, with_signal: bool) -> tuple[Root, Lanes]:
     """One Newton step in double-double. The sums follow it to first order, which saves a second pass."""
     edge_sum = signal_sum = B_slope = noise_sum = widen(0.0)
     edge_descent = slope_descent = noise_descent = every(0.0)
     for slot in range(block.slots):
         nearness = reciprocal(t + get_double(block, slot, GAP))
         edge = get_double(block, slot, EDGE_MASS) * nearness * nearness
-        signal = get_double(block, slot, SIGNAL_MASS) * nearness
-        slope = signal * nearness
         noise = get_double(block, slot, NOISE_MASS) * nearness
         edge_sum += edge
-        signal_sum += signal
-        B_slope += slope
         noise_sum += noise
         edge_descent += edge.high * nearness.high
-        slope_descent += slope.high * nearness.high
         noise_descent += noise.high * nearness.high
+        if with_signal:
+            signal = get_double(block, slot, SIGNAL_MASS) * nearness
+            slope = signal * nearness
+            signal_sum += signal
+            B_slope += slope
+            slope_descent += slope.high * nearness.high
     edge_sum, signal_sum = set_double_sum(block, edge_sum), set_double_sum(block, signal_sum)
     B_slope, noise_sum = set_double_sum(block, B_slope), set_double_sum(block, noise_sum)
     edge_descent, slope_descent = 2.0 * set_sum(block, edge_descent), 2.0 * set_sum(block, slope_descent)

@@ -114,6 +114,8 @@ class Solver:
         matrices = 4 if self._variances is None else 2 * class_limit(shape) + weightings + 3
         if matrices * columns**2 > max(0.4 * rows * columns, _LITTLE_MEMORY):
             return math.inf
+        if rows * least_capacity(count) > max(0.15 * rows * columns, _LITTLE_MEMORY / 4):
+            return 0  # the samples' scores on a Krylov basis would take more memory than the matrices
         solves = 1 + self.rounds + weightings
         passes = solves if self._variances is None or not shares_one_pass(self._variances, shape) else 1
         # In multiplications at full speed, which skinny products and small matrices do not reach.
