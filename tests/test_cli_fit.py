@@ -166,3 +166,11 @@ def test_a_label_that_the_terminal_cannot_show_is_escaped():
     FRAME.assign(site=np.where(LABELS == "lab", "café", "field")).to_csv("accents.csv", index=False)
     command = [sys.executable, "-m", "wpca_sym.cli", "fit", "accents.csv", "--noise-groups", "site"]
     assert b"caf\\xe9" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+
+
+def test_a_row_of_totals_without_a_label_is_refused(cli):
+    np.savetxt("totals.csv", np.vstack([DATA.X, DATA.X.sum(axis=0)]), "%.3f", ",")
+    refusal = cli("fit", "totals.csv")
+    assert (refusal.status, "line 121 is the sum of the rows above" in refusal.err) == (2, True)
+    np.savetxt("centred.csv", DATA.X - DATA.X.mean(axis=0), delimiter=",")
+    assert cli("fit", "centred.csv").status == 0

@@ -63,6 +63,10 @@ def _read_text(table: Table, noise: str | None, is_variance: bool, ignore: Seque
         if at is not None:
             described.append(_variances(rows, at) if is_variance else _groups(rows, at, labels))
     samples = np.frombuffer(numbers).reshape(-1, len(columns))
+    if _ends_in_totals(samples):
+        raise ValueError(
+            f"line {rows.lines[-1]} is the sum of the rows above; delete it, or move it up if it is a sample"
+        )
     titles = [table.header[column] if table.header else _default_name(column) for column in columns]
     if at is None:
         return DataFile(samples, titles)
@@ -70,6 +74,14 @@ def _read_text(table: Table, noise: str | None, is_variance: bool, ignore: Seque
         return DataFile(samples, titles, np.concatenate(described))
     groups, spellings = _in_one_spelling(list(labels))
     return DataFile(samples, titles, None, groups[np.concatenate(described)], spellings)
+
+
+def _ends_in_totals(samples: Array) -> bool:
+    """A spreadsheet's totals may have no label, and are rounded. In a tiny table they could be chance."""
+    with np.errstate(all="ignore"):
+        totals = samples[:-1].sum(axis=0)
+        is_close = np.abs(samples[-1] - totals).max() < 0.005 * np.abs(totals).max()
+    return bool(is_close) and min(samples.shape) > 2
 
 
 def _default_name(column: int) -> str:
