@@ -6,7 +6,7 @@ from pathlib import Path
 import wpca_sym
 
 LAYERS = [
-    {"blas", "formulas", "scalars", "extras", "files", "isolation", "jit", "results", "threads"},
+    {"blas", "formulas", "scalars", "extras", "files", "isolation", "jit", "qr", "results", "threads"},
     {"arrays", "balls"},
     {"model", "secular", "tables"},
     {"weights"},

@@ -32,7 +32,7 @@ def fit(
             "--n-components",
             "-k",
             metavar="COUNT",
-            help="Or a share of the variance, as in 0.9. auto keeps those clear of the noise.",
+            help="A count, a share of the variance such as 0.9, or auto for those clear of the noise.",
         ),
     ] = "auto",
     weighting: Annotated[
@@ -74,7 +74,7 @@ def fit(
         )
     result = weighted_pca(
         data.samples,
-        _parse_count(n_components),
+        _parse_components(n_components),
         parse_name(weighting),
         noise_groups=data.noise_groups,
         noise_variance=data.noise_variance,
@@ -88,7 +88,7 @@ def fit(
         _print(summary, "given" if noise_variance is not None else "estimated")
 
 
-def _parse_count(text: str) -> int | float | str:
+def _parse_components(text: str) -> int | float | str:
     try:
         return int(text) if text.strip().isdecimal() else float(text)
     except ValueError:

@@ -26,6 +26,7 @@ from wpca_sym.pca.weighting import (
     optimal_weights,
     with_few_values,
 )
+from wpca_sym.qr import orthonormal
 
 
 class Outcome(NamedTuple):
@@ -114,7 +115,7 @@ class Analysis:
             revised = np.minimum.accumulate(signals + bulk.signal_variances(pairs.values * unseen))
             if revised[unseen].any():
                 return self._with_optimal_weights(noise, revised, by_likelihood=by_likelihood)
-        vectors = frames.orthonormal(pairs.vectors)
+        vectors = orthonormal(pairs.vectors)
         outcome = self._outcome(Eigenpairs(self.solver.variances(vectors), vectors), noise, signals)
         return outcome._replace(tuned_for=tuned_for)
 

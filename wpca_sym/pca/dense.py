@@ -80,7 +80,7 @@ class Dense:
 
     def _correct(self, matrices: Array, weights: Array, owners: Array, mean: Array, vectors: Array) -> None:
         """Change each matrix as little as makes it exact on its own vectors."""
-        images = self._samples.images(vectors, weights[owners], mean)
+        images = self._samples.images(vectors, weights, owners, mean)
         for owner, matrix in enumerate(matrices):
             own = vectors[owners == owner].T
             errors = images[owners == owner].T - matrix @ own

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from wpca_sym.pca.products import Array, squared_norms
+from wpca_sym.qr import orthonormal
 
 _MAX_OVERLAP = 0.1
 _MAX_SWEEPS = 100
@@ -105,17 +106,6 @@ def by_likelihood(amplitudes: Array, matrices: Array, owners: Array) -> Eigenpai
         np.vdot(vector, matrices[owner] @ vector).real for owner, vector in zip(owners, vectors, strict=True)
     ]
     return Eigenpairs(np.array(values), vectors)
-
-
-def orthonormal(vectors: Array) -> Array:
-    """Gram-Schmidt in order, up to signs. A dependent vector gives way to a new direction."""
-    if not vectors.size:
-        return vectors
-    factor, expand = lapack.get_lapack_funcs(
-        ("geqrf", "orgqr"), [vectors]
-    )  # a quarter of np.linalg.qr's time
-    reflectors, scales, *_ = factor(vectors.T, lwork=32 * len(vectors))
-    return expand(reflectors[:, : len(scales)], scales, lwork=32 * len(vectors), overwrite_a=True)[0].T
 
 
 def with_fixed_signs(vectors: Array) -> Array:

@@ -43,8 +43,8 @@ def combinations(coefficients: Array, block: Array) -> Array:
     return (parts @ tiles).sum(axis=0) + coefficients[:, covered:] @ block[covered:]
 
 
-def images(vectors: Array, offsets: Array, block: Array, weights: Array) -> Array:
-    """Σ w y s̄ for each vector and its row of weights, where s = uᴴ y − offset, with Σ w s̄ as one more column.
+def images(vectors: Array, offsets: Array, owners: Array, block: Array, weights: Array) -> Array:
+    """Σ w y s̄ for each vector and its owner's w, where s = uᴴ y − offset, with Σ w s̄ as one more column.
 
     Both products use a tile while it is in the cache, so the block is read from memory once.
     """
@@ -53,7 +53,7 @@ def images(vectors: Array, offsets: Array, block: Array, weights: Array) -> Arra
     for start in range(0, len(block), height):
         tile = block[start : start + height]
         scores = np.subtract((tile @ columns).T, offsets, order="C").conj()
-        scores *= weights[:, start : start + height]
+        scores *= weights[owners, start : start + height]
         sums[:, :-1] += scores @ tile
         sums[:, -1] += scores.sum(axis=1)
     return sums

@@ -103,11 +103,11 @@ class Samples:
             lambda block, part: combinations(part.astype(block.dtype, copy=False), block), coefficients
         )
 
-    def images(self, vectors: Array, weights: Array, mean: Array) -> Array:
-        """Σ w (y − mean)(y − mean)ᴴ u for each vector u, with its own row of weights or one for all."""
+    def images(self, vectors: Array, weights: Array, owners: Array, mean: Array) -> Array:
+        """Σ w (y − mean)(y − mean)ᴴ u for each vector u, with the row of weights that `owners` gives it."""
         vectors = vectors.astype(self.dtype, copy=False)
         offsets = (vectors.conj() @ mean)[:, None].astype(self.dtype, copy=False)
-        sums = self.total(partial(images, vectors, offsets), weights)
+        sums = self.total(partial(images, vectors, offsets, owners), weights)
         return sums[:, :-1] - sums[:, -1:] * mean
 
     def moments(self, weights: Array, labels: Array | None, classes: int) -> Array:

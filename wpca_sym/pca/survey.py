@@ -1,7 +1,6 @@
 """A first look at X: safe units to compute in, and the rows and columns that carry no noise of their own."""
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +55,9 @@ def independent_shares(raw: Samples, found: Survey) -> tuple[Array, Array]:
     does not count. Left in, they fit perfectly and take all the weight. In coarse data rows repeat by
     chance, and all count.
     """
-    prints = found.samples.in_double().joined(_prints)
+    probe = np.random.default_rng(0).standard_normal(raw.shape[1])
+    # A dot product for each row: a matrix product may round equal rows differently.
+    prints = found.samples.in_double().joined(lambda block: np.vecdot(probe, np.ascontiguousarray(block)))
     _, copy_of, copies = np.unique(prints, return_inverse=True, return_counts=True)
     rows, chosen = np.arange(len(prints)), np.empty(len(copies), np.intp)
     chosen[copy_of] = rows  # return_index would need a stable sort, which takes five times as long
@@ -87,16 +88,6 @@ def _choose_units(pilot: Array, origin: Array) -> Units:
     scale = 1.0 if abs(exponent) < limits.maxexp // 8 else 2.0 ** min(-exponent, limits.maxexp - 1)
     is_near = offset <= spread * (50 if limits.bits == 64 else 1)
     return Units(pilot.dtype, None if is_near else origin, scale)
-
-
-def _prints(block: Array) -> Array:
-    """A number for each row that only its copies share. A matrix product may round copies differently."""
-    return np.vecdot(_probe(block.shape[1]), np.ascontiguousarray(block))
-
-
-@lru_cache(maxsize=1)
-def _probe(length: int) -> Array:
-    return np.random.default_rng(0).standard_normal(length)
 
 
 def _is_safe(norms: Array) -> bool:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.lapack import dgeqrf, dorgqr, zgeqrf, zungqr
+
+from wpca_sym import qr
 
 Array = NDArray[Any]
 
@@ -23,12 +24,7 @@ def project_out(vectors: Array, basis: Array) -> Array:
 
 def orthonormal(vectors: Array) -> Array:
     """As many orthonormal rows as there are vectors, which span them."""
-    if len(vectors) > 1:
-        return np.linalg.qr(vectors.mT).Q.mT
-    # For a lone trial, NumPy's wrapper takes several times longer than the factorisation.
-    reflect, expand = (zgeqrf, zungqr) if vectors.dtype.kind == "c" else (dgeqrf, dorgqr)
-    reflectors, scales, _, _ = reflect(vectors[0].T)
-    return expand(reflectors, scales)[0].T[None]
+    return np.linalg.qr(vectors.mT).Q.mT if len(vectors) > 1 else qr.orthonormal(vectors[0])[None]
 
 
 def new_directions(outside: Array, basis: Array, rng: np.random.Generator) -> Array:
