@@ -13,6 +13,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # A pinned OpenBLAS kernel would slow the baselines down.
 benchmark: .venv/dev-installed

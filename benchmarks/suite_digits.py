@@ -9,7 +9,8 @@ from sympy.core.cache import clear_cache
 
 from benchmarks.baselines import with_findroot
 from benchmarks.harness import Command, compare, seconds, within
-from wpca_sym import Model, balls, exact, isolation, precise
+from wpca_sym import Model, exact, precise
+from wpca_sym._algebra import balls, isolation
 
 _TALK = "--samples-per-dimension 1 --proportions 1/5,4/5 --noise-variances 1,4 --signal-variance 25,16"
 

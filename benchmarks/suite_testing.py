@@ -11,9 +11,9 @@ import pandas as pd
 from hypothesis import given, settings
 
 from benchmarks.harness import Command, Row, compare, peak_bytes, seconds, within
-from tests.implementations import by_distance
+from tests.testing.implementations import by_distance
 from wpca_sym import testing
-from wpca_sym.pca.files import read_data
+from wpca_sym.cli.reading import read_data
 from wpca_sym.results import OUTPUTS
 
 _RESULTS = len(OUTPUTS) + 1

@@ -12,7 +12,7 @@ from notation import NOTATION
 from proof import Claim, Proof, equal
 from typesetting import as_latex
 
-from wpca_sym.files import replacing
+from wpca_sym._support.files import replacing
 
 FOLDER = Path(__file__).resolve().parent
 SCRIPTS = sorted(FOLDER.glob("[0-9][0-9]_*.py"))

@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from tests.pca_data import SHAPES, TALL, draw
+from tests.pca.data import SHAPES, TALL, draw
 from wpca_sym import WeightedPCA
 from wpca_sym.pca import weighted_pca
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wpca_sym import formulas
+from wpca_sym._support.scalars import as_exact
 from wpca_sym.model import Model
 from wpca_sym.results import Result
-from wpca_sym.scalars import as_exact
 from wpca_sym.weights import read_weights, relative_weights
 
 ResultType = TypeVar("ResultType", bound=Result)

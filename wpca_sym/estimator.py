@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym.extras import require
+from wpca_sym._support.extras import require
 from wpca_sym.pca import weighted_pca
 from wpca_sym.pca.samples import is_dask
 

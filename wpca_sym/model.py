@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym.arrays import as_floats, first_index, locate, read_array, read_numbers
-from wpca_sym.scalars import as_exact, describe, is_symbolic
+from wpca_sym._support.arrays import as_floats, first_index, locate, read_array, read_numbers
+from wpca_sym._support.scalars import as_exact, describe, is_symbolic
 
 PROPORTION_TOLERANCE = 1e-6
 PARAMETERS = ("samples_per_dimension", "proportions", "noise_variances", "signal_variance")

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wpca_sym import formulas
-from wpca_sym.arrays import first_index, locate, read_array
+from wpca_sym._support.arrays import first_index, locate, read_array
+from wpca_sym._support.scalars import describe
 from wpca_sym.model import Model, broadcast_rows, check_model
-from wpca_sym.scalars import describe
 
 WEIGHTINGS = ("uniform", "inverse_variance", "optimal", "cleanest")
 
@@ -92,7 +92,7 @@ def _comparable(difference: Any) -> Any:
     """A constant as a number of its sign. SymPy's == misses that (1 + √2)² is 3 + 2√2, and its < can err."""
     if not getattr(difference, "is_number", False) or difference.is_Rational:
         return difference
-    from wpca_sym.balls import precision, to_ball
+    from wpca_sym._algebra.balls import precision, to_ball
 
     with precision(_COMPARISON_BITS):
         if abs(ball := to_ball(difference)) > 0:

@@ -10,8 +10,8 @@ from wpca_sym.cli.options import AsJson, parse_list, parse_name
 from wpca_sym.cli.output import as_document, print_json, print_table, progress
 
 if TYPE_CHECKING:
+    from wpca_sym.cli.reading import DataFile
     from wpca_sym.pca import Fit
-    from wpca_sym.pca.files import DataFile
 
 _MOST_GROUPS_SHOWN = 20
 
@@ -56,9 +56,9 @@ def fit(
 
     Columns go by name, or by number from 1. With no noise column, each sample's variance is estimated.
     """
+    from wpca_sym.cli.reading import read_data
+    from wpca_sym.cli.saving import check_format
     from wpca_sym.pca import weighted_pca
-    from wpca_sym.pca.files import read_data
-    from wpca_sym.pca.saving import check_format
 
     _check_distinct([file, save_components, save_scores, plot])
     for path in filter(None, (save_components, save_scores)):
@@ -106,8 +106,8 @@ def _save(
     result: "Fit", data: "DataFile", components: Path | None, scores: Path | None, plot: Path | None
 ) -> None:
     """No file is replaced until all have been written."""
-    from wpca_sym.files import replacing
-    from wpca_sym.pca.saving import write_matrix
+    from wpca_sym._support.files import replacing
+    from wpca_sym.cli.saving import write_matrix
 
     with ExitStack() as files:
         if components:

@@ -34,8 +34,8 @@ def formula(
     Any number may be a name, or arithmetic on names and numbers with + - * / ^ and sqrt(), as in
     --proportions q,1-q --noise-variances v,2*v.
     """
+    from wpca_sym.cli.expressions import parse_entry
     from wpca_sym.exact.engine import closed_form
-    from wpca_sym.exact.parsing import parse_entry
     from wpca_sym.weights import WEIGHTINGS
 
     model = options.parse_model(

@@ -31,7 +31,7 @@ def count_option(help_text: str) -> Any:
 
 
 def _parse_count(text: str | int) -> int:
-    from wpca_sym.scalars import describe, read_scalar
+    from wpca_sym._support.scalars import describe, read_scalar
 
     with suppress(ValueError):
         if (number := read_scalar(str(text))).denominator == 1:

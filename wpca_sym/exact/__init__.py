@@ -1,7 +1,6 @@
 """Exact results with SymPy. A float input means the decimal it prints as."""
 
-from wpca_sym.exact.closed_forms import ClosedForm
-from wpca_sym.exact.differentiation import Derivatives
+from wpca_sym._algebra.largest_root import LargestRoot
 from wpca_sym.exact.engine import closed_form, derivatives, minimal_polynomial, predict, threshold
 from wpca_sym.exact.functions import polynomials, rational_functions
 from wpca_sym.exact.identities import (
@@ -12,8 +11,9 @@ from wpca_sym.exact.identities import (
     per_group,
     write_out_sums,
 )
-from wpca_sym.exact.largest_root import LargestRoot
 from wpca_sym.exact.series import RecoverySeries, recovery_series
+from wpca_sym.exact.symbolic.closed_forms import ClosedForm
+from wpca_sym.exact.symbolic.differentiation import Derivatives
 
 __all__ = [
     "ClosedForm",

@@ -5,12 +5,13 @@ from typing import Any
 
 from sympy import Poly, Symbol
 
+from wpca_sym._algebra.real_root import X, to_poly
 from wpca_sym.cases import Case, map_cases, single_case
-from wpca_sym.exact import constants, rational, symbolic
-from wpca_sym.exact.closed_forms import ClosedForm
-from wpca_sym.exact.differentiation import Derivatives
+from wpca_sym.exact.numbers import in_constants, in_rationals
 from wpca_sym.exact.problem import THRESHOLD_OUTPUTS, Problem, check_output
-from wpca_sym.exact.real_root import X, to_poly
+from wpca_sym.exact.symbolic import expressions
+from wpca_sym.exact.symbolic.closed_forms import ClosedForm
+from wpca_sym.exact.symbolic.differentiation import Derivatives
 from wpca_sym.model import Model
 from wpca_sym.results import Prediction, Threshold
 
@@ -23,7 +24,11 @@ def predict(model: Model, weights: Any) -> Prediction:
     """
 
     def solve(case: Case) -> Prediction:
-        return rational.predict(case) if _is_rational(case) else symbolic.predict(Problem.of(case, weights))
+        return (
+            in_rationals.predict(case)
+            if _is_rational(case)
+            else expressions.predict(Problem.of(case, weights))
+        )
 
     return map_cases(solve, Prediction, model, weights)
 
@@ -33,7 +38,9 @@ def threshold(model: Model, weights: Any) -> Threshold:
 
     def solve(case: Case) -> Threshold:
         return (
-            rational.threshold(case) if _is_rational(case) else symbolic.threshold(Problem.of(case, weights))
+            in_rationals.threshold(case)
+            if _is_rational(case)
+            else expressions.threshold(Problem.of(case, weights))
         )
 
     return map_cases(solve, Threshold, model, weights)
@@ -49,7 +56,7 @@ def derivatives(model: Model, weights: Any, output: str = "component_recovery") 
     """The exact derivative of one output with respect to each parameter, for numbers or symbols."""
     check_output(output)
     return map_cases(
-        lambda case: symbolic.derivatives(Problem.of(case, weights), output), Derivatives, model, weights
+        lambda case: expressions.derivatives(Problem.of(case, weights), output), Derivatives, model, weights
     )
 
 
@@ -59,13 +66,13 @@ def minimal_polynomial(model: Model, weights: Any, output: str, x: Symbol = X) -
     case = single_case(model, weights)
     if _is_rational(case):
         number = getattr(
-            rational.Solution(case.with_unit_signal() if output in THRESHOLD_OUTPUTS else case), output
+            in_rationals.Solution(case.with_unit_signal() if output in THRESHOLD_OUTPUTS else case), output
         )
     else:
         problem = Problem.of(case, weights)
         if symbols := problem.symbols():
             raise TypeError(f"a minimal polynomial needs numbers, and the model has the symbol {symbols[0]}")
-        number = constants.algebraic(problem, output)
+        number = in_constants.algebraic(problem, output)
     return to_poly(number.minimal_polynomial, x)
 
 

@@ -7,16 +7,16 @@ import sympy
 from sympy import Expr, Poly, Symbol
 
 from wpca_sym import formulas
+from wpca_sym._algebra.conversion import to_sympy
+from wpca_sym._algebra.evaluation import tightening_balls
+from wpca_sym._algebra.number_fields import OutOfReach
+from wpca_sym._algebra.real_root import X
+from wpca_sym._algebra.secular_polynomials import numerator
+from wpca_sym._algebra.zeros import is_zero
 from wpca_sym.cases import Case, single_case
-from wpca_sym.exact.conversion import to_sympy
-from wpca_sym.exact.evaluation import tightening_balls
-from wpca_sym.exact.forms import derive
-from wpca_sym.exact.number_fields import OutOfReach
-from wpca_sym.exact.numerators import numerator
+from wpca_sym.exact.numbers.ties import roots_coincide
 from wpca_sym.exact.problem import MAX_POLES, Problem
-from wpca_sym.exact.real_root import X
-from wpca_sym.exact.ties import roots_coincide
-from wpca_sym.exact.zeros import is_zero
+from wpca_sym.exact.symbolic.forms import derive
 from wpca_sym.model import Model
 
 MAX_DIGITS = 150_000

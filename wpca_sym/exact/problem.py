@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 import sympy
 from sympy import Expr, Symbol
 
+from wpca_sym._algebra.conversion import to_sympy
+from wpca_sym._support.scalars import describe
 from wpca_sym.cases import Case, single_case
-from wpca_sym.exact.conversion import to_sympy
 from wpca_sym.model import Model
 from wpca_sym.results import OUTPUTS
-from wpca_sym.scalars import describe
 from wpca_sym.weights import relative_weights
 
 THRESHOLD_OUTPUTS = ("critical_signal_variance", "bulk_edge")

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym.arrays import as_floats
+from wpca_sym._support.arrays import as_floats
+from wpca_sym._support.threads import cores, map_ranges
 from wpca_sym.fast.block import scratch_size
 from wpca_sym.fast.kernel import GIVEN, solve_rows
 from wpca_sym.model import Model
-from wpca_sym.threads import cores, map_ranges
 from wpca_sym.weights import WEIGHTINGS, check_weighted, read_weight_entries
 
 Floats = NDArray[np.float64]

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
+from wpca_sym._support.jit import stage
 from wpca_sym.fast.double_double import Double, double, larger
 from wpca_sym.fast.lanes import WIDTH, Lanes, Pointer, even_lanes, load, odd_lanes, store, where
-from wpca_sym.jit import stage
 
 MAX_GROUPS_UNSPREAD = 2 * WIDTH
 _HALVINGS = WIDTH.bit_length() - 1

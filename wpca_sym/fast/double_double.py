@@ -11,8 +11,8 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic, make_attribute_wrapper, models, overload, register_model
 
+from wpca_sym._support.jit import stage
 from wpca_sym.fast.lanes import LANES, Lanes, Mask, every, fma, sqrt, where
-from wpca_sym.jit import stage
 
 Double = Any
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from wpca_sym import formulas, jit
+from wpca_sym import formulas
+from wpca_sym._support import jit
 from wpca_sym.fast.block import MAX_GROUPS_UNSPREAD, SAMPLES, SIGNAL, Block, slots_for
 from wpca_sym.fast.lanes import WIDTH, address, load
 from wpca_sym.fast.outputs import write_outputs

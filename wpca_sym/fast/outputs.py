@@ -3,6 +3,7 @@
 import numpy as np
 
 from wpca_sym import formulas
+from wpca_sym._support.jit import stage
 from wpca_sym.fast.block import (
     NOISE_VARIANCE,
     PROPORTION,
@@ -26,7 +27,6 @@ from wpca_sym.fast.lanes import (
 )
 from wpca_sym.fast.roots import ALPHA, BETA, solve
 from wpca_sym.fast.terms import build_terms, choose_units, least_variance
-from wpca_sym.jit import stage
 
 # Rounding to a float costs half an ulp. These relative errors add less than another 0.4.
 _ROOT_TOLERANCE = 2.0**-60

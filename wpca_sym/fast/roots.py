@@ -6,6 +6,7 @@ has converged, so that a set's result never depends on its neighbours.
 
 from typing import NamedTuple
 
+from wpca_sym._support.jit import stage
 from wpca_sym.fast.block import (
     EDGE_MASS,
     GAP,
@@ -20,7 +21,6 @@ from wpca_sym.fast.block import (
 )
 from wpca_sym.fast.double_double import Double, choose, reciprocal, widen
 from wpca_sym.fast.lanes import Lanes, Mask, any_lane, every, magnitude, sqrt, where
-from wpca_sym.jit import stage
 
 ALPHA, BETA = 2, 1
 

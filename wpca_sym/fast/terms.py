@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wpca_sym import formulas
+from wpca_sym._support.jit import stage
 from wpca_sym.fast import block as blocks
 from wpca_sym.fast.block import (
     EDGE_MASS,
@@ -24,7 +25,6 @@ from wpca_sym.fast.block import (
 )
 from wpca_sym.fast.double_double import Double, larger, widen
 from wpca_sym.fast.lanes import Lanes, every, power_of_two_below, where
-from wpca_sym.jit import stage
 from wpca_sym.weights import WEIGHTINGS
 
 UNIFORM, OPTIMAL, CLEANEST = map(WEIGHTINGS.index, ("uniform", "optimal", "cleanest"))

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from wpca_sym._support.jit import stage
 from wpca_sym.fast.block import NOISE_VARIANCE, PROPORTION, SAMPLES, SIGNAL, WEIGHT, Block, place, put
 from wpca_sym.fast.lanes import WIDTH, Pointer, every, prefetch, store
-from wpca_sym.jit import stage
 
 _COLUMNS = 6
 _CACHE_LINE = 8  # floats

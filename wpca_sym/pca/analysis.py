@@ -14,6 +14,7 @@ from wpca_sym.pca.bulk import Bulk, Design
 from wpca_sym.pca.frames import FINE, Eigenpairs, rough
 from wpca_sym.pca.noise import NoiseEstimator, clear_of, residuals_of
 from wpca_sym.pca.products import Array
+from wpca_sym.pca.qr import orthonormal
 from wpca_sym.pca.samples import Samples
 from wpca_sym.pca.solver import Solver
 from wpca_sym.pca.survey import Survey, independent_shares
@@ -26,7 +27,6 @@ from wpca_sym.pca.weighting import (
     optimal_weights,
     with_few_values,
 )
-from wpca_sym.qr import orthonormal
 
 
 class Outcome(NamedTuple):

@@ -6,10 +6,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from wpca_sym.arrays import as_floats, first_index, read_array
+from wpca_sym._support.arrays import as_floats, first_index, read_array
+from wpca_sym._support.scalars import describe
 from wpca_sym.pca.products import Array
 from wpca_sym.pca.samples import Samples, Units, is_dask
-from wpca_sym.scalars import describe
 from wpca_sym.weights import WEIGHTINGS
 
 FIT_WEIGHTINGS = (*WEIGHTINGS, "likelihood")

@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from wpca_sym.blas import Threads, borrowed_threads
+from wpca_sym._support.threads import Threads, borrowed_threads
 from wpca_sym.pca.analysis import Analysis
 from wpca_sym.pca.arguments import is_share, read_count, read_each, read_groups, read_samples, read_weighting
 from wpca_sym.pca.bulk import Design
 from wpca_sym.pca.dependence import noisy_dimension
 from wpca_sym.pca.frames import with_fixed_signs
 from wpca_sym.pca.products import Array
+from wpca_sym.pca.qr import orthonormal
 from wpca_sym.pca.result import Fit, Theory, explaining
 from wpca_sym.pca.samples import Samples, is_dask
 from wpca_sym.pca.solver import Solver
 from wpca_sym.pca.survey import survey
 from wpca_sym.pca.weighting import inverse_variance_weights, normalised
 from wpca_sym.pca.wide import RowSpace, TooWideError, is_wide
-from wpca_sym.qr import orthonormal
 
 _FEW_COLUMNS = 64
 

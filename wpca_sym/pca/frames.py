@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from wpca_sym.pca.products import Array, squared_norms
-from wpca_sym.qr import orthonormal
+from wpca_sym.pca.qr import orthonormal
 
 _MAX_OVERLAP = 0.1
 _MAX_SWEEPS = 100

@@ -10,8 +10,8 @@ import numpy as np
 
 from wpca_sym.pca.frames import Accuracy, Chooser, Eigenpairs, ranked
 from wpca_sym.pca.products import Array, squared_norms
+from wpca_sym.pca.qr import orthonormal
 from wpca_sym.pca.samples import Samples, Units
-from wpca_sym.qr import orthonormal
 
 _MAX_STEPS = 5000
 _NOISE_TOLERANCE = 4e-3

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wpca_sym.blas import Threads
+from wpca_sym._support.threads import Threads
 from wpca_sym.pca.products import Array, combinations, dots, images, squared_norms
 
 Kernel = Callable[..., Array]

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wpca_sym import formulas
-from wpca_sym.arrays import as_floats, first_index, locate, read_numbers
-from wpca_sym.scalars import describe, read_whole
+from wpca_sym._support.arrays import as_floats, first_index, locate, read_numbers
+from wpca_sym._support.scalars import describe, read_whole
 
 Floats = NDArray[np.float64]
 

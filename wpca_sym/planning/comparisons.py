@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wpca_sym.arrays import read_array
+from wpca_sym._support.arrays import read_array
 from wpca_sym.model import Model, broadcast_rows, check_model
 from wpca_sym.planning.common import Floats, read_dimension, read_floats, whole
 from wpca_sym.planning.prediction import is_typed, predict

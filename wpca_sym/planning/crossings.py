@@ -16,12 +16,12 @@ from typing import Any
 from flint import arb
 
 from wpca_sym import formulas
-from wpca_sym.balls import to_flint
+from wpca_sym._algebra.algebraic import Algebraic
+from wpca_sym._algebra.balls import to_flint
+from wpca_sym._algebra.minimal_polynomials import Quotient
+from wpca_sym._algebra.real_root import roots_of
 from wpca_sym.cases import Case
-from wpca_sym.exact.algebraic import Algebraic
 from wpca_sym.exact.functions import rational_terms
-from wpca_sym.exact.quotients import Quotient
-from wpca_sym.exact.real_root import roots_of
 
 
 def crossings(case: Case, target: Fraction) -> list[Algebraic]:

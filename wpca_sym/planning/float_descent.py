@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wpca_sym import jit
+from wpca_sym._support import jit
 from wpca_sym.planning import descent
 from wpca_sym.planning.common import Floats
 

@@ -8,7 +8,7 @@ import gmpy2
 import numpy as np
 
 import wpca_sym
-from wpca_sym.arrays import as_floats
+from wpca_sym._support.arrays import as_floats
 from wpca_sym.model import Model
 from wpca_sym.planning.common import Floats, sample_values
 from wpca_sym.planning.descent import descend, mass_and_reach

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from wpca_sym.arrays import as_floats, read_array
+from wpca_sym._support.arrays import as_floats, read_array
 from wpca_sym.model import Model
 from wpca_sym.planning import common, prediction
 from wpca_sym.planning.common import Floats

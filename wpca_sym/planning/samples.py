@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from wpca_sym.arrays import as_floats
+from wpca_sym._support.arrays import as_floats
+from wpca_sym._support.scalars import as_exact
 from wpca_sym.cases import single_case
 from wpca_sym.model import Model, broadcast_rows
 from wpca_sym.planning import common
 from wpca_sym.planning.least_samples import least_samples
 from wpca_sym.results import Result
-from wpca_sym.scalars import as_exact
 from wpca_sym.weights import read_weights
 
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wpca_sym._support.scalars import describe
 from wpca_sym.model import Model, check_model
 from wpca_sym.plot.style import LABELS, WEIGHTING_STYLES
 from wpca_sym.plot.sweep import one_component
-from wpca_sym.scalars import describe
 from wpca_sym.simulation.results import check_quantity
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from wpca_sym.extras import require
-from wpca_sym.files import replacing
+from wpca_sym._support.extras import require
+from wpca_sym._support.files import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wpca_sym.extras import require
+from wpca_sym._support.extras import require
+from wpca_sym._support.scalars import describe, read_whole
 from wpca_sym.model import Model
 from wpca_sym.plot.comparison import noise_map, weighting_curves
 from wpca_sym.plot.scatter import samples
 from wpca_sym.plot.style import LABELS, WEIGHTING_STYLES, saved_figure
 from wpca_sym.plot.sweep import sweep_weights, weight_sweep
-from wpca_sym.scalars import describe, read_whole
 from wpca_sym.simulation import Simulation, simulate
 from wpca_sym.simulation.design import read_seed
 

@@ -9,14 +9,14 @@ from typing import Any
 
 from flint import arb
 
-from wpca_sym.arrays import refuse_symbols
-from wpca_sym.balls import to_mpf
+from wpca_sym._algebra.balls import to_mpf
+from wpca_sym._support.arrays import refuse_symbols
+from wpca_sym._support.scalars import read_whole
 from wpca_sym.cases import Case, ResultType, map_cases, object_array
 from wpca_sym.model import PARAMETERS, Model, check_model
 from wpca_sym.precise import engine
 from wpca_sym.precise.enclosure import Enclosure
 from wpca_sym.results import Prediction, Threshold
-from wpca_sym.scalars import read_whole
 
 __all__ = ["Enclosure", "enclose", "predict", "threshold"]
 

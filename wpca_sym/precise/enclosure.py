@@ -8,7 +8,7 @@ from typing import Any, Self
 import mpmath
 from flint import arb
 
-from wpca_sym.balls import precision, to_mpf
+from wpca_sym._algebra.balls import precision, to_mpf
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,10 +7,10 @@ from typing import Any
 from flint import arb
 
 from wpca_sym import formulas
-from wpca_sym.balls import precision, to_ball, to_flint
+from wpca_sym._algebra.balls import precision, to_ball, to_flint
+from wpca_sym._algebra.secular import Equation, enclose_root, gaps_below
 from wpca_sym.cases import Case
 from wpca_sym.results import Prediction, Threshold
-from wpca_sym.secular import Equation, enclose_root, gaps_below
 
 # Enough for inputs of the greatest allowed length, which can lie 1e-100000 from the threshold.
 _MAX_GUARD_BITS = 2**21

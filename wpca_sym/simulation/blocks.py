@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym import qr
-
 Array = NDArray[Any]
 
 # Taking this much from orthonormal rows changes their lengths and angles by under a rounding error.
@@ -24,7 +22,7 @@ def project_out(vectors: Array, basis: Array) -> Array:
 
 def orthonormal(vectors: Array) -> Array:
     """As many orthonormal rows as there are vectors, which span them."""
-    return np.linalg.qr(vectors.mT).Q.mT if len(vectors) > 1 else qr.orthonormal(vectors[0])[None]
+    return np.linalg.qr(vectors.mT).Q.mT
 
 
 def new_directions(outside: Array, basis: Array, rng: np.random.Generator) -> Array:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from wpca_sym._support.threads import map_ranges
 from wpca_sym.model import Model
 from wpca_sym.results import Result
 from wpca_sym.simulation.blocks import Array
 from wpca_sym.simulation.dense import BLOCK_ENTRIES, draw_truth
 from wpca_sym.simulation.design import read_design, read_seed
 from wpca_sym.simulation.distributions import read_distribution, stream
-from wpca_sym.threads import map_ranges
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from wpca_sym.arrays import as_floats
+from wpca_sym._support.arrays import as_floats
+from wpca_sym._support.scalars import as_exact, describe, read_whole
 from wpca_sym.model import Model, check_model
-from wpca_sym.scalars import as_exact, describe, read_whole
 from wpca_sym.simulation.blocks import Array
 from wpca_sym.weights import read_weights
 

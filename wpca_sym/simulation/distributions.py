@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wpca_sym.scalars import describe
+from wpca_sym._support.scalars import describe
 from wpca_sym.simulation.blocks import Array
 
 Shape = tuple[int, ...]

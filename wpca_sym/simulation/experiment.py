@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wpca_sym.blas import one_blas_thread
+from wpca_sym._support.threads import one_blas_thread
 from wpca_sym.simulation.blocks import Array, inner
 from wpca_sym.simulation.data import Data
 from wpca_sym.simulation.dense import DenseData

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from wpca_sym._support.scalars import describe
 from wpca_sym.model import Model
 from wpca_sym.results import OUTPUTS, Prediction, Result, format_value
-from wpca_sym.scalars import describe
 from wpca_sym.simulation.blocks import Array
 
 QUANTITIES = ("component_recovery", "score_recovery", "eigenvalue")

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from wpca_sym.blas import one_blas_thread
+from wpca_sym._support.scalars import describe, read_whole
+from wpca_sym._support.threads import cores, one_blas_thread
 from wpca_sym.model import Model
-from wpca_sym.scalars import describe, read_whole
 from wpca_sym.simulation.blocks import Array
 from wpca_sym.simulation.design import MAX_SIZE, check_rank, read_design, read_seed, read_sweep
 from wpca_sym.simulation.distributions import read_distribution
 from wpca_sym.simulation.experiment import Experiment
 from wpca_sym.simulation.memory import BYTES_PER_ENTRY, check_memory, memory_limit
 from wpca_sym.simulation.results import QUANTITIES, Simulation
-from wpca_sym.threads import cores
 
 _MAX_COMPONENTS = 1000
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym.scalars import read_whole
+from wpca_sym._support.scalars import read_whole
 from wpca_sym.testing.batches import BATCH_GROUPS, Batch
 from wpca_sym.testing.draws import Draw
 from wpca_sym.testing.options import read_bounds, read_cases, read_names

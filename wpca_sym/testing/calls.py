@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from wpca_sym._support.scalars import describe
 from wpca_sym.results import Prediction
-from wpca_sym.scalars import describe
 from wpca_sym.testing.batches import Batch
 from wpca_sym.testing.judgement import FIELDS, Answers
 from wpca_sym.testing.reference import RESULTS

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wpca_sym.scalars import as_exact, describe, read_scalar, read_whole
+from wpca_sym._support.scalars import as_exact, describe, read_scalar, read_whole
 from wpca_sym.testing.reference import RESULTS
 from wpca_sym.testing.regions import BOUNDED
 

@@ -11,9 +11,9 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from wpca_sym import tables
-from wpca_sym.scalars import describe
-from wpca_sym.tables import MISSING, BadCell, name_key, read_numbers, read_values
+from wpca_sym._support import tables
+from wpca_sym._support.scalars import describe
+from wpca_sym._support.tables import MISSING, BadCell, name_key, read_numbers, read_values
 from wpca_sym.testing.batches import GROUPED_INPUTS, INPUTS
 from wpca_sym.testing.reference import FLAG
 from wpca_sym.testing.regions import REGIONS

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wpca_sym._support.tables import naming, open_lines
 from wpca_sym.model import Model
-from wpca_sym.tables import naming, open_lines
 from wpca_sym.testing.batches import BATCH_GROUPS, GROUPED_INPUTS, INPUTS, Batch
 from wpca_sym.testing.diagnosis import diagnose
 from wpca_sym.testing.judgement import Answers, Judged, judge

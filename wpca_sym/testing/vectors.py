@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TextIO
 
-from wpca_sym.files import replacing
-from wpca_sym.scalars import describe
+from wpca_sym._support.files import replacing
+from wpca_sym._support.scalars import describe
 from wpca_sym.testing.batches import GROUPED_INPUTS, INPUTS, Batch
 from wpca_sym.testing.builders import read_regions, sample_regions
 from wpca_sym.testing.options import DEFAULT_CASES, read_cases, read_outputs

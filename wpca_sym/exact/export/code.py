@@ -10,13 +10,13 @@ from sympy.printing.julia import JuliaCodePrinter
 from sympy.printing.octave import OctaveCodePrinter
 from sympy.printing.pycode import PythonCodePrinter
 
-from wpca_sym.exact.evaluation import to_float
+from wpca_sym._algebra.evaluation import to_float
+from wpca_sym._algebra.zeros import sign
+from wpca_sym._support.scalars import as_float, describe
 from wpca_sym.exact.export.names import identifiers
 from wpca_sym.exact.export.program import BISECTIONS, Assign, If, Repeat, Return, program
 from wpca_sym.exact.export.typeset import PositiveTermsFirst
 from wpca_sym.exact.problem import Problem
-from wpca_sym.exact.zeros import sign
-from wpca_sym.scalars import as_float, describe
 
 _FUNCTIONS = (sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh)
 

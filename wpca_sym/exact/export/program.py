@@ -11,9 +11,9 @@ import sympy
 from sympy import Expr, Symbol
 
 from wpca_sym import formulas
-from wpca_sym.exact.forms import ONE, ZERO
+from wpca_sym._algebra.zeros import extreme, sign
 from wpca_sym.exact.problem import NOISE_OUTPUTS, RECOVERIES, Problem
-from wpca_sym.exact.zeros import extreme, sign
+from wpca_sym.exact.symbolic.forms import ONE, ZERO
 
 BISECTIONS = 64
 """Each halves the logarithm of the bracket's ratio, so this many take float64's whole range down to 1 ulp."""

@@ -9,7 +9,7 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from wpca_sym.exact.export.latex_names import latex_name, latex_names
-from wpca_sym.exact.forms import Form
+from wpca_sym.exact.symbolic.forms import Form
 
 _LINE_WIDTH = 100
 

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 
 import sympy
 
+from wpca_sym._algebra.rational_functions import Field, Polynomial, Ratio, as_radical
+from wpca_sym._support.scalars import describe
 from wpca_sym.exact.identities.elimination import Branch, Signs, TooTangled, apply_rules, solve
 from wpca_sym.exact.identities.linearity import equations_between_sums
 from wpca_sym.exact.identities.sums import (
@@ -23,8 +25,6 @@ from wpca_sym.exact.identities.sums import (
     read_expression,
     varies,
 )
-from wpca_sym.exact.ratios import Field, Polynomial, Ratio, as_radical
-from wpca_sym.scalars import describe
 
 _CONTRADICTION = (
     "given: the relations contradict each other or the symbols' signs, or make a denominator zero"

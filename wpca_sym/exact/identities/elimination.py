@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from wpca_sym.exact.ratios import Field, Polynomial, Ratio, Rule, TooLarge, irreducible_factors
+from wpca_sym._algebra.rational_functions import Field, Polynomial, Ratio, Rule, TooLarge, irreducible_factors
 
 MAX_WORK = 20_000_000
 _STEP_WORK = 10_000

@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Sequence
 from operator import itemgetter, sub
 
-from wpca_sym.exact.identities.elimination import Branch, apply_rules
-from wpca_sym.exact.identities.sums import varying_indices
-from wpca_sym.exact.ratios import (
+from wpca_sym._algebra.rational_functions import (
     Field,
     Polynomial,
     Ratio,
@@ -14,6 +12,8 @@ from wpca_sym.exact.ratios import (
     multiply,
     over_one_denominator,
 )
+from wpca_sym.exact.identities.elimination import Branch, apply_rules
+from wpca_sym.exact.identities.sums import varying_indices
 
 
 def equations_between_sums(

@@ -6,10 +6,10 @@ from typing import Any
 import sympy
 from sympy.printing.precedence import PRECEDENCE
 
-from wpca_sym.balls import to_flint
-from wpca_sym.exact.conversion import as_rational
-from wpca_sym.exact.ratios import Field, Ratio, collect, multiply
-from wpca_sym.scalars import describe
+from wpca_sym._algebra.balls import to_flint
+from wpca_sym._algebra.conversion import as_rational
+from wpca_sym._algebra.rational_functions import Field, Ratio, collect, multiply
+from wpca_sym._support.scalars import describe
 
 MAX_SUMS = 300
 

@@ -7,8 +7,8 @@ from typing import Any
 import sympy
 
 from wpca_sym import formulas
+from wpca_sym._algebra.rational_functions import Field, Ratio, collect
 from wpca_sym.exact.identities.sums import varying_indices
-from wpca_sym.exact.ratios import Field, Ratio, collect
 from wpca_sym.exact.series.truncated import Truncated, find_root
 
 EPSILON = sympy.Dummy("epsilon")

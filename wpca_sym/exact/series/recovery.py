@@ -5,20 +5,20 @@ from typing import Any
 import sympy
 from flint import fmpz_poly
 
-from wpca_sym.balls import to_flint
+from wpca_sym._algebra.balls import to_flint
+from wpca_sym._algebra.largest_root import LargestRoot
+from wpca_sym._algebra.rational_functions import Ratio, as_radical
+from wpca_sym._algebra.real_root import RealRoot
+from wpca_sym._algebra.zeros import sign
+from wpca_sym._support.scalars import as_exact, describe, read_whole
 from wpca_sym.cases import Case, single_case
-from wpca_sym.exact.definitions import needed_by, write_out_names
 from wpca_sym.exact.functions import merged_terms
 from wpca_sym.exact.identities.sums import GroupSum, read_expression, varies, write_out_sums
-from wpca_sym.exact.largest_root import LargestRoot
-from wpca_sym.exact.ratios import Ratio, as_radical
-from wpca_sym.exact.real_root import RealRoot
 from wpca_sym.exact.series import regimes
 from wpca_sym.exact.series.regimes import Expansion, alpha, c, k, p, signal, v, w
 from wpca_sym.exact.series.result import RecoverySeries
-from wpca_sym.exact.zeros import sign
+from wpca_sym.exact.symbolic.definitions import needed_by, write_out_names
 from wpca_sym.model import Model
-from wpca_sym.scalars import as_exact, describe, read_whole
 
 REGIMES = ("many_samples", "low_noise", "near_threshold", "similar_noise")
 MAX_ORDER = 12

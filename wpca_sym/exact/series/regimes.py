@@ -6,8 +6,8 @@ from typing import NamedTuple
 import sympy
 
 from wpca_sym import formulas
+from wpca_sym._algebra.rational_functions import Field, Ratio
 from wpca_sym.exact.identities.sums import GroupSum, per_group
-from wpca_sym.exact.ratios import Field, Ratio
 from wpca_sym.exact.series.moments import EPSILON, Moments
 from wpca_sym.exact.series.truncated import Truncated, find_root
 

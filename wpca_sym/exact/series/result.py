@@ -6,13 +6,13 @@ from typing import Any
 
 import sympy
 
-from wpca_sym.exact.conversion import exact_floats
-from wpca_sym.exact.definitions import write_out_names
-from wpca_sym.exact.evaluation import to_float
+from wpca_sym._algebra.conversion import exact_floats
+from wpca_sym._algebra.evaluation import to_float
+from wpca_sym._algebra.zeros import sign
+from wpca_sym._support.scalars import read_whole
 from wpca_sym.exact.identities.sums import GroupSum, read_expression
-from wpca_sym.exact.zeros import sign
+from wpca_sym.exact.symbolic.definitions import write_out_names
 from wpca_sym.results import Result
-from wpca_sym.scalars import read_whole
 
 MAX_DIGITS = 100_000
 _MAX_SHOWN = 10**100

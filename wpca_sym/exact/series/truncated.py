@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import reduce
 
-from wpca_sym.exact.ratios import Ratio
+from wpca_sym._algebra.rational_functions import Ratio
 
 
 class Truncated:

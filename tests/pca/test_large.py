@@ -1,0 +1,77 @@
+"""Blocks, threads, memory maps and Dask give the result of the plain array."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from tests.pca.data import SQUARE, TALL, WIDE, dense_optimal, draw, largest_sine
+from wpca_sym import WeightedPCA
+from wpca_sym.pca import weighted_pca
+
+LARGE_SHAPES = [(30011, 41), (1500, 811), (61, 20011), (601, 3307)]
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.mark.parametrize("shape", LARGE_SHAPES, ids=str)
+def test_any_layout_in_several_blocks_and_threads(shape, tmp_path):
+    data = draw(shape, noise="each")
+    np.save(tmp_path / "X.npy", data.X)
+    far = data.X + 1e4
+    fit = weighted_pca(data.X, 3, noise_variance=data.noise)
+    expected = dense_optimal(data.X, data.noise, fit.signal_variance)
+    strided = np.repeat(data.X, 2, axis=1)[:, ::2]
+    with threadpool_limits(3):
+        for X in (np.load(tmp_path / "X.npy", mmap_mode="r"), np.asfortranarray(data.X), strided, far):
+            assert largest_sine(weighted_pca(X, 3, noise_variance=data.noise).components, expected) < 1e-6
+    np.testing.assert_array_equal(far, data.X + 1e4)
+
+
+def test_overlapping_fits_leave_the_thread_limits_as_they_were():
+    X = draw((3000, 200)).X
+    with threadpool_limits(2), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        fits = list(pool.map(lambda _: weighted_pca(X, 2, "uniform"), range(8)))
+        assert threadpool_info() == before
+    np.testing.assert_allclose(fits[0].components, fits[-1].components, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("shape", "known"), [(TALL, None), (SQUARE, "noise_variance"), (WIDE, "noise_groups")]
+)
+def test_dask_cluster(client, shape, known):
+    data = draw(shape)
+    X = da.from_array(data.X + 100, chunks=(shape[0] // 2 - 1, shape[1] // 2 if known else -1)).persist()
+    choice = {known: data.noise} if known else {}
+    expected, fit = weighted_pca(data.X + 100, 3, **choice), weighted_pca(X, 3, **choice)
+    for name in ("components", "mean", "noise_variance", "signal_variance", "predicted_recovery"):
+        np.testing.assert_allclose(getattr(fit, name), getattr(expected, name), rtol=1e-7, atol=1e-8)
+    scores = fit.transform(X)
+    assert isinstance(fit.inverse_transform(scores), da.Array)
+    np.testing.assert_allclose(scores.compute(), expected.transform(data.X + 100), atol=1e-6)
+
+
+def test_dask_rows_of_unknown_number_in_the_estimator(client):
+    X = draw(TALL).X.astype(np.float32)
+    chunked = da.from_array(X, chunks=(600, -1))
+    model = WeightedPCA(2, "uniform").fit(chunked[chunked[:, 0] > 0])
+    assert model.components_.dtype == model.transform(chunked).dtype == np.float32
+    np.testing.assert_allclose(
+        model.components_, WeightedPCA(2, "uniform").fit(X[X[:, 0] > 0]).components_, atol=1e-4
+    )
+
+
+def test_a_bad_cell_in_a_later_chunk_is_located(client):
+    X = draw(TALL).X
+    X[1234, 7] = np.inf
+    with pytest.raises(ValueError, match=r"row 1234, column 7\) is infinite"):
+        weighted_pca(da.from_array(X, chunks=(500, -1)), 2)

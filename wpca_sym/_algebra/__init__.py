@@ -1,0 +1,1 @@
+"""Balls, root isolation, number fields and rational functions. Nothing here knows of PCA."""

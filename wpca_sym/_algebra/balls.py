@@ -1,0 +1,133 @@
+"""Ball arithmetic from FLINT: a ball is a midpoint and a radius, and always contains the true value."""
+
+import math
+import os
+import threading
+from collections.abc import Callable
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+import flint
+import mpmath
+from flint import arb, fmpq
+
+from wpca_sym._algebra.isolation import real_root_brackets
+from wpca_sym._support.scalars import SYMBOLIC, describe, is_symbolic
+
+_FUNCTIONS = {
+    "exp",
+    "log",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "erf",
+    "gamma",
+}
+_CONSTANTS = {
+    "Pi": arb.pi,
+    "Exp1": arb.const_e,
+    "EulerGamma": arb.const_euler,
+    "Catalan": arb.const_catalan,
+    "GoldenRatio": lambda: (1 + arb(5).sqrt()) / 2,
+}
+
+# FLINT's precision is process-wide. It holds the GIL while it works, so taking turns costs nothing.
+_turn = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_turn.acquire, after_in_parent=_turn.release, after_in_child=_turn.release)
+
+
+class precision:
+    """A block in which this thread alone computes with balls, to this many bits."""
+
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+
+    def __enter__(self) -> None:
+        _turn.acquire()
+        self.outer_bits = flint.ctx.prec
+        flint.ctx.prec = self.bits
+
+    def __exit__(self, *exception: object) -> None:
+        flint.ctx.prec = self.outer_bits
+        _turn.release()
+
+
+def to_flint(number: Any) -> Any:
+    """A rational as an exact fmpq, and a SymPy constant as a ball at the current precision."""
+    if isinstance(number, Fraction) or number.is_Rational:
+        return fmpq(number.numerator, number.denominator)
+    if is_symbolic(number):
+        raise TypeError(f"{describe(number)} {SYMBOLIC}")
+    return evaluate(number, _enclose_part)
+
+
+def to_ball(number: Any) -> arb:
+    return arb(to_flint(number))
+
+
+def evaluate(formula: Any, leaf: Callable[[Any], Any]) -> Any:
+    """Do a SymPy formula's sums, products and whole powers on what `leaf` gives for its other parts."""
+    known: dict[Any, Any] = {}
+
+    def value(part: Any) -> Any:
+        if part not in known:
+            if part.is_Add:
+                known[part] = sum(map(value, part.args))
+            elif part.is_Mul:
+                known[part] = math.prod(map(value, part.args))
+            elif part.is_Pow and part.exp.is_Integer:
+                known[part] = _power(value(part.base), int(part.exp))
+            else:
+                known[part] = leaf(part)
+        return known[part]
+
+    return value(formula)
+
+
+@lru_cache(maxsize=64)
+def real_roots(coefficients: tuple[int, ...], bits: int) -> list[arb]:
+    """Balls around the real roots, ascending, of a square-free polynomial given from x⁰ up."""
+    brackets = real_root_brackets(coefficients, bits)
+    with precision(bits + 4):
+        return [arb(low).union(arb(high)) for low, high in brackets]
+
+
+def to_mpf(ball: arb, bits: int, rounding: str = "n") -> Any:
+    """The midpoint as an mpmath number of `bits` bits, whatever mpmath's own precision is."""
+    mantissa, exponent = ball.mid().man_exp()
+    return mpmath.mpf((int(mantissa), int(exponent)), prec=bits, rounding=rounding)
+
+
+def _enclose_part(part: Any) -> arb:
+    name = type(part).__name__
+    if part.is_Rational:
+        return to_ball(part)
+    if name in _CONSTANTS:
+        return _CONSTANTS[name]()
+    if hasattr(part, "ball"):  # one of this package's own expressions
+        return part.ball()
+    if hasattr(part, "eval_rational") and part.is_real:  # a CRootOf
+        return real_roots(tuple(map(int, reversed(part.poly.all_coeffs()))), flint.ctx.prec)[part.index]
+    if part.is_Pow:
+        return to_ball(part.base) ** to_ball(part.exp)
+    if name in _FUNCTIONS:
+        return getattr(to_ball(part.args[0]), name)()
+    raise TypeError(f"cannot prove digits of {describe(part)}; give it as a decimal or a fraction")
+
+
+def _power(base: Any, exponent: int) -> Any:
+    """By squaring, because FLINT's own power of a ball around 0 is NaN."""
+    if exponent < 0:
+        return 1 / _power(base, -exponent)
+    if exponent == 1:
+        return base
+    half = _power(base, exponent // 2)
+    return half * half * base if exponent % 2 else half * half

@@ -1,0 +1,34 @@
+"""Numbers into and out of SymPy."""
+
+from typing import Any
+
+import mpmath
+import sympy
+from sympy import Expr, Float
+
+from wpca_sym._support.scalars import as_exact, read_scalar
+
+
+def to_sympy(number: Any) -> Expr:
+    """A number of a Case, which is never text."""
+    return sympy.sympify(number, strict=True)
+
+
+def exact_floats(expression: Any) -> Any:
+    """The expression with each float read as `Model` reads it: a float64 as the decimal it prints as."""
+    return expression.xreplace(
+        {
+            number: sympy.sign(number) * to_sympy(as_exact(read_scalar(abs(number))))
+            for number in expression.atoms(Float)
+        }
+    )
+
+
+def as_rational(number: Any) -> sympy.Rational:
+    """From FLINT's fraction."""
+    return sympy.Rational.from_coprime_ints(int(number.p), int(number.q))
+
+
+def as_code(constant: Expr, printer: Any) -> str:
+    """For `lambdify`: its digits, enough for a float and for mpmath's current precision."""
+    return f"({printer._print(constant.evalf(max(17, mpmath.mp.dps)))})"

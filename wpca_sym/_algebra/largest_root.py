@@ -1,0 +1,149 @@
+"""α and β as a SymPy expression, for the cases in which radicals are too long."""
+
+from functools import lru_cache, reduce
+from itertools import chain, count
+from typing import Any
+
+import flint
+import mpmath
+import numpy as np
+import sympy
+from flint import arb
+from sympy import Expr, Float, Poly, Symbol, Tuple
+
+from wpca_sym._algebra.balls import precision, to_ball
+from wpca_sym._algebra.conversion import exact_floats
+from wpca_sym._algebra.evaluation import to_float
+from wpca_sym._algebra.number_fields import NumberField, OutOfReach
+from wpca_sym._algebra.real_root import X
+from wpca_sym._algebra.secular import Equation, enclose_root, gaps_below
+from wpca_sym._algebra.secular_polynomials import numerator
+
+
+class LargestRoot(Expr):
+    """The largest real root of 1 − Σ mass/(x − pole)^power, for non-negative masses and poles.
+
+    It prints as that sum, which is shorter than its `polynomial`, and gains no false root at a pole when a
+    substitution removes a mass or makes two poles equal. With algebraic numbers in it, it becomes a
+    rational, a square root or a `CRootOf`. `diff`, `N`, `lambdify` and `nsolve` all work on it.
+    """
+
+    is_commutative = True
+    is_real = True
+    is_Function = True  # `solve` takes any other object for a constant, and would find no solutions
+
+    def __new__(cls, masses: Any, poles: Any, power: Any) -> Expr:
+        return cls._build(exact_floats(Tuple(*masses)), exact_floats(Tuple(*poles)), int(power))
+
+    @classmethod
+    @lru_cache(maxsize=256)
+    def _build(cls, masses: Tuple, poles: Tuple, power: int) -> Expr:
+        merged: dict[Expr, Expr] = {}
+        for mass, pole in zip(masses, poles, strict=True):
+            if mass != 0:
+                merged[pole] = merged.get(pole, 0) + mass
+        if not merged:
+            return sympy.S.Zero
+        if len(merged) == 1:
+            [(pole, mass)] = merged.items()
+            return pole + sympy.root(mass, power)
+        root = Expr.__new__(cls, Tuple(*merged.values()), Tuple(*merged), sympy.Integer(power))
+        if root.free_symbols:
+            return root
+        if root.has(sympy.nan, sympy.oo, sympy.zoo) or any(
+            x.is_negative for x in (*merged, *merged.values())
+        ):
+            return sympy.nan
+        try:
+            return NumberField([*merged, *merged.values()]).root_of(root).to_sympy()
+        except OutOfReach:
+            return root
+
+    @property
+    def is_number(self) -> bool:
+        return not self.free_symbols
+
+    def function(self, x: Expr) -> Expr:
+        """The sum whose root this is, at `x`."""
+        masses, poles, power = self.args
+        return 1 - sympy.Add(*(mass / (x - pole) ** power for mass, pole in zip(masses, poles, strict=True)))
+
+    def polynomial(self, x: Symbol = X) -> Poly:
+        """The monic polynomial whose largest real root this is."""
+        masses, poles, power = self.args
+        return numerator(list(masses), list(poles), int(power), x)
+
+    def ball(self) -> arb:
+        return _enclose(self, flint.ctx.prec)
+
+    def _eval_evalf(self, prec: int) -> Float | None:
+        return None if self.free_symbols else to_float(self, prec)
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        x = sympy.Dummy()
+        function = self.function(x)
+        return (-function.diff(symbol) / function.diff(x)).xreplace({x: self})
+
+    def _eval_nseries(self, x: Symbol, n: int, logx: Any, cdir: Any = 0) -> Expr:
+        raise NotImplementedError(
+            "SymPy has no series for a largest_root; use diff, or exact.recovery_series for the recovery"
+        )
+
+    def _variable(self, taken: set[str]) -> Symbol:
+        names = chain("xyztsu", (f"x_{{{number}}}" for number in count()))
+        return Symbol(next(name for name in names if name not in taken))
+
+    def _sympystr(self, printer: Any) -> str:
+        x = self._variable({str(symbol) for symbol in self.free_symbols})
+        return f"largest_root({printer._print(self.function(x))}, {x})"
+
+    def _pretty(self, printer: Any) -> Any:
+        x = self._variable({str(symbol) for symbol in self.free_symbols})
+        return printer._print(sympy.Function("LargestRoot")(self.function(x), x))
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        x = self._variable({printer._print(symbol) for symbol in self.free_symbols})
+        text = rf"\max\left\{{{x} : {printer._print(1 - self.function(x))} = 1\right\}}"
+        return rf"\left({text}\right)^{{{exp}}}" if exp else text
+
+    def _call(self, printer: Any, function: str) -> str:
+        printer.module_imports[__name__].add(function)
+        return f"{function}{printer._print(Tuple(*self.args))}"
+
+    def _pythoncode(self, printer: Any) -> str:
+        return self._call(printer, "bisect_floats")
+
+    def _mpmathcode(self, printer: Any) -> str:
+        return self._call(printer, "solve_in_mpmath")
+
+    _numpycode = _pythoncode
+
+
+def bisect_floats(masses: Any, poles: Any, power: int) -> Any:
+    """What a lambdified `LargestRoot` calls. Its masses and poles may be arrays."""
+    pairs = [(mass, np.where(mass > 0, pole, 0.0)) for mass, pole in zip(masses, poles, strict=True)]
+    low = reduce(np.maximum, [pole for _, pole in pairs])
+    high = low + sum(masses) ** (1 / power)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for _ in range(64):
+            x = (low + high) / 2
+            is_left = sum(mass / (x - pole) ** power for mass, pole in pairs) > 1
+            low, high = np.where(is_left, x, low), np.where(is_left, high, x)
+    return high[()]
+
+
+def solve_in_mpmath(masses: Any, poles: Any, power: Any) -> Any:
+    """What it calls under `nsolve`, and `lambdify` with mpmath, to mpmath's own precision."""
+    masses, poles = (map(sympy.Rational, Tuple(*values)) for values in (masses, poles))
+    root = LargestRoot(masses, poles, power)
+    return mpmath.nan if root is sympy.nan else mpmath.mpf(root.evalf(mpmath.mp.dps + 2))
+
+
+@lru_cache(maxsize=256)
+def _enclose(root: LargestRoot, bits: int) -> arb:
+    with precision(bits):
+        masses, poles, power = root.args
+        terms = [(to_ball(pole), to_ball(mass)) for pole, mass in zip(poles, masses, strict=True)]
+        terms.sort(key=lambda term: term[0].mid(), reverse=True)
+        equation = Equation([mass for _, mass in terms], gaps_below([pole for pole, _ in terms]), int(power))
+        return terms[0][0] + enclose_root(equation, bits, bits // 2)

@@ -1,0 +1,211 @@
+"""Exact arithmetic on algebraic constants, as rational polynomials in one primitive element θ.
+
+SymPy's own number fields take minutes over the roots that this package returns.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from itertools import count
+from typing import Any
+
+import sympy
+from flint import arb_poly, fmpq_mat, fmpq_poly, fmpz_poly
+from sympy import Expr
+
+from wpca_sym._algebra.algebraic import Algebraic
+from wpca_sym._algebra.balls import evaluate, precision, to_flint
+from wpca_sym._algebra.conversion import as_rational
+from wpca_sym._algebra.evaluation import tightening_balls, unsettled
+from wpca_sym._algebra.minimal_polynomials import primitive
+from wpca_sym._algebra.real_root import X, roots_of
+from wpca_sym._algebra.secular_polynomials import numerator_coefficients
+from wpca_sym._support.scalars import describe
+
+MAX_DEGREE = 64
+"""The greatest product of the degrees of a field and of a polynomial whose root joins it."""
+
+
+class OutOfReach(ValueError):
+    """A constant is not known to be algebraic, or the field would be too large."""
+
+
+class Element:
+    """A polynomial in θ, reduced by θ's minimal polynomial, with + − * /."""
+
+    def __init__(self, polynomial: Any, modulus: fmpq_poly) -> None:
+        self.polynomial, self.modulus = fmpq_poly(polynomial) % modulus, modulus
+
+    def __add__(self, other: Any) -> "Element":
+        return Element(self.polynomial + getattr(other, "polynomial", other), self.modulus)
+
+    def __mul__(self, other: Any) -> "Element":
+        return Element(self.polynomial * getattr(other, "polynomial", other), self.modulus)
+
+    def __sub__(self, other: Any) -> "Element":
+        return self + other * -1
+
+    def __rsub__(self, other: Any) -> "Element":
+        return self * -1 + other
+
+    def __truediv__(self, other: "Element") -> "Element":
+        return self * (1 / other)
+
+    def __rtruediv__(self, other: Any) -> "Element":
+        if not self:
+            raise ZeroDivisionError
+        # Solving takes a time that follows the answer's length, which Euclid's algorithm does not.
+        size, multiples = self.modulus.degree(), [self.polynomial]
+        while len(multiples) < size:
+            multiples.append(multiples[-1].left_shift(1) % self.modulus)
+        matrix = fmpq_mat([[multiple[k] for multiple in multiples] for k in range(size)])
+        inverse = matrix.solve(fmpq_mat(size, 1, [1] + [0] * (size - 1)), algorithm="dixon")
+        return Element(inverse.entries(), self.modulus) * other
+
+    def __bool__(self) -> bool:
+        return not self.polynomial.is_zero()
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+
+class NumberField:
+    """The rationals, with every irrational part of some constants joined to them."""
+
+    def __init__(self, constants: Iterable[Expr], max_degree: int = MAX_DEGREE) -> None:
+        self.max_degree = max_degree
+        self.modulus = fmpq_poly([0, 1])
+        self.theta = sympy.S.Zero
+        self._parts: dict[Expr, fmpq_poly] = {}
+        for constant in constants:
+            self._include(constant)
+
+    def element(self, constant: Expr) -> Element:
+        """A constant that is made of this field's parts."""
+        return evaluate(constant, self._leaf)
+
+    def algebraic(self, element: Element) -> Algebraic:
+        coefficients = list(map(as_rational, reversed(element.polynomial.coeffs())))
+
+        def horner(theta: Any, convert: Callable[[Expr], Any]) -> Any:
+            return reduce(lambda total, c: total * theta + convert(c), coefficients, theta * 0)
+
+        modulus = primitive(self.modulus)
+        return Algebraic(modulus, horner, _place(self.theta, modulus))
+
+    def root_of(self, root: Any) -> Algebraic:
+        """A `LargestRoot` whose masses and poles lie in this field."""
+        masses, poles = (list(map(self.element, numbers)) for numbers in root.args[:2])
+        coefficients = numerator_coefficients(masses, poles, int(root.args[2]), self._leaf(sympy.S.One))
+        if all(coefficient.polynomial.degree() < 1 for coefficient in coefficients):
+            norm = fmpq_poly([coefficient.polynomial[0] for coefficient in coefficients])
+        else:
+            norm = self._multiplication(coefficients, 0).charpoly()
+        factor = _vanishing_factor(root, norm)
+        return Algebraic(factor, lambda x, _: x, _place(root, factor))
+
+    def _leaf(self, part: Expr) -> Element:
+        if part.is_Rational:
+            return Element(to_flint(part), self.modulus)
+        if part.is_Pow and abs(part.exp.p) + part.exp.p != 2:
+            radical = self._leaf(_radical(part))
+            return evaluate(X**part.exp.p, lambda _: radical)
+        return Element(self._parts[part], self.modulus)
+
+    def _include(self, constant: Expr) -> None:
+        if constant.is_Rational or constant in self._parts:
+            return
+        if constant.is_Add or constant.is_Mul or (constant.is_Pow and constant.exp.is_Integer):
+            for part in constant.args:
+                self._include(part)
+        elif constant.is_Pow and constant.exp.is_Rational:
+            self._include(constant.base)
+            if _radical(constant) not in self._parts:
+                self._check_degree(constant.exp.q)
+                lower = [self.element(-constant.base), *[self._leaf(sympy.S.Zero)] * (constant.exp.q - 1)]
+                self._join(_radical(constant), [*lower, self._leaf(sympy.S.One)])
+        else:
+            monic = atom_polynomial(constant).monic().all_coeffs()
+            self._join(constant, [self._leaf(coefficient) for coefficient in reversed(monic)])
+
+    def _join(self, root: Expr, coefficients: list[Element]) -> None:
+        """Join a root of a monic polynomial without repeated roots. The new θ is root + shift × θ."""
+        if self.modulus.degree() == 1:
+            whole = fmpq_poly([coefficient.polynomial[0] for coefficient in coefficients])
+            self.modulus, self.theta = fmpq_poly(_vanishing_factor(root, whole)), root
+            self._parts[root] = fmpq_poly([0, 1])
+            return
+        # All but a few shifts tell the conjugates apart, and then the powers of the new θ are a basis.
+        for shift in count(1):
+            matrix = self._multiplication(coefficients, shift)
+            norm = matrix.charpoly()
+            if norm.gcd(norm.derivative()).degree() == 0:
+                break
+        size = matrix.nrows()
+        powers = [fmpq_mat(size, 1, [1] + [0] * (size - 1))]
+        while len(powers) < size:
+            powers.append(matrix * powers[-1])
+        basis = fmpq_mat([power.entries() for power in powers]).transpose()
+        self.theta = root + shift * self.theta
+        self.modulus = fmpq_poly(_vanishing_factor(self.theta, norm))
+        old_theta = (
+            fmpq_poly(basis.solve(fmpq_mat(size, 1, [0, 1] + [0] * (size - 2))).entries()) % self.modulus
+        )
+        self._parts = {part: value(old_theta) % self.modulus for part, value in self._parts.items()}
+        self._parts[root] = fmpq_poly([0, 1]) - shift * old_theta
+
+    def _multiplication(self, coefficients: list[Element], shift: int) -> fmpq_mat:
+        """Multiplication by x + shift × θ modulo a monic polynomial in x, on the basis xⁱ θʲ."""
+        degree, width = len(coefficients) - 1, self.modulus.degree()
+        self._check_degree(degree)
+        zero, theta = Element(0, self.modulus), Element([0, 1], self.modulus)
+        columns = []
+        for i in range(degree):
+            for j in range(width):
+                unit = Element([0] * j + [1], self.modulus)
+                image = [zero] * (degree + 1)
+                image[i], image[i + 1] = unit * theta * shift, unit
+                reduced = [value - image[-1] * c for value, c in zip(image, coefficients, strict=True)]
+                columns.append([value.polynomial[k] for value in reduced[:-1] for k in range(width)])
+        return fmpq_mat(columns).transpose()
+
+    def _check_degree(self, degree: int) -> None:
+        if (total := degree * self.modulus.degree()) > self.max_degree:
+            raise OutOfReach(
+                f"these constants need a number field of degree {total:,}, "
+                f"and the limit is {self.max_degree}; give some of them as fractions"
+            )
+
+
+def atom_polynomial(constant: Expr) -> sympy.Poly:
+    """The minimal polynomial of a `CRootOf`, or of a constant such as cos(π/7)."""
+    if isinstance(constant, sympy.CRootOf):
+        return constant.poly
+    if hasattr(constant, "ball"):
+        raise OutOfReach(f"this root needs a number field past the limit of degree {MAX_DEGREE}")
+    if not constant.is_algebraic:
+        raise OutOfReach(f"{describe(constant)} is not known to be algebraic")
+    return sympy.minimal_polynomial(constant, X, polys=True)
+
+
+def _radical(power: Expr) -> Expr:
+    return sympy.Pow(power.base, sympy.Rational(1, power.exp.q), evaluate=False)
+
+
+def _vanishing_factor(root: Expr, polynomial: fmpq_poly) -> fmpz_poly:
+    factors = [factor for factor, _ in primitive(polynomial).factor()[1]]
+    for enclosure in tightening_balls(root):
+        with precision(2 * max(256, enclosure.bits())):
+            factors = [factor for factor in factors if arb_poly(factor)(enclosure).contains(0)]
+        if len(factors) == 1:
+            return factors[0]
+    raise unsettled(root)
+
+
+def _place(root: Expr, polynomial: fmpz_poly) -> int:
+    """Its index among the real roots of an irreducible polynomial."""
+    for enclosure in tightening_balls(root):
+        roots = roots_of(polynomial, max(256, enclosure.bits()))
+        places = [place for place, candidate in enumerate(roots) if candidate.overlaps(enclosure)]
+        if len(places) == 1:
+            return places[0]
+    raise unsettled(root)

@@ -1,0 +1,63 @@
+"""A real root of an integer polynomial, as a SymPy number."""
+
+from typing import Any
+
+import sympy
+from flint import arb, fmpz_poly
+from sympy import CRootOf, Expr, Float, PurePoly
+
+from wpca_sym._algebra.balls import real_roots, to_mpf
+from wpca_sym._algebra.conversion import as_code
+
+X = sympy.Symbol("x")
+
+
+class RealRoot(CRootOf):
+    """A real `CRootOf` of an irreducible polynomial, which is built at once and evaluates with proof.
+
+    SymPy's own constructor factors the coefficients, which can hang, and its evaluation stops at an
+    absolute tolerance, which loses tiny roots.
+    """
+
+    is_real = True
+    is_algebraic = True
+    is_irrational = True
+
+    def __new__(cls, polynomial: Any, index: Any) -> "RealRoot":
+        root = Expr.__new__(cls)
+        root.poly, root.index = PurePoly(polynomial), int(index)
+        return root
+
+    # `sympy.minimal_polynomial` takes a root only if its `__class__` is CRootOf itself, and has no hook for
+    # other types. Rebuilding and pickling read that attribute too, so they are pointed back at this class.
+    __class__ = property(lambda _: CRootOf)
+    func = property(type)
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return RealRoot, (self.poly, self.index)
+
+    @classmethod
+    def of(cls, polynomial: fmpz_poly, index: int) -> "RealRoot":
+        return cls(to_poly(polynomial), index)
+
+    def _eval_evalf(self, prec: int, **options: Any) -> Float:
+        ball = roots_of(fmpz_poly([int(c) for c in reversed(self.poly.all_coeffs())]), prec + 8)[self.index]
+        return Float(to_mpf(ball, prec), precision=prec)
+
+    def _eval_Eq(self, other: Any) -> bool | None:
+        """SymPy would call it different from its own `CRootOf` for the same root."""
+        if isinstance(other, CRootOf):
+            return (self.poly.monic(), self.index) == (other.poly.monic(), other.index)
+        return None
+
+    _pythoncode = _numpycode = _mpmathcode = as_code
+
+
+def roots_of(polynomial: fmpz_poly, bits: int) -> list[arb]:
+    """The real roots in ascending order, to at least `bits` bits."""
+    # SymPy asks for many precisions that differ slightly. Rounding them up lets one answer serve all.
+    return real_roots(tuple(map(int, polynomial.coeffs())), max(256, 1 << (bits - 1).bit_length()))
+
+
+def to_poly(polynomial: fmpz_poly, x: sympy.Symbol = X) -> sympy.Poly:
+    return sympy.Poly([int(coefficient) for coefficient in reversed(polynomial.coeffs())], x, domain="ZZ")

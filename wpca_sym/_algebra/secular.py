@@ -1,0 +1,102 @@
+"""Prove where Σ mass/(t + gap)^power equals 1, which is the equation of α (power 2) and of β (power 1).
+
+t is the distance from the largest pole, and a gap is a pole's distance below that one. Only the last
+step needs to be right: the steps before it merely supply its guess.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flint import arb
+
+from wpca_sym._algebra.balls import precision
+
+_CLIMB_BITS = 52
+_SETTLED = arb(2) ** -30
+_MAX_CLIMB_STEPS = 200
+
+
+class Equation(NamedTuple):
+    """Positive masses and their gaps. The first gap is 0."""
+
+    masses: list[arb]
+    gaps: list[arb]
+    power: int
+
+    def summands(self, t: arb) -> list[arb]:
+        if self.power == 1:
+            return [mass / (t + gap) for mass, gap in zip(self.masses, self.gaps, strict=True)]
+        return [mass / (t + gap) ** 2 for mass, gap in zip(self.masses, self.gaps, strict=True)]
+
+    def descent(self, t: arb, summands: list[arb]) -> arb:
+        """Minus the slope of the sum."""
+        return self.power * sum(
+            [summand / (t + gap) for summand, gap in zip(summands, self.gaps, strict=True)]
+        )
+
+    def linearised(self, total: arb) -> arb:
+        return total if self.power == 1 else total.sqrt()
+
+
+def gaps_below(descending_poles: Sequence[arb]) -> list[arb]:
+    return [arb(0)] + [descending_poles[0] - pole for pole in descending_poles[1:]]
+
+
+def enclose_root(equation: Equation, bits: int, guard_bits: int) -> arb:
+    """A ball around the root, of about `bits` bits less what the problem's conditioning costs.
+
+    The ball is indeterminate if the conditioning costs more than `guard_bits`.
+    """
+    guess_bits = bits // 2 + 4
+    return _prove(equation, _approximate(equation, guess_bits + 4, guard_bits), guess_bits, bits, guard_bits)
+
+
+def _approximate(equation: Equation, bits: int, guard_bits: int) -> arb:
+    """Each Newton step doubles the correct bits, so only the last one runs at this precision."""
+    if bits <= _CLIMB_BITS:
+        with precision(_CLIMB_BITS + guard_bits):
+            return _climb(equation)
+    half = bits // 2 + 4
+    t = _approximate(equation, half, guard_bits)
+    with precision(bits + guard_bits):
+        summands = equation.summands(t)
+        excess = sum(summands) - 1
+        with precision(half + guard_bits):
+            step = excess / equation.descent(t, summands)
+        return (t + step).mid()
+
+
+def _climb(equation: Equation) -> arb:
+    """Newton on the sum to the power −1/power, which is concave, so it rises from a lower bound."""
+    masses, gaps, power = equation
+    total_mass = sum(masses)
+    ceiling = equation.linearised(total_mass)
+    mean_gap = sum([mass * gap for mass, gap in zip(masses, gaps, strict=True)]) / total_mass
+    t = max(equation.linearised(masses[0]).mid(), (ceiling - mean_gap).lower())  # the second by Jensen
+    for _ in range(_MAX_CLIMB_STEPS):
+        summands = equation.summands(t)
+        total = sum(summands)
+        step = power * total * (equation.linearised(total) - 1) / equation.descent(t, summands)
+        t = (t + step).mid()
+        if not step > t * _SETTLED:
+            break
+        # Beside a vanishing group Newton gains under a bit a step, so also bisect the exponent.
+        if 4 * step > t:
+            middle = (t * ceiling).sqrt().mid()
+            if sum(equation.summands(middle)) > 1:
+                t = middle
+            else:
+                ceiling = middle
+    return t
+
+
+def _prove(equation: Equation, guess: arb, guess_bits: int, bits: int, guard_bits: int) -> arb:
+    """One interval Newton step. If it maps a region into itself, its image contains the root."""
+    with precision(bits):
+        region = guess + guess * arb(0, (1, -guess_bits))
+        excess = sum(equation.summands(guess)) - 1
+        with precision(guess_bits + guard_bits):
+            step = excess / equation.descent(region, equation.summands(region))
+        image = guess + step
+        right_of_poles = all(region + gap > 0 for gap in equation.gaps)
+        return image if right_of_poles and region.contains_interior(image) else arb.nan()

@@ -1,0 +1,165 @@
+"""Find the sign of a constant, and prove that one is exactly 0, which no precision can.
+
+The constant is a rational function of its parts. A root obeys a polynomial relation with the parts inside it.
+Any other part, such as π, is a free variable, so what is proved holds whatever its value.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, cmp_to_key, reduce
+from itertools import dropwhile
+from typing import Any
+
+import sympy
+from flint import arb, arb_poly
+from sympy import Expr
+
+from wpca_sym._algebra.balls import precision, to_ball
+from wpca_sym._algebra.evaluation import Guarded, tightening_balls, unsettled
+from wpca_sym._algebra.largest_root import LargestRoot
+from wpca_sym._algebra.number_fields import OutOfReach, atom_polynomial
+from wpca_sym._algebra.rational_functions import (
+    Field,
+    Polynomial,
+    Rule,
+    TooLarge,
+    as_radical,
+    collect,
+    irreducible_factors,
+)
+
+MAX_WORK = 2 * 10**7
+"""A bound on the bits of a resultant times its steps, which keeps each within seconds."""
+
+_BITS = 4096
+_X = sympy.Dummy("x")
+
+
+def is_zero(constant: Expr) -> bool | None:
+    """None where neither is proved: the algebra may be too long, or need that sin² + cos² = 1."""
+    with precision(_BITS):
+        if abs(to_ball(constant)) > 0:
+            return False
+    with suppress(TooLarge):
+        tower = _Tower(constant)
+        if tower.vanishes(tower.field.read(constant).numerator, tower.rules):
+            return True
+    return None
+
+
+def sign(constant: Expr, vanishes: Callable[[Expr], bool | None] = is_zero) -> int:
+    """1, 0 or −1, with proof. SymPy's own comparisons can be wrong where a constant cancels."""
+    for attempt, ball in enumerate(tightening_balls(constant)):
+        if ball > 0 or ball < 0:
+            return 1 if ball > 0 else -1
+        if attempt == 0 and vanishes(constant):
+            return 0
+    raise unsettled(constant)
+
+
+def extreme(kind: Any, values: Sequence[Expr]) -> Expr:
+    """`sympy.Max` or `sympy.Min` of the values, with the constants among them compared by `sign`."""
+
+    def compare(first: Expr, second: Expr) -> int:
+        return sign(first - second)
+
+    constants = sorted((x for x in values if x.is_number), key=cmp_to_key(compare), reverse=kind is sympy.Max)
+    return kind(*(value for value in values if not value.is_number), *constants[:1], evaluate=False)
+
+
+class _Tower:
+    """The parts of a constant, with a rule for each root. The outermost root comes first."""
+
+    def __init__(self, constant: Expr) -> None:
+        relations = dict(_relations(constant, set()))
+        self.field = Field([_X, constant, *relations.values()])
+        self.x = self.field.generators.index(_X)
+        self.rules: list[Rule] = []
+        self._ball_of = cache(lambda variable: to_ball(self.field.generators[variable]))
+        for variable, part in enumerate(self.field.generators):
+            if part in relations:
+                variables = list(self.field.context.gens())
+                variables[self.x] = variables[variable]
+                relation = self.field.read(relations[part]).numerator.compose(*variables)
+                self.rules.insert(0, self._lowest_rule(relation, variable))
+
+    def vanishes(self, polynomial: Polynomial, rules: list[Rule]) -> bool:
+        for rule in rules:
+            polynomial = rule.remainder(polynomial).numerator
+        if polynomial.is_zero():
+            return True
+        rules = list(dropwhile(lambda rule: not polynomial.degrees()[rule.variable], rules))
+        if not rules or not self._may_vanish(polynomial):
+            return False
+        # The value is a root of this norm. So it is 0 if the norm is xᵏ times something that is not 0 there.
+        polynomial = self._vanishing_part(polynomial)
+        norm = _eliminated(self.field.context.gen(self.x) - polynomial, rules[0])
+        terms = {powers[self.x]: term for powers, term in collect(norm, [self.x]).items()}
+        coefficients = (terms.get(power, norm * 0) for power in range(norm.degrees()[self.x] + 1))
+        rest = list(dropwhile(lambda term: self.vanishes(term, rules[1:]), coefficients))
+        with precision(_BITS):
+            return abs(arb_poly(list(map(self._ball, rest)))(self._ball(polynomial))) > 0
+
+    def _lowest_rule(self, relation: Polynomial, variable: int) -> Rule:
+        """A relation may show a factor only once the roots inside it are eliminated."""
+        rule = Rule(self._vanishing_part(relation), variable)
+        with suppress(TooLarge):
+            norm = Rule(self._vanishing_part(reduce(_eliminated, self.rules, rule.equation)), variable)
+            if 0 < norm.degree < rule.degree and not self._may_vanish(norm.lead):
+                return norm
+        return rule
+
+    def _vanishing_part(self, polynomial: Polynomial) -> Polynomial:
+        """For a polynomial that may vanish, the product of the factors that may."""
+        factors = irreducible_factors(polynomial)
+        return math.prod(filter(self._may_vanish, factors) if factors[1:] else factors, start=polynomial**0)
+
+    def _may_vanish(self, polynomial: Polynomial) -> bool:
+        with precision(_BITS):
+            return not abs(self._ball(polynomial)) > 0
+
+    def _ball(self, polynomial: Polynomial) -> arb:
+        terms = (
+            number * math.prod(self._ball_of(variable) ** n for variable, n in enumerate(powers) if n)
+            for powers, number in polynomial.terms()
+        )
+        return sum(terms, arb(0))
+
+
+def _relations(constant: Expr, seen: set[Expr]) -> Iterator[tuple[Expr, Expr]]:
+    """Each root in the constant, at any depth, with a function of x that vanishes at it."""
+    for part in Field([constant]).generators:
+        if part not in seen:
+            seen.add(part)
+            if (relation := _relation(part)) is not None:
+                yield part, relation
+                yield from _relations(relation, seen)
+
+
+def _relation(part: Expr) -> Expr | None:
+    if isinstance(part, LargestRoot):
+        return part.function(_X)
+    if isinstance(part, Guarded):
+        return _X - part.args[0]
+    if radical := as_radical(part):
+        return _X ** radical[1] - radical[0]
+    with suppress(OutOfReach):
+        return atom_polynomial(part).as_expr(_X)
+    return None
+
+
+def _eliminated(polynomial: Polynomial, rule: Rule) -> Polynomial:
+    """A polynomial without the rule's variable, which vanishes wherever this one and the rule do."""
+    if (degree := polynomial.degrees()[rule.variable]) <= 0:
+        return polynomial
+    sizes = zip(_sizes(polynomial), _sizes(rule.equation), strict=True)
+    bounds = [rule.degree * first + degree * second + 1 for first, second in sizes]
+    if math.prod(bounds) // bounds[rule.variable] * min(degree, rule.degree) > MAX_WORK:
+        raise TooLarge
+    return polynomial.resultant(rule.equation, rule.variable)
+
+
+def _sizes(polynomial: Polynomial) -> list[int]:
+    """Its degree in each variable, and the bits of its longest coefficient."""
+    return [*polynomial.degrees(), max(number.height_bits() for number in polynomial.coeffs())]

@@ -1,0 +1,158 @@
+"""Work out a table's separator, header and kinds of column from its first lines."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
+from itertools import chain, filterfalse, zip_longest
+
+import numpy as np
+
+from wpca_sym._support.tables.cells import COMMA_NUMBER, is_missing, is_number, name_key, read_values
+from wpca_sym._support.tables.records import WHITESPACE, Record, is_blank, peek, read_records
+
+# A comma comes last, because it may be the decimal mark.
+_SEPARATORS = ("\t", ";", "|", ",")
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
+_WORD_BREAK = re.compile(r"[\s,;|]")
+_FEWEST_NUMBERED_COLUMNS = 3
+_UNLIKELY_STEPS = 9
+_SEPARATOR_LINES = 40
+
+Sample = Sequence[Sequence[str]]
+
+
+def find_records(lines: Iterator[str], keys: Set[str]) -> tuple[Iterator[Record], str]:
+    """The records that follow any comments, and the separator that Excel's hint or their content shows.
+
+    A comment that holds all the `keys` is the header, as NumPy writes it, unless the next row holds them.
+    """
+
+    def has_keys(line: str) -> bool:
+        return bool(keys) and keys <= set(map(name_key, _WORD_BREAK.split(line)))
+
+    hint, commented = None, []
+    for number, line in enumerate(lines, 1):
+        if number == 1 and (hint := _EXCEL_HINT.fullmatch(line)):
+            continue
+        if line.startswith("# ") and has_keys(line):
+            commented = [line.removeprefix("# ")]
+        elif not (is_blank(line) or line.startswith("# ")):
+            start = [line] if has_keys(line) else [*commented, line]
+            top, rest = peek(chain(start, lines), _SEPARATOR_LINES)
+            separator = hint[1] if hint else _find_separator(top)
+            return read_records(rest, separator, number + 1 - len(start)), separator
+    raise ValueError("the file is empty")
+
+
+def _find_separator(lines: Sequence[str]) -> str:
+    """The separator that cuts the most lines into the same number of cells."""
+
+    def agreeing_lines(separator: str) -> int:
+        widths: Counter[int] = Counter()
+        with suppress(ValueError):  # a quote may close further down, or under another separator
+            widths.update(text.count(separator) for _, text in read_records(lines, separator))
+        return max((count for separators, count in widths.items() if separators), default=0)
+
+    best = max(_SEPARATORS, key=agreeing_lines)
+    with_commas = (word.strip('"') for line in lines for word in line.split() if "," in word)
+    if best == "," and len(lines[-1].split()) > 1 and all(map(COMMA_NUMBER.fullmatch, with_commas)):
+        return WHITESPACE  # as in 1,5 2,5
+    return best if 2 * agreeing_lines(best) >= agreeing_lines(WHITESPACE) else WHITESPACE
+
+
+def find_header(rows: Sample, keys: Set[str], header: bool | None) -> tuple[int | None, int]:
+    """The positions of the header, if there is one, and of the first row of data. Titles come before both."""
+    if keys and header is not False:
+        for position, cells in enumerate(rows):
+            if keys <= set(map(name_key, cells)):
+                return position, position + 1
+    body = rows[len(rows) // 2 :]
+    numeric = [column for column, kind in enumerate(_holds_numbers(body)) if kind]
+    numbers = [_numbers_among([cells[at] for at in numeric if at < len(cells)]) for cells in rows]
+    width = _filled(body[-1])
+    with_numbers = [position for position, found in enumerate(numbers) if found] or [len(rows)]
+    # A short line such as "Exported,2024" is a title if a header follows it, and else a faulty row.
+    full = next((at for at in with_numbers if at == len(rows) or 2 * _filled(rows[at]) > width), 0)
+    texts = [position for position in range(full) if not numbers[position]]
+    fullest = max(texts, key=lambda position: _filled(rows[position]), default=None)
+    # Above numbered columns, a line that names only some of them is a title.
+    least = width - 1 if full < len(rows) and _orderliness(_read(numbers[full])) else 0
+    if fullest is not None and _filled(rows[fullest]) >= max(least, min(2, width)):
+        return (None, fullest) if header is False else (fullest, fullest + 1)
+    start = with_numbers[0]
+    if start < len(rows) and (header or (header is None and _are_numbered_columns(numbers[start:]))):
+        return start, start + 1
+    return None, start
+
+
+def has_row_numbers(titles: Sequence[str], rows: Sample, separator: str) -> bool:
+    """Whether the rows start with numbers that the header has no cell for, as R writes them."""
+    firsts = [cells[0] for cells in rows]
+    # Between commas, the extra cell may also come from a decimal comma.
+    could_count = len(set(firsts)) == len(firsts) and (separator != "," or firsts[0] == "1")
+    return could_count and all(
+        len(cells) == len(titles) + 1 and cells[0].isdecimal() and cells[-1] for cells in rows
+    )
+
+
+def classify(titles: Sequence[str] | None, rows: Sample) -> tuple[list[int], list[int]]:
+    """The columns of numbers and of text. An index and a blank column, which have no name, are neither."""
+    names = titles or [""] * len(rows[0])
+    kinds = (_holds_numbers(rows) + [None] * len(names))[: len(names)]
+    columns = [at for at, name in enumerate(names) if name or (kinds[at] is not None and (at or not titles))]
+    return [at for at in columns if kinds[at] is not False], [at for at in columns if kinds[at] is False]
+
+
+def _holds_numbers(rows: Sample) -> list[bool | None]:
+    """For each column, whether at least half of its values are numbers, or None if it is empty."""
+
+    def holds(column: Sequence[str]) -> bool | None:
+        values = list(filterfalse(is_missing, column))
+        return 2 * sum(map(is_number, values)) >= len(values) if any(column) else None
+
+    return list(map(holds, zip_longest(*rows, fillvalue="")))
+
+
+def _numbers_among(cells: Sequence[str]) -> list[str]:
+    """Beside other names alone, Na and None are names too."""
+    numbers = list(filter(is_number, cells))
+    return [] if len(numbers) < _filled(cells) and all(map(is_missing, numbers)) else numbers
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return len(cells) - cells.count("")
+
+
+def _are_numbered_columns(rows: Sample) -> bool:
+    """Whether the first row names the columns with numbers, as pandas and spectrometers do."""
+    if len(rows) < 2 or not (order := _orderliness(first := _read(rows[0]))):
+        return False
+    others = list(map(_read, rows[1:]))
+    if max(map(_orderliness, others)) >= order:
+        return False
+    alone_is_whole = not _has_fractions(first) and any(map(_has_fractions, others))
+    if alone_is_whole and np.array_equal(first, range(len(first))):
+        return True
+    if alone_is_whole or len(first) > _FEWEST_NUMBERED_COLUMNS + 1:
+        raise ValueError(
+            f"the first row ({', '.join(rows[0][:3])}, ...) could be column names or data; "
+            "say whether the file has a header, or put a letter in each name"
+        )
+    return False
+
+
+def _has_fractions(values: np.ndarray) -> bool:
+    return bool(np.any(values[np.isfinite(values)] % 1))
+
+
+def _read(cells: Sequence[str]) -> np.ndarray:
+    return read_values([cell.replace(",", ".") for cell in cells])
+
+
+def _orderliness(values: np.ndarray) -> int:
+    """2 for equal steps, 1 for more steps in one direction than chance gives, and else 0."""
+    steps = np.diff(values[np.isfinite(values)])
+    if len(steps) + 1 < _FEWEST_NUMBERED_COLUMNS or not (np.all(steps > 0) or np.all(steps < 0)):
+        return 0
+    return 2 if np.allclose(steps, steps[0], rtol=0.01, atol=0) else int(len(steps) >= _UNLIKELY_STEPS)
