@@ -85,9 +85,11 @@ def sympy_series(regime, model, weights):
     case = single_case(model, weights)
     if regime == "many_samples":
         # Scaling the weights keeps β finite. Without it sympy.series gives up.
-        case = case._replace(samples_per_dimension=1 / epsilon, weights=[epsilon * w for w in case.weights])
+        case = case.with_weights(epsilon * w for w in case.weights).replace(samples_per_dimension=1 / epsilon)
     else:
-        case = case._replace(noise_variances=[epsilon * v for v in case.noise_variances])
+        case = case.with_weights(case.weights).replace(
+            noise_variances=[epsilon * v for v in case.noise_variances]
+        )
     terms = case.terms(sympy.S)
     first, second = (term.pole + term.signal_mass for term in terms)
     beta = (

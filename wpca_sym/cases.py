@@ -1,47 +1,71 @@
 """Take a batch apart into single cases in exact numbers, for the engines that work on one at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import fields
-from fractions import Fraction
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from numbers import Rational
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wpca_sym import formulas
+from wpca_sym._support.display import Result
 from wpca_sym._support.scalars import as_exact
 from wpca_sym.model import Model
-from wpca_sym.results import Result
-from wpca_sym.weights import read_weights, relative_weights
+from wpca_sym.weights import OPTIMAL, Given, Weighting, Weights, read_weights
 
 ResultType = TypeVar("ResultType", bound=Result)
 
 
-class Case(NamedTuple):
-    """One valid set of parameters, as Fractions or SymPy expressions."""
+@dataclass(frozen=True)
+class Case:
+    """One valid set of parameters, as Fractions or SymPy expressions. Its weights follow its weighting."""
 
     samples_per_dimension: Any
-    proportions: list[Any]
-    noise_variances: list[Any]
+    proportions: tuple[Any, ...]
+    noise_variances: tuple[Any, ...]
     signal_variance: Any
-    weights: list[Any]
-    normalise: bool = False
-    """Whether the weights still have to be divided by W = Σ p w. Engines do that last, since W is long."""
-    optimal: bool = False
-    """Whether the weights are the optimal ones, which would change if the signal variance did."""
+    weighting: Weighting
+
+    @cached_property
+    def weights(self) -> list[Any]:
+        """They still have to be multiplied by `weight_scale`."""
+        return self.weighting.in_exact_numbers(self.proportions, self.noise_variances, self.signal_variance)
+
+    @property
+    def is_optimal(self) -> bool:
+        """Whether the theorems about optimal weights apply."""
+        return self.weighting == OPTIMAL
+
+    @property
+    def is_rational(self) -> bool:
+        numbers = (self.samples_per_dimension, *self.proportions, *self.noise_variances, self.signal_variance)
+        return all(isinstance(number, Rational) for number in (*numbers, *self.weights))
+
+    def replace(self, **changes: Any) -> Self:
+        return replace(self, **changes)
+
+    def with_weights(self, weights: Any) -> Self:
+        """The same parameters, with weights that follow none of them."""
+        return replace(self, weighting=Given(tuple(weights)))
 
     def weighted_groups(self) -> list[tuple[Any, Any, Any]]:
         """The proportion, noise variance and weight of each group that has a pole."""
         groups = zip(self.proportions, self.noise_variances, self.weights, strict=True)
-        return [(p, v, w) for p, v, w in groups if p != 0 and w != 0]
+        if not (weighted := [(p, v, w) for p, v, w in groups if p != 0 and w != 0]):
+            raise ValueError("weights: there is no weight on any non-empty group")
+        return weighted
+
+    def weight_scale(self, convert: Callable[[Any], Any]) -> Any:
+        """1/W for a weighting that is scaled, and else 1, in the number type that `convert` returns."""
+        if not self.weighting.is_scaled:
+            return convert(1)
+        return 1 / sum(convert(p * w) for p, _, w in self.weighted_groups())
 
     def has_noise(self) -> bool:
         """Whether any noise has weight."""
         return any(v != 0 for _, v, _ in self.weighted_groups())
-
-    def with_unit_signal(self) -> "Case":
-        """The same weights and noise, with λ = 1."""
-        return self._replace(signal_variance=Fraction(1))
 
     def optimal_detectability(self, convert: Callable[[Any], Any]) -> Any:
         """c Σ p/v². Optimal weights recover the signals whose λ² exceeds its reciprocal. It needs v > 0."""
@@ -49,22 +73,26 @@ class Case(NamedTuple):
         values = (convert(p) * formulas.sample_value(convert(v), 0) for p, v in groups if p != 0)
         return convert(self.samples_per_dimension) * sum(values)
 
-    def terms(self, convert: Callable[[Any], Any]) -> list[formulas.Term]:
-        """The terms of A, B and C, in the number type that `convert` returns."""
-        samples, signal = convert(self.samples_per_dimension), convert(self.signal_variance)
+    def terms(self, convert: Callable[[Any], Any], *, unit_signal: bool = False) -> list[formulas.Term]:
+        """The terms of A, B and C. With `unit_signal` they are those for the same weights and λ = 1."""
+        samples, signal = (
+            convert(self.samples_per_dimension),
+            convert(1 if unit_signal else self.signal_variance),
+        )
         return [
             formulas.term(samples, convert(p), convert(v), signal, convert(w))
             for p, v, w in self.weighted_groups()
         ]
 
 
-def split(model: Model, weights: Any) -> tuple[tuple[int, ...], Iterator[Case]]:
+def split(model: Model, weights: Weights) -> tuple[tuple[int, ...], Iterator[Case]]:
     """The batch shape, and the cases in row-major order."""
-    weights, shape = read_weights(model, weights)
-    return shape, (_case(model, weights, shape, row) for row in (np.ndindex(shape) if shape else [()]))
+    weighting, shape = read_weights(model, weights)
+    rows = np.ndindex(shape) if shape else [()]
+    return shape, (case_at(model, weighting, shape, row) for row in rows)
 
 
-def single_case(model: Model, weights: Any) -> Case:
+def single_case(model: Model, weights: Weights) -> Case:
     """The one case of a model that is not a batch."""
     shape, cases = split(model, weights)
     if shape:
@@ -72,8 +100,26 @@ def single_case(model: Model, weights: Any) -> Case:
     return next(cases)
 
 
+def case_at(model: Model, weighting: Weighting, shape: tuple[int, ...], row: tuple[int, ...]) -> Case:
+    """One row of a batch, given what `read_weights` returns."""
+
+    def one(numbers: Any) -> Any:
+        return as_exact(np.broadcast_to(numbers, shape)[row] if shape else numbers)
+
+    def each_group(array: NDArray[Any]) -> tuple[Any, ...]:
+        return tuple(map(as_exact, np.broadcast_to(array, (*shape, model.groups))[row] if shape else array))
+
+    return Case(
+        one(model.samples_per_dimension),
+        each_group(model.proportions),
+        each_group(model.noise_variances),
+        one(model.signal_variance),
+        Given(each_group(weighting.values)) if isinstance(weighting, Given) else weighting,
+    )
+
+
 def map_cases(
-    solve: Callable[[Case], ResultType], kind: type[ResultType], model: Model, weights: Any
+    solve: Callable[[Case], ResultType], kind: type[ResultType], model: Model, weights: Weights
 ) -> ResultType:
     """Solve each case. A batch gives object arrays, and a bool array for conditions that are decided."""
     shape, cases = split(model, weights)
@@ -93,25 +139,3 @@ def map_cases(
 
 def object_array(values: list[Any]) -> NDArray[Any]:
     return np.fromiter(values, dtype=object, count=len(values))
-
-
-def _case(model: Model, weights: str | NDArray[Any], shape: tuple[int, ...], row: tuple[int, ...]) -> Case:
-    def one(numbers: Any) -> Any:
-        return as_exact(np.broadcast_to(numbers, shape)[row] if shape else numbers)
-
-    def each_group(array: NDArray[Any]) -> list[Any]:
-        return list(map(as_exact, np.broadcast_to(array, (*shape, model.groups))[row] if shape else array))
-
-    proportions, variances = each_group(model.proportions), each_group(model.noise_variances)
-    signal = one(model.signal_variance)
-    return Case(
-        one(model.samples_per_dimension),
-        proportions,
-        variances,
-        signal,
-        relative_weights(weights, proportions, variances, signal)
-        if isinstance(weights, str)
-        else each_group(weights),
-        normalise=isinstance(weights, str),
-        optimal=isinstance(weights, str) and weights == "optimal",
-    )

@@ -4,8 +4,18 @@ A, B and C depend on x only through its distances x − a from the poles a = wei
 They take those distances, because in floats x itself often rounds onto the largest pole.
 """
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+
+class Number(Protocol):
+    """Anything with + − * /: a float, an array, a fraction, a ball, a SymPy expression or a series."""
+
+    def __add__(self, other: Any, /) -> Any: ...
+    def __sub__(self, other: Any, /) -> Any: ...
+    def __rsub__(self, other: Any, /) -> Any: ...
+    def __mul__(self, other: Any, /) -> Any: ...
+    def __truediv__(self, other: Any, /) -> Any: ...
 
 
 class Term(NamedTuple):
@@ -21,7 +31,11 @@ class Term(NamedTuple):
 
 
 def term(
-    samples_per_dimension: Any, proportion: Any, noise_variance: Any, signal_variance: Any, weight: Any
+    samples_per_dimension: Number,
+    proportion: Number,
+    noise_variance: Number,
+    signal_variance: Number,
+    weight: Number,
 ) -> Term:
     pole = weight * noise_variance
     samples = samples_per_dimension * proportion
@@ -29,43 +43,81 @@ def term(
     return Term(pole, noise_mass * pole, samples * weight * signal_variance, noise_mass)
 
 
-def A(terms: Iterable[Term], distances: Iterable[Any]) -> Any:
+def A(terms: Iterable[Term], distances: Iterable[Number]) -> Any:
     return 1 - sum(t.edge_mass / (d * d) for t, d in zip(terms, distances, strict=True))
 
 
-def B(terms: Iterable[Term], distances: Iterable[Any]) -> Any:
+def B(terms: Iterable[Term], distances: Iterable[Number]) -> Any:
     return 1 - sum(t.signal_mass / d for t, d in zip(terms, distances, strict=True))
 
 
-def B_slope(terms: Iterable[Term], distances: Iterable[Any]) -> Any:
+def B_slope(terms: Iterable[Term], distances: Iterable[Number]) -> Any:
     return sum(t.signal_mass / (d * d) for t, d in zip(terms, distances, strict=True))
 
 
-def C(terms: Iterable[Term], distances: Iterable[Any]) -> Any:
+def C(terms: Iterable[Term], distances: Iterable[Number]) -> Any:
     return 1 + sum(t.noise_mass / d for t, d in zip(terms, distances, strict=True))
 
 
-def component_recovery(A_at_beta: Any, beta: Any, B_slope_at_beta: Any) -> Any:
+class Point:
+    """A, B and C at one x. Each is worked out when it is first read, unless it has been set."""
+
+    A: Any
+    B: Any
+    B_slope: Any
+    C: Any
+    total_signal_mass: Any
+
+    def __init__(
+        self,
+        x: Number,
+        terms: Sequence[Term],
+        samples_per_dimension: Number,
+        distances: Sequence[Number] | None = None,
+    ) -> None:
+        self.x, self.terms, self.samples_per_dimension = x, terms, samples_per_dimension
+        self.distances = [x - term.pole for term in terms] if distances is None else distances
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _SUMS:
+            raise AttributeError(name)
+        return self.__dict__.setdefault(name, _SUMS[name](self.terms, self.distances))
+
+
+_SUMS = {
+    "A": A,
+    "B": B,
+    "B_slope": B_slope,
+    "C": C,
+    "total_signal_mass": lambda terms, _: sum(term.signal_mass for term in terms),
+}
+
+
+def component_recovery(A_at_beta: Number, beta: Number, B_slope_at_beta: Number) -> Any:
     """The squared cosine between the true and the estimated component, above the threshold."""
     return A_at_beta / (beta * B_slope_at_beta)
 
 
-def score_recovery(A_at_beta: Any, total_signal_mass: Any, C_at_beta: Any, B_slope_at_beta: Any) -> Any:
+def score_recovery(
+    A_at_beta: Number, total_signal_mass: Number, C_at_beta: Number, B_slope_at_beta: Number
+) -> Any:
     """The same for the scores. The signal masses add up to c λ W."""
     return A_at_beta / (total_signal_mass * B_slope_at_beta * C_at_beta)
 
 
-def eigenvalue(root: Any, C_at_root: Any, samples_per_dimension: Any) -> Any:
+def eigenvalue(root: Number, C_at_root: Number, samples_per_dimension: Number) -> Any:
     """The component's eigenvalue at max(α, β), and the edge of the noise bulk at α."""
     return root * C_at_root / samples_per_dimension
 
 
-def critical_signal_variance(unit_signal_terms: Iterable[Term], distances_from_alpha: Iterable[Any]) -> Any:
+def critical_signal_variance(
+    unit_signal_terms: Iterable[Term], distances_from_alpha: Iterable[Number]
+) -> Any:
     """The λ at which B(α) = 0, from the terms for λ = 1."""
     return 1 / sum(t.signal_mass / d for t, d in zip(unit_signal_terms, distances_from_alpha, strict=True))
 
 
-def sample_value(noise_to_signal: Any, recovery: Any) -> Any:
+def sample_value(noise_to_signal: Number, recovery: Number) -> Any:
     """Under optimal weights, the recovery is the R at which Σ c p × this value is 1. The ratio is v/λ.
 
     At R = 0 this gives the optimal weights' own threshold, c λ² Σ p/v² = 1.
@@ -73,12 +125,12 @@ def sample_value(noise_to_signal: Any, recovery: Any) -> Any:
     return (1 - recovery) / (noise_to_signal * (noise_to_signal + recovery))
 
 
-def inverse_variance_weight(noise_variance: Any, reference_variance: Any) -> Any:
+def inverse_variance_weight(noise_variance: Number, reference_variance: Number) -> Any:
     """1/v, relative to a group with the reference variance."""
     return reference_variance / noise_variance
 
 
-def optimal_weight(noise_variance: Any, reference_variance: Any, signal_variance: Any) -> Any:
+def optimal_weight(noise_variance: Number, reference_variance: Number, signal_variance: Number) -> Any:
     """1/(v (λ + v)), relative to a group with the reference variance.
 
     It is a product of ratios because v (λ + v) overflows a float from v = 1e155.

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym._support.arrays import as_floats, first_index, locate, read_array, read_numbers
+from wpca_sym._support.arrays import Numbers, as_floats, first_index, locate, read_array, read_numbers
 from wpca_sym._support.scalars import as_exact, describe, is_symbolic
 
 PROPORTION_TOLERANCE = 1e-6
@@ -28,6 +28,10 @@ class Model:
         proportions: each group's share of the samples. They must sum to 1 within 1e-6.
         noise_variances: each group's noise variance σ², for one coordinate.
         signal_variance: the component's variance θ².
+
+    >>> groups = {"proportions": [0.2, 0.8], "noise_variances": [1, 4]}
+    >>> Model(samples_per_dimension=1, **groups, signal_variance=[25, 16]).shape
+    (2,)
     """
 
     samples_per_dimension: Any
@@ -36,7 +40,12 @@ class Model:
     signal_variance: Any
 
     def __init__(
-        self, *, samples_per_dimension: Any, proportions: Any, noise_variances: Any, signal_variance: Any
+        self,
+        *,
+        samples_per_dimension: Numbers,
+        proportions: Numbers,
+        noise_variances: Numbers,
+        signal_variance: Numbers,
     ) -> None:
         state = self.__dict__
         state["samples_per_dimension"] = read_numbers(samples_per_dimension, "samples_per_dimension")

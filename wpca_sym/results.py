@@ -1,59 +1,68 @@
-"""What the engines return, and how it prints."""
+"""What the engines return. Each output is defined once, here, beside its field."""
 
-import copy
-import html
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from itertools import accumulate
-from typing import Any, Self
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args
 
-import numpy as np
+from wpca_sym import formulas
+from wpca_sym._support.display import Result
+from wpca_sym.formulas import Point
 
-OUTPUTS = ("alpha", "beta", "component_recovery", "score_recovery", "eigenvalue")
-"""The numeric fields of a Prediction."""
+Value: TypeAlias = Any
+"""A float, an mpmath number or a SymPy expression, as the engine decides. In a batch it is an array."""
 
-_MAX_SHOWN_BITS = 5000
+Root: TypeAlias = Literal["alpha", "beta"]
+
+_BOTH = ("weights", "variances")
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Result:
-    """Named values that compare by content, and print as a table in a terminal and in Jupyter."""
+class Output(NamedTuple):
+    """One number that the theory gives.
 
-    _digits = 12
+    Attributes:
+        formula: its value at a root.
+        above: that root, above the threshold.
+        below: that root on and below the threshold, or None where the output is 0 there.
+        scales_with: what it is proportional to, of "weights" and "variances".
+    """
 
-    def as_dict(self) -> dict[str, Any]:
-        """The fields by name."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    formula: Callable[[Point], Any]
+    above: Root
+    below: Root | None
+    scales_with: tuple[str, ...] = ()
 
-    def showing(self, digits: int) -> Self:
-        """The same values, printed with this many significant digits."""
-        shown = copy.copy(self)
-        shown.__dict__["_digits"] = digits
-        return shown
+    @property
+    def is_of_noise(self) -> bool:
+        """Whether it comes from α alone. Its formula is then given the terms for a signal variance of 1."""
+        return self.above == "alpha"
 
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and all(
-            np.array_equal(value, getattr(other, name)) for name, value in self.as_dict().items()
-        )
+    @property
+    def has_threshold(self) -> bool:
+        return self.above != self.below
 
-    def __repr__(self) -> str:
-        width = max(map(len, self.as_dict()))
-        indent = "\n" + " " * (width + 4)
-        lines = ["  " + name.ljust(width + 2) + text.replace("\n", indent) for name, text in self._rows()]
-        return "\n".join([type(self).__name__, *lines])
+    def root(self, above_threshold: bool) -> Root | None:
+        return self.above if above_threshold else self.below
 
-    def _repr_html_(self) -> str:
-        cell = 'style="text-align:left; white-space:pre-wrap; overflow-wrap:anywhere"'
-        rows = (
-            f"<tr><th {cell}>{name}</th><td {cell}>{html.escape(text)}</td></tr>"
-            for name, text in self._rows()
-        )
-        return f"<table>{''.join(rows)}</table>"
+    def at(self, point: Point, weight_scale: Any) -> Any:
+        """Its value for the point's weights times `weight_scale`."""
+        value = self.formula(point)
+        return value * weight_scale if "weights" in self.scales_with else value
 
-    def _rows(self) -> Iterator[tuple[str, str]]:
-        for name, value in self.as_dict().items():
-            if value is not None and (text := format_value(value, self._digits, brief=True)):
-                yield name, text
+
+def _component_recovery(at: Point) -> Any:
+    return formulas.component_recovery(at.A, at.x, at.B_slope)
+
+
+def _score_recovery(at: Point) -> Any:
+    return formulas.score_recovery(at.A, at.total_signal_mass, at.C, at.B_slope)
+
+
+def _critical_signal(at: Point) -> Any:
+    return formulas.critical_signal_variance(at.terms, at.distances)
+
+
+def _eigenvalue(at: Point) -> Any:
+    return formulas.eigenvalue(at.x, at.C, at.samples_per_dimension)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -70,13 +79,13 @@ class Prediction(Result):
         weights: the weights used, with groups along the last axis.
     """
 
-    alpha: Any
-    beta: Any
-    component_recovery: Any
-    score_recovery: Any
-    eigenvalue: Any
-    above_threshold: Any
-    weights: Any
+    alpha: Annotated[Value, Output(lambda at: at.x, "alpha", "alpha", _BOTH)]
+    beta: Annotated[Value, Output(lambda at: at.x, "beta", "beta", _BOTH)]
+    component_recovery: Annotated[Value, Output(_component_recovery, "beta", None)]
+    score_recovery: Annotated[Value, Output(_score_recovery, "beta", None)]
+    eigenvalue: Annotated[Value, Output(_eigenvalue, "beta", "alpha", _BOTH)]
+    above_threshold: Value
+    weights: Value
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -91,52 +100,15 @@ class Threshold(Result):
         weights: the weights that `predict` would use, with groups along the last axis.
     """
 
-    critical_signal_variance: Any
-    bulk_edge: Any
-    weights: Any
+    critical_signal_variance: Annotated[Value, Output(_critical_signal, "alpha", "alpha", ("variances",))]
+    bulk_edge: Annotated[Value, Output(_eigenvalue, "alpha", "alpha", _BOTH)]
+    weights: Value
 
 
-def format_value(value: Any, digits: int, *, brief: bool = False) -> str:
-    """A float or an mpmath number to `digits` significant digits, and anything exact in full.
-
-    With `brief`, an exact number that would fill pages is rounded too.
-    """
-    if isinstance(value, np.ndarray):
-        formatter: Any = {"all": lambda entry: format_value(entry, digits, brief=brief)}
-        return np.array2string(value, separator=", ", formatter=formatter, threshold=50)
-    if isinstance(value, dict):
-        return ", ".join(
-            f"{name} {format_value(entry, digits, brief=brief)}" for name, entry in value.items()
-        )
-    if isinstance(value, float):
-        return f"{value:.{min(digits, 17)}g}"
-    if hasattr(value, "to_text"):
-        return value.to_text(digits)
-    if hasattr(value, "man_exp"):
-        import mpmath
-
-        return mpmath.nstr(value, digits).replace(".0e", "e").removesuffix(".0")
-    if brief and getattr(value, "is_number", False) and _is_long(value):
-        return f"{value.evalf(digits)} (exact, but too long to show)"
-    return str(value)
+def _outputs_of(kind: type[Result]) -> dict[str, Output]:
+    return {name: output for name, hint in kind.__annotations__.items() for output in get_args(hint)[1:]}
 
 
-def aligned(rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
-    """The lines of a table whose first `text_columns` align left, and the rest right."""
-    from rich.cells import cell_len  # Rich's own tables take longer to import than `predict` takes to run
-
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-    def padded(position: int, cell: str) -> str:
-        space = " " * (widths[position] - cell_len(cell))
-        return cell + space if position < text_columns else space + cell
-
-    return ["  ".join(padded(*entry) for entry in enumerate(row)) for row in rows]
-
-
-def _is_long(number: Any) -> bool:
-    import sympy
-
-    rationals = (part for part in sympy.preorder_traversal(number) if part.is_Rational)
-    lengths = accumulate(part.p.bit_length() + part.q.bit_length() for part in rationals)
-    return any(length > _MAX_SHOWN_BITS for length in lengths)
+OUTPUTS, THRESHOLD_OUTPUTS = _outputs_of(Prediction), _outputs_of(Threshold)
+ALL_OUTPUTS = OUTPUTS | THRESHOLD_OUTPUTS
+RECOVERIES = tuple(name for name, output in OUTPUTS.items() if output.below is None)

@@ -1,100 +1,269 @@
-"""The `weights` argument: a named weighting, or one covariance weight for each group."""
+"""The `weights` argument: a named weighting, a function of the noise variance, or a weight for each group."""
 
-from collections.abc import Sequence
+import math
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from wpca_sym import formulas
-from wpca_sym._support.arrays import first_index, locate, read_array
-from wpca_sym._support.scalars import describe
+from wpca_sym._support.arrays import Floats, Numbers, as_floats, first_index, locate, read_array
+from wpca_sym._support.scalars import as_exact, describe, is_symbolic, read_choice, read_scalar
+from wpca_sym.formulas import Number
 from wpca_sym.model import Model, broadcast_rows, check_model
 
-WEIGHTINGS = ("uniform", "inverse_variance", "optimal", "cleanest")
-
-_COMPARISON_BITS = 4096
+_ZERO, _ONE = Fraction(0), Fraction(1)
 
 
-def read_weights(model: Model, weights: Any) -> tuple[str | NDArray[Any], tuple[int, ...]]:
-    """The checked name or array, and the batch shape that it has together with the model."""
-    weights, shape = read_weight_entries(model, weights)
-    check_weighted(model, weights, shape)
-    return weights, shape
+@dataclass(frozen=True)
+class Weighting:
+    """A rule for the weights of groups. A named one is a subclass with a `name` and a `formula`."""
+
+    name: ClassVar[str]
+    is_scaled: ClassVar[bool] = True
+    """Whether its weights are divided by W = Σ p w. The exact engines do that last, since W is long."""
+    follows_signal: ClassVar[bool] = False
+
+    @property
+    def prefers_noise_free(self) -> bool:
+        """Whether its formula is infinite without noise. Noise-free groups then get all the weight."""
+        return True
+
+    def formula(self, noise_variance: Number, reference_variance: Number, signal_variance: Number) -> Any:
+        """A group's weight, relative to that of a group with the reference variance."""
+        raise NotImplementedError
+
+    def weight(self, noise_variance: Any, signal_variance: Any) -> Any:
+        """The formula in exact numbers or symbols, with no reference in it."""
+        return self.formula(noise_variance, _ONE, signal_variance)
+
+    def in_exact_numbers(
+        self, proportions: Sequence[Any], variances: Sequence[Any], signal: Any
+    ) -> list[Any]:
+        """The weights of one set, before they are scaled. Symbols count as positive."""
+        groups = list(zip(proportions, variances, strict=True))
+        if self.prefers_noise_free and any(p != 0 and v == 0 for p, v in groups):
+            return [_ONE if p != 0 and v == 0 else _ZERO for p, v in groups]
+        return [_ZERO if v == 0 and self.prefers_noise_free else self.weight(v, signal) for v in variances]
+
+    def in_floats(self, proportions: ArrayLike, variances: ArrayLike, signal: ArrayLike) -> Floats:
+        """The weights as they are used, with groups along the last axis. `signal` has no such axis."""
+        p, v, signals = np.broadcast_arrays(proportions, variances, np.expand_dims(signal, -1))
+        least = np.where(p > 0, v, np.inf).min(axis=-1, keepdims=True)
+        with np.errstate(all="ignore"):
+            weights = np.broadcast_to(self.formula(v, least, signals), v.shape)
+            if self.prefers_noise_free:
+                weights = np.where((least > 0) & (v > 0), weights, (p > 0) & (v == least))
+            # An empty group can be so much cleaner than the rest that its weight overflows.
+            weights = np.minimum(weights, sys.float_info.max)
+            if not (total := np.einsum("...g,...g->...", p, weights)).all():
+                raise ValueError(f"weights: the {self.name} puts no weight on any non-empty group")
+            return np.minimum(weights / total[..., None], sys.float_info.max)
 
 
-def read_weight_entries(model: Model, weights: Any) -> tuple[str | NDArray[Any], tuple[int, ...]]:
-    """The same, but a row may still put no weight on any group."""
-    check_model(model)
-    if isinstance(weights, str):
-        if weights not in WEIGHTINGS:
+class _Uniform(Weighting):
+    name = "uniform"
+    prefers_noise_free = False
+
+    def formula(self, noise_variance: Number, reference_variance: Number, signal_variance: Number) -> Any:
+        return 1.0
+
+    def weight(self, noise_variance: Any, signal_variance: Any) -> Any:
+        return _ONE
+
+
+class _InverseVariance(Weighting):
+    name = "inverse_variance"
+
+    def formula(self, noise_variance: Number, reference_variance: Number, signal_variance: Number) -> Any:
+        return formulas.inverse_variance_weight(noise_variance, reference_variance)
+
+
+class _Optimal(Weighting):
+    name = "optimal"
+    follows_signal = True
+
+    def formula(self, noise_variance: Number, reference_variance: Number, signal_variance: Number) -> Any:
+        return formulas.optimal_weight(noise_variance, reference_variance, signal_variance)
+
+    def weight(self, noise_variance: Any, signal_variance: Any) -> Any:
+        return super().weight(noise_variance, signal_variance) / (signal_variance + 1)
+
+
+class _Cleanest(Weighting):
+    name = "cleanest"
+
+    def formula(self, noise_variance: Number, reference_variance: Number, signal_variance: Number) -> Any:
+        return noise_variance == reference_variance
+
+    def in_exact_numbers(
+        self, proportions: Sequence[Any], variances: Sequence[Any], signal: Any
+    ) -> list[Any]:
+        groups = list(zip(proportions, variances, strict=True))
+        present = [v for p, v in groups if p != 0]
+        least = _ZERO if 0 in present else present[0]
+        try:
+            for variance in present if least != 0 else ():
+                least = variance if _comparable(variance - least) < 0 else least
+        except TypeError:
             raise ValueError(
-                f"weights: {describe(weights)} is not a known weighting; "
-                f"use {', '.join(WEIGHTINGS)}, or one number for each group"
-            )
-        return weights, model.shape
-    array = read_array(weights, "weights", grouped=True)
-    model.check_groups(array, "weights")
-    shape = model.shape if array.ndim == 1 else broadcast_rows(model=model.shape, weights=array.shape[:-1])
-    return array, shape
+                "weights: 'cleanest' needs the order of noise_variances, which their symbols or constants "
+                "leave open; give weights of 0 and 1 instead"
+            ) from None
+        return [_ONE if p != 0 and _comparable(v - least) == 0 else _ZERO for p, v in groups]
 
 
-def check_weighted(model: Model, weights: str | NDArray[Any], shape: tuple[int, ...]) -> None:
-    if isinstance(weights, str) or weights.all():
-        return
-    unweighted = ~np.any((weights != 0) & (model.proportions != 0), axis=-1)
-    if unweighted.any() and 0 not in shape:
-        row = first_index(np.broadcast_to(unweighted, shape))
-        listed = ", ".join(map(describe, np.broadcast_to(weights, (*shape, model.groups))[row][:10]))
-        raise ValueError(f"{locate('weights', row)}: [{listed}] puts no weight on any non-empty group")
+@dataclass(frozen=True)
+class OfVariance(Weighting):
+    """The user's function of the noise variance, which may take arrays, fractions, symbols or only floats."""
+
+    function: Callable[[Any], Any]
+    name = "function"
+
+    @property
+    def prefers_noise_free(self) -> bool:
+        try:
+            with np.errstate(all="ignore"):
+                weight = self.function(0.0)
+            return not (is_symbolic(weight) or math.isfinite(abs(weight)))
+        except (ArithmeticError, LookupError, TypeError, ValueError):
+            return True
+
+    def formula(self, noise_variance: Any, reference_variance: Any, signal_variance: Number) -> Any:
+        has_formula = (noise_variance > 0) & (reference_variance > 0) | (not self.prefers_noise_free)
+        variances, weights = noise_variance[has_formula], np.zeros(noise_variance.shape)
+        try:
+            weights[has_formula] = self.function(variances)
+        except (TypeError, ValueError):
+            weights[has_formula] = [self.function(variance) for variance in variances.tolist()]
+        if not (is_valid := (weights >= 0) & (weights < np.inf)).all():
+            index = first_index(~is_valid)
+            self._checked(weights[index], noise_variance[index])
+        return weights
+
+    def weight(self, noise_variance: Any, signal_variance: Any) -> Any:
+        try:
+            value = self.function(noise_variance)
+        except TypeError:
+            if is_symbolic(noise_variance):
+                raise _needs_formula() from None
+            value = self.function(float(noise_variance))
+        except ZeroDivisionError:
+            value = math.inf
+        weight = self._checked(value, noise_variance)
+        # v**-0.5 rounds even a fraction, but its formula gives every digit.
+        if isinstance(weight, float):
+            with suppress(TypeError):
+                if math.isclose(exact := self._formula(noise_variance), weight, rel_tol=1e-12):
+                    return read_scalar(exact)
+        return as_exact(weight)
+
+    def in_symbols(self, variances: Sequence[Any]) -> "OfVariance":
+        """The same rule as a `sympy.Lambda`. A test such as v == 0 would hide a branch from that."""
+        symbolic = OfVariance(self._formula)
+        is_same = (
+            symbolic.weight(v, 1) == self.weight(v, 1) for v in variances if v != 0 and not is_symbolic(v)
+        )
+        if symbolic.prefers_noise_free != self.prefers_noise_free or not all(is_same):
+            raise _needs_formula()
+        return symbolic
+
+    @cached_property
+    def _formula(self) -> Any:
+        import sympy
+
+        from wpca_sym._algebra.conversion import exact_floats
+
+        variance = sympy.Symbol("noise_variance")
+        try:
+            return sympy.Lambda(variance, exact_floats(sympy.sympify(self.function(variance), strict=True)))
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise _needs_formula() from None
+
+    def _checked(self, weight: Any, variance: Any) -> Any:
+        try:
+            return read_scalar(weight)
+        except (TypeError, ValueError) as error:
+            gives = f"the function gives {describe(weight)} for the noise variance {describe(variance)}"
+            raise ValueError(f"weights: {gives}, which {error}") from None
 
 
-def relative_weights(
-    name: str, proportions: Sequence[Any], noise_variances: Sequence[Any], signal_variance: Any
-) -> list[Any]:
-    """A named weighting in exact numbers, before it is scaled to Σ p w = 1. Symbols count as positive."""
-    one, zero = Fraction(1), Fraction(0)
-    if name == "uniform":
-        return [one] * len(proportions)
-    present = [v for p, v in zip(proportions, noise_variances, strict=True) if p != 0]
-    if name == "cleanest" or zero in present:
-        least = zero if zero in present else _least(present)
-        return [
-            one if p != 0 and _comparable(v - least) == 0 else zero
-            for p, v in zip(proportions, noise_variances, strict=True)
-        ]
-    if name == "inverse_variance":
-        return [formulas.inverse_variance_weight(v, one) if v != 0 else zero for v in noise_variances]
-    # The reference cancels the factor λ + 1, which would clutter symbolic results.
-    reference = signal_variance + 1
-    return [
-        formulas.optimal_weight(v, one, signal_variance) / reference if v != 0 else zero
-        for v in noise_variances
-    ]
+@dataclass(frozen=True)
+class Given(Weighting):
+    """One weight for each group: an array that has been read, or a tuple of exact numbers for one set."""
+
+    values: Any
+    name = "given"
+    is_scaled = prefers_noise_free = False
+
+    def in_exact_numbers(
+        self, proportions: Sequence[Any], variances: Sequence[Any], signal: Any
+    ) -> list[Any]:
+        return list(map(as_exact, self.values))
+
+    def in_floats(self, proportions: ArrayLike, variances: ArrayLike, signal: ArrayLike) -> Floats:
+        return as_floats(self.values, "weights", grouped=True)
 
 
-def _least(variances: Sequence[Any]) -> Any:
-    least = variances[0]
-    try:
-        for variance in variances:
-            if _comparable(variance - least) < 0:
-                least = variance
-    except TypeError:
-        raise ValueError(
-            "weights: 'cleanest' needs the order of noise_variances, which their symbols or constants leave "
-            "open; give weights of 0 and 1 instead"
-        ) from None
-    return least
+Weights: TypeAlias = str | Callable[[Any], Any] | Numbers | Weighting
+"""A weighting's name, a function of the noise variance, or weights with groups along the last axis."""
+
+UNIFORM, INVERSE_VARIANCE, OPTIMAL, CLEANEST = _Uniform(), _InverseVariance(), _Optimal(), _Cleanest()
+NAMED = {weighting.name: weighting for weighting in (UNIFORM, INVERSE_VARIANCE, OPTIMAL, CLEANEST)}
+WEIGHTINGS = tuple(NAMED)
+
+
+def read_weighting(weights: Weights, name: str = "weights") -> Weighting:
+    """What the user passed as the argument `name`, as an object."""
+    if isinstance(weights, str):
+        complaint = "is not a known weighting; use {}, or one number for each group"
+        return NAMED[read_choice(weights, name, NAMED, complaint)]
+    if isinstance(weights, Weighting):
+        return weights
+    if callable(weights) and not getattr(weights, "is_Symbol", False):
+        return OfVariance(weights)
+    return Given(read_array(weights, name, grouped=True))
+
+
+def read_weights(model: Model, weights: Weights, *, check: bool = True) -> tuple[Weighting, tuple[int, ...]]:
+    """The weighting, and the batch shape that it has together with the model.
+
+    Without `check`, a row may still put no weight on any group.
+    """
+    check_model(model)
+    weighting, shape = read_weighting(weights), model.shape
+    if not isinstance(weighting, Given):
+        return weighting, shape
+    values = weighting.values
+    model.check_groups(values, "weights")
+    if values.ndim > 1:
+        shape = broadcast_rows(model=shape, weights=values.shape[:-1])
+    if check and not values.all() and 0 not in shape:
+        unweighted = ~np.any((values != 0) & (model.proportions != 0), axis=-1)
+        if unweighted.any():
+            row = first_index(np.broadcast_to(unweighted, shape))
+            listed = ", ".join(map(describe, np.broadcast_to(values, (*shape, model.groups))[row][:10]))
+            raise ValueError(f"{locate('weights', row)}: [{listed}] puts no weight on any non-empty group")
+    return weighting, shape
+
+
+def _needs_formula() -> TypeError:
+    return TypeError(
+        "weights: formulas need a function that takes a symbol; "
+        "write it with + - * / ** and SymPy's functions, or give one weight for each group"
+    )
 
 
 def _comparable(difference: Any) -> Any:
     """A constant as a number of its sign. SymPy's == misses that (1 + √2)² is 3 + 2√2, and its < can err."""
     if not getattr(difference, "is_number", False) or difference.is_Rational:
         return difference
-    from wpca_sym._algebra.balls import precision, to_ball
+    from wpca_sym._algebra.zeros import is_zero, sign
 
-    with precision(_COMPARISON_BITS):
-        if abs(ball := to_ball(difference)) > 0:
-            return 1 if ball > 0 else -1
-    return 0 if difference.equals(0) else difference
+    return sign(difference, lambda constant: is_zero(constant) or constant.equals(0))

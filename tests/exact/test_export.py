@@ -10,7 +10,7 @@ import sympy
 
 from tests.exact.models import WEIGHTINGS, c, draw, general, model_at, one_level, q, signal, v, values_for
 from wpca_sym import Model, exact, precise
-from wpca_sym.exact.problem import ALL_OUTPUTS, RECOVERIES, THRESHOLD_OUTPUTS
+from wpca_sym.results import ALL_OUTPUTS, RECOVERIES, THRESHOLD_OUTPUTS
 
 AWKWARD_NAMES = [
     *["lambda", "E", "gamma", "x", "sqrt", "math", "max", "range", "float", "double", "end", "function", "I"],
@@ -113,7 +113,7 @@ def test_any_mix_of_numbers_and_symbols(language, build, seed, tmp_path):
     groups, weighting, output = (
         rng.randint(1, 5),
         rng.choice([*WEIGHTINGS, "cleanest"]),
-        rng.choice(ALL_OUTPUTS),
+        rng.choice(list(ALL_OUTPUTS)),
     )
     model, weights = general(groups, weighting)
     point = draw(rng, groups, weighting)

@@ -13,6 +13,7 @@ from tests import reference
 from tests.exact.models import WEIGHTINGS, c, draw, general, model_at, one_level, q, signal, v, values_for
 from tests.known import relative_error
 from wpca_sym import Model, exact
+from wpca_sym.exact.symbolic.expressions import SymbolicOutput
 from wpca_sym.results import OUTPUTS
 
 
@@ -33,7 +34,7 @@ def test_substitution_in_any_order_matches_the_reference(seed, groups, weighting
     assert [weight.subs(pairs) for weight in prediction.weights] == used
 
 
-@given(st.integers(0, 2**32), st.integers(1, 4), st.sampled_from(WEIGHTINGS), st.sampled_from(OUTPUTS))
+@given(st.integers(0, 2**32), st.integers(1, 4), st.sampled_from(WEIGHTINGS), st.sampled_from(list(OUTPUTS)))
 def test_the_plain_formula_is_right_after_a_partial_substitution(seed, groups, weighting, name):
     rng = random.Random(seed)
     model, weights = general(groups, weighting)
@@ -41,7 +42,7 @@ def test_the_plain_formula_is_right_after_a_partial_substitution(seed, groups, w
     values = values_for(model, weights, point)
     first = {symbol: value for symbol, value in values.items() if value == 0 or rng.random() < 0.4}
     formula = getattr(exact.predict(model, weights), name).subs(first).doit()
-    assert not formula.atoms(exact.symbolic.Output)
+    assert not formula.atoms(SymbolicOutput)
     got = sympy.N(formula.xreplace({symbol: Rational(value) for symbol, value in values.items()}), 30)
     assert relative_error(got, reference.predict(*point)[name]) < 1e-25
 

@@ -113,7 +113,7 @@ def test_a_shared_root_left_of_the_largest_pole_is_no_tie():
     case = single_case(model_at((1, [Rational(1, 2)] * 2, [0, 1], 1)), "uniform")
     root = 1 - sqrt(Rational(1, 2))
     signal = 2 / (3 / root + 1 / (root - 1))
-    case = case._replace(signal_variance=signal, weights=[3, 1])
+    case = case.replace(signal_variance=signal).with_weights([3, 1])
     A, B = exact.polynomials(model_at((1, [Rational(1, 2)] * 2, [0, 1], signal)), [3, 1])
     assert sympy.gcd(A, B).degree() == 1
     assert not is_tie(case)

@@ -21,8 +21,9 @@ COMES_AND_GOES = Model(
 
 
 def recovery(model, weights, **changes):
-    inputs = [array.tolist() for array in model.replace(**changes).floats()]
-    return float(reference.predict(*inputs, weights, digits=20)["component_recovery"])
+    (c,), p, v, (signal,) = map(as_typed, model.replace(**changes).floats())
+    weights = weights if isinstance(weights, str) else as_typed(weights)
+    return float(reference.predict(c, p, v, signal, weights, digits=20)["component_recovery"])
 
 
 @pytest.mark.parametrize("precision", [{}, {"digits": 30}, {"exact": True}])
@@ -95,7 +96,6 @@ def test_the_target_is_met_from_there_on_and_not_before(case, name, target):
     (in_batch,) = planning.samples_needed(case.model, weights, target=[target]).samples_per_dimension
     assert_least(case.model, weights, target, in_batch)
 
-    # One set is read as decimals, and near a pole those differ from the binary values by enough to show.
     needed = planning.samples_needed(case.model, weights, target=target).samples_per_dimension
     if not 0 < needed < math.inf:
         assert needed == in_batch

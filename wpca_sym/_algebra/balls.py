@@ -62,7 +62,7 @@ class precision:
 
 def to_flint(number: Any) -> Any:
     """A rational as an exact fmpq, and a SymPy constant as a ball at the current precision."""
-    if isinstance(number, Fraction) or number.is_Rational:
+    if isinstance(number, Fraction | int) or number.is_Rational:
         return fmpq(number.numerator, number.denominator)
     if is_symbolic(number):
         raise TypeError(f"{describe(number)} {SYMBOLIC}")

@@ -1,6 +1,6 @@
 """α and β as a SymPy expression, for the cases in which radicals are too long."""
 
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import chain, count
 from typing import Any
 
@@ -15,8 +15,10 @@ from wpca_sym._algebra.balls import precision, to_ball
 from wpca_sym._algebra.conversion import exact_floats
 from wpca_sym._algebra.evaluation import to_float
 from wpca_sym._algebra.number_fields import NumberField, OutOfReach
+from wpca_sym._algebra.poles import merge_poles
 from wpca_sym._algebra.real_root import X
 from wpca_sym._algebra.secular import Equation, enclose_root, gaps_below
+from wpca_sym._algebra.secular_floats import largest_root
 from wpca_sym._algebra.secular_polynomials import numerator
 
 
@@ -38,10 +40,7 @@ class LargestRoot(Expr):
     @classmethod
     @lru_cache(maxsize=256)
     def _build(cls, masses: Tuple, poles: Tuple, power: int) -> Expr:
-        merged: dict[Expr, Expr] = {}
-        for mass, pole in zip(masses, poles, strict=True):
-            if mass != 0:
-                merged[pole] = merged.get(pole, 0) + mass
+        merged = dict(merge_poles(term for term in zip(poles, masses, strict=True) if term[1] != 0))
         if not merged:
             return sympy.S.Zero
         if len(merged) == 1:
@@ -111,7 +110,7 @@ class LargestRoot(Expr):
         return f"{function}{printer._print(Tuple(*self.args))}"
 
     def _pythoncode(self, printer: Any) -> str:
-        return self._call(printer, "bisect_floats")
+        return self._call(printer, "solve_in_floats")
 
     def _mpmathcode(self, printer: Any) -> str:
         return self._call(printer, "solve_in_mpmath")
@@ -119,17 +118,10 @@ class LargestRoot(Expr):
     _numpycode = _pythoncode
 
 
-def bisect_floats(masses: Any, poles: Any, power: int) -> Any:
+def solve_in_floats(masses: Any, poles: Any, power: int) -> Any:
     """What a lambdified `LargestRoot` calls. Its masses and poles may be arrays."""
-    pairs = [(mass, np.where(mass > 0, pole, 0.0)) for mass, pole in zip(masses, poles, strict=True)]
-    low = reduce(np.maximum, [pole for _, pole in pairs])
-    high = low + sum(masses) ** (1 / power)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        for _ in range(64):
-            x = (low + high) / 2
-            is_left = sum(mass / (x - pole) ** power for mass, pole in pairs) > 1
-            low, high = np.where(is_left, x, low), np.where(is_left, high, x)
-    return high[()]
+    masses, poles = (np.stack(np.broadcast_arrays(*terms), axis=-1) for terms in (masses, poles))
+    return largest_root(masses, poles, power)[0]
 
 
 def solve_in_mpmath(masses: Any, poles: Any, power: Any) -> Any:

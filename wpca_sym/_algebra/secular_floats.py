@@ -1,4 +1,4 @@
-"""Solve Σ mass/(x − pole)^power = 1 right of its poles, in NumPy floats, for work that must not load Numba."""
+"""Solve Σ mass/(x − pole)^power = 1 right of its poles in NumPy, for work that must not load Numba."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray

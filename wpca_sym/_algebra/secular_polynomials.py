@@ -5,6 +5,7 @@ from typing import Any
 import sympy
 from sympy import Expr, Poly, S, Symbol
 
+from wpca_sym._algebra.poles import merge_poles
 from wpca_sym._support.scalars import is_symbolic
 
 MAX_EXPANSION = 700
@@ -21,10 +22,8 @@ def numerator(masses: list[Expr], poles: list[Expr], power: int, x: Symbol, scal
     # SymPy finds no number field for a RealRoot.
     extension = not any(number.has(sympy.CRootOf) for number in numbers)
     domain, (factor, *elements) = sympy.construct_domain(numbers, field=True, extension=extension or None)
-    merged: dict[Any, Any] = {}
-    for mass, pole in zip(elements[: len(masses)], elements[len(masses) :], strict=True):
-        if mass:
-            merged[pole] = merged.get(pole, domain.zero) + mass
+    terms = zip(elements[len(masses) :], elements[: len(masses)], strict=True)
+    merged = dict(merge_poles(term for term in terms if term[1]))
     coefficients = numerator_coefficients(list(merged.values()), list(merged), power, domain.one)
     return Poly([number * factor**k for k, number in enumerate(reversed(coefficients))], x, domain=domain)
 

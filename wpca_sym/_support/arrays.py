@@ -1,14 +1,18 @@
 """Read an argument as a read-only array of non-negative numbers, naming the entry at fault if it is not."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from wpca_sym._support.scalars import SYMBOLIC, as_float, describe, is_symbolic, read_scalar
+from wpca_sym._support.scalars import SYMBOLIC, Scalar, as_float, describe, is_symbolic, read_scalar
 from wpca_sym._support.threads import map_ranges
+
+Numbers: TypeAlias = Scalar | ArrayLike | Sequence[Any]
+"""One number of any kind, or an array or nested lists of them."""
+Floats: TypeAlias = NDArray[np.float64]
 
 _LARGEST_EXACT_INTEGER = 2**53
 _SHORT = 64
@@ -45,6 +49,12 @@ def as_floats(numbers: Any, name: str, *, grouped: bool = False) -> NDArray[np.f
     if array is not numbers:
         array.setflags(write=False)
     return array
+
+
+def as_printed(numbers: Any) -> Any:
+    """Narrow floats as the float64s that print alike, so that float32's 0.1 stays 0.1. Others are kept."""
+    is_narrow = isinstance(numbers, np.ndarray | np.floating) and numbers.dtype in (np.float16, np.float32)
+    return numbers.astype(str).astype(_FLOAT64) if is_narrow else numbers
 
 
 def refuse_symbols(numbers: Any, name: str) -> None:

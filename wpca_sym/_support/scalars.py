@@ -7,13 +7,17 @@ because the engines read them differently. Errors say what is wrong, and callers
 import math
 import re
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Complex, Rational
-from typing import Any
+from typing import Any, SupportsFloat, TypeAlias
 
 import numpy as np
+
+Scalar: TypeAlias = SupportsFloat | str
+"""An int, a float, a Fraction, a Decimal, text such as "1/5", or a NumPy, mpmath, gmpy2 or SymPy number."""
 
 MAX_EXPONENT = 10_000
 """Non-zero inputs lie between 1e-10000 and 1e+10000."""
@@ -46,6 +50,13 @@ def read_whole(value: Any, name: str, least: int, most: float = math.inf) -> int
             return int(number)
     top = "up" if most == math.inf else f"to the limit of {most:{',' if most < 1e9 else '.0e'}}"
     raise ValueError(f"{name}: {describe(value)} is not a whole number from {least} {top}")
+
+
+def read_choice(value: Any, name: str, choices: Collection[str], complaint: str = "is not one of {}") -> str:
+    """One of some names, which the complaint lists."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name}: {describe(value)} {complaint.format(', '.join(choices))}")
+    return value
 
 
 def is_symbolic(number: Any) -> bool:
@@ -100,6 +111,8 @@ def _convert(value: Any) -> Any:
         return _from_sympy(value)
     if hasattr(value, "man_exp"):
         return _from_mpmath(value)
+    if hasattr(value, "as_mantissa_exp"):
+        return _from_gmpy(value)
     if isinstance(value, Complex) and value.imag != 0:
         raise TypeError("is complex")
     raise TypeError(f"is a {type(value).__name__}, not a real number")
@@ -135,6 +148,14 @@ def _from_mpmath(value: Any) -> Fraction:
     mantissa, exponent = value.man_exp
     magnitude = abs(int(mantissa)) * Fraction(2) ** int(exponent)
     return -magnitude if value < 0 else magnitude
+
+
+def _from_gmpy(value: Any) -> Fraction:
+    import mpmath
+
+    if not value.is_finite():
+        raise ValueError("is not finite")
+    return _from_mpmath(mpmath.mpf(tuple(map(int, value.as_mantissa_exp())), prec=value.precision))
 
 
 def _from_sympy(value: Any) -> Any:

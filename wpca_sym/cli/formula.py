@@ -10,9 +10,7 @@ from wpca_sym.cli.output import print_json
 if TYPE_CHECKING:
     from wpca_sym.exact import ClosedForm
 
-_OUTPUT_HELP = (
-    "component_recovery, score_recovery, eigenvalue, alpha, beta, critical_signal_variance or bulk_edge."
-)
+_OUTPUT_HELP = "A number of a prediction or a threshold, such as eigenvalue or critical_signal_variance."
 
 
 def formula(

@@ -14,7 +14,7 @@ def printable(text: str) -> str:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
     """Print cells whole, however narrow the terminal. The first `text_columns` align left, the rest right."""
-    from wpca_sym.results import aligned
+    from wpca_sym._support.display import aligned
 
     top, *body = aligned([list(map(printable, row)) for row in [header, *rows]], text_columns)
     print(top.rstrip(), "-" * len(top), *map(str.rstrip, body), sep="\n")
@@ -25,7 +25,7 @@ def as_document(value: Any, *, digits: int = 17, numbers: bool = True) -> Any:
 
     Exact numbers become text. So do mpmath numbers, unless `numbers` is set and float64 can hold them.
     """
-    from wpca_sym.results import Result, format_value
+    from wpca_sym._support.display import Result, format_value
 
     if isinstance(value, Result):
         value = value.as_dict()

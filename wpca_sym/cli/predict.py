@@ -1,21 +1,11 @@
 """`wpca-sym predict`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wpca_sym.cli import options
 from wpca_sym.cli.output import as_document, print_json, print_table, printable
 
-if TYPE_CHECKING:
-    from wpca_sym.results import Prediction
-
 _WIDEST_CELL = 20
-_COLUMNS = {
-    "component_recovery": "recovery",
-    "score_recovery": "score recovery",
-    "eigenvalue": "eigenvalue",
-    "alpha": "alpha",
-    "beta": "beta",
-}
 
 
 def predict(
@@ -29,6 +19,8 @@ def predict(
     as_json: options.AsJson = False,
 ) -> None:
     """Predict how well weighted PCA recovers each component."""
+    from wpca_sym import engines
+
     shown = options.shown_digits(digits, exact, as_json)
     model = options.parse_model(samples_per_dimension, proportions, noise_variances, signal_variance)
 
@@ -37,7 +29,7 @@ def predict(
     for text, signal in zip(options.parse_list(signal_variance), model.signal_variance, strict=True):
         component = model.replace(signal_variance=signal)
         predictions = {
-            name: _solve(component, weighting, exact, shown)
+            name: engines.predict(component, weighting, digits=None if exact else shown, exact=exact)
             for name, weighting in options.compared_weightings(weights).items()
         }
         components.append({"signal_variance": text, "predictions": predictions})
@@ -53,26 +45,20 @@ def predict(
         _print_component(entry["predictions"])
 
 
-def _solve(model: Any, weights: Any, exactly: bool, digits: int) -> "Prediction":
-    if exactly:
-        from wpca_sym import exact
-
-        return exact.predict(model, weights)
-    from wpca_sym import precise
-
-    return precise.predict(model, weights, digits=digits)
-
-
 def _print_component(rows: dict[str, dict[str, Any]]) -> None:
-    if all(len(row[field]) <= _WIDEST_CELL for row in rows.values() for field in _COLUMNS):
+    from wpca_sym.results import OUTPUTS
+
+    shown = sorted(OUTPUTS, key=lambda name: not OUTPUTS[name].has_threshold)
+    titles = {name: name.removeprefix("component_").replace("_", " ") for name in shown}
+    if all(len(row[field]) <= _WIDEST_CELL for row in rows.values() for field in titles):
         print_table(
-            ["weighting", *_COLUMNS.values()],
-            [[name, *(row[field] for field in _COLUMNS)] for name, row in rows.items()],
+            ["weighting", *titles.values()],
+            [[name, *(row[field] for field in titles)] for name, row in rows.items()],
         )
         print()
     else:
         for name, row in rows.items():
-            print(name, *(f"  {title:<16}{row[field]}" for field, title in _COLUMNS.items()), "", sep="\n")
+            print(name, *(f"  {title:<16}{row[field]}" for field, title in titles.items()), "", sep="\n")
     if hidden := [name for name, row in rows.items() if not row["above_threshold"]]:
         print(f"Not above the threshold, so nothing is recovered: {', '.join(hidden)}")
     name = "optimal" if "optimal" in rows else next(iter(rows))

@@ -1,23 +1,24 @@
 """A, B and C as SymPy rational functions, and the polynomials that A and B reduce to."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import sympy
 from sympy import Expr, Poly, Symbol
 
 from wpca_sym import formulas
 from wpca_sym._algebra.conversion import to_sympy
 from wpca_sym._algebra.evaluation import tightening_balls
 from wpca_sym._algebra.number_fields import OutOfReach
+from wpca_sym._algebra.poles import merge_poles
 from wpca_sym._algebra.real_root import X
 from wpca_sym._algebra.secular_polynomials import numerator
 from wpca_sym._algebra.zeros import is_zero
 from wpca_sym.cases import Case, single_case
 from wpca_sym.exact.numbers.ties import roots_coincide
-from wpca_sym.exact.problem import MAX_POLES, Problem
 from wpca_sym.exact.symbolic.forms import derive
+from wpca_sym.exact.symbolic_case import MAX_POLES, SymbolicCase
 from wpca_sym.model import Model
+from wpca_sym.weights import Weights
 
 MAX_DIGITS = 150_000
 """In the poles and signal masses together. With more poles it falls, as their number's square root."""
@@ -38,21 +39,29 @@ class Polynomials(NamedTuple):
     B: Poly
 
 
-def rational_functions(model: Model, weights: Any, x: Symbol = X) -> RationalFunctions:
-    """A, B and C as sums of partial fractions in `x`, with equal poles merged."""
+def rational_functions(model: Model, weights: Weights, x: Symbol = X) -> RationalFunctions:
+    """A, B and C as sums of partial fractions in `x`, with equal poles merged.
+
+    >>> model = Model(samples_per_dimension=2, proportions=[1], noise_variances=[1], signal_variance=3)
+    >>> rational_functions(model, "uniform").B
+    1 - 6/(x - 1)
+    """
     case = _case_free_of(x, model, weights)
-    scale = weight_scale(case)
-    terms = merged_terms(case._replace(weights=[scale * weight for weight in case.weights]))
-    distances = [x - term.pole for term in terms]
-    return RationalFunctions(
-        *(function(terms, distances) for function in (formulas.A, formulas.B, formulas.C))
-    )
+    scale = case.weight_scale(to_sympy)
+    terms = merged_terms(case.with_weights(scale * weight for weight in case.weights))
+    point = formulas.Point(x, terms, case.samples_per_dimension)
+    return RationalFunctions(point.A, point.B, point.C)
 
 
-def polynomials(model: Model, weights: Any, x: Symbol = X) -> Polynomials:
-    """The polynomials in `x` that have the same roots as A and B."""
+def polynomials(model: Model, weights: Weights, x: Symbol = X) -> Polynomials:
+    """The polynomials in `x` that have the same roots as A and B.
+
+    >>> model = Model(samples_per_dimension=2, proportions=[1], noise_variances=[1], signal_variance=3)
+    >>> polynomials(model, "uniform").A.as_expr()
+    x**2 - 2*x - 1
+    """
     case = _case_free_of(x, model, weights)
-    terms, scale = merged_terms(case), weight_scale(case)
+    terms, scale = merged_terms(case), case.weight_scale(to_sympy)
     poles = [term.pole for term in terms]
     return Polynomials(
         numerator([term.edge_mass for term in terms], poles, 2, x, scale),
@@ -60,25 +69,19 @@ def polynomials(model: Model, weights: Any, x: Symbol = X) -> Polynomials:
     )
 
 
-def weight_scale(case: Case) -> Expr:
-    """What the case's weights, α, β and the eigenvalue must be multiplied by."""
-    return 1 / to_sympy(sum(p * w for p, _, w in case.weighted_groups())) if case.normalise else sympy.S.One
-
-
-def merged_terms(case: Case) -> list[formulas.Term]:
+def merged_terms(case: Case, *, unit_signal: bool = False) -> list[formulas.Term]:
     """One term for each distinct pole."""
-    by_pole: dict[Expr, list[formulas.Term]] = {}
-    for term in case.terms(to_sympy):
-        by_pole.setdefault(term.pole, []).append(term)
-        if len(by_pole) > MAX_POLES:
-            raise ValueError(
-                f"exact arithmetic takes at most {MAX_POLES} groups with distinct weight × noise variance; "
-                "wpca_sym.precise and wpca_sym.fast take any number"
-            )
-    return [
-        formulas.Term(pole, *(sympy.Add(*masses) for masses in list(zip(*terms, strict=True))[1:]))
-        for pole, terms in by_pole.items()
-    ]
+    terms = merge_poles(case.terms(to_sympy, unit_signal=unit_signal))
+    check_poles(len(terms))
+    return list(map(formulas.Term._make, terms))
+
+
+def check_poles(count: int) -> None:
+    if count > MAX_POLES:
+        raise ValueError(
+            f"exact arithmetic takes at most {MAX_POLES} groups with distinct weight × noise variance; "
+            "wpca_sym.precise and wpca_sym.fast take any number"
+        )
 
 
 def rational_terms(case: Case) -> list[formulas.Term]:
@@ -99,13 +102,13 @@ def is_tie(case: Case) -> bool:
     if not case.has_noise():
         return False
     signal = to_sympy(case.signal_variance)
-    if case.optimal:
+    if case.is_optimal:
         margin = signal**2 * case.optimal_detectability(to_sympy) - 1
     else:
         merged_terms(case)  # refuses too many poles
-        problem = Problem._make(case[:5]).map(to_sympy)
+        fixed = SymbolicCase(**vars(case.with_weights(case.weights))).map(to_sympy)
         # The formula that `threshold` gives, so that its result cancels at sight.
-        margin = signal - derive(problem, "critical_signal_variance").expression()
+        margin = signal - derive(fixed, "critical_signal_variance").expression()
     if (verdict := is_zero(margin)) is not None:
         return verdict
     try:
@@ -119,7 +122,7 @@ def is_tie(case: Case) -> bool:
         ) from None
 
 
-def _case_free_of(x: Symbol, model: Model, weights: Any) -> Case:
+def _case_free_of(x: Symbol, model: Model, weights: Weights) -> Case:
     case = single_case(model, weights)
     numbers = (number for term in case.terms(to_sympy) for number in term)
     if any(symbol.name == x.name for number in numbers for symbol in number.free_symbols):

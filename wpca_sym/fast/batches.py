@@ -1,19 +1,17 @@
 """Run the kernel over a broadcast batch, on all cores."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym._support.arrays import as_floats
+from wpca_sym._support.arrays import Floats
 from wpca_sym._support.threads import cores, map_ranges
 from wpca_sym.fast.block import scratch_size
-from wpca_sym.fast.kernel import GIVEN, solve_rows
+from wpca_sym.fast.kernel import solve_rows
+from wpca_sym.fast.terms import CODES, GIVEN
 from wpca_sym.model import Model
-from wpca_sym.weights import WEIGHTINGS, check_weighted, read_weight_entries
-
-Floats = NDArray[np.float64]
+from wpca_sym.weights import Weights, read_weights
 
 # Rows × groups for one task: a millisecond or so, which is far more than it takes to start a thread.
 _TASK_SIZE = 2**17
@@ -22,18 +20,17 @@ _UNUSED = np.empty(0)
 
 
 def run_kernel(
-    model: Model, weights: Any, count: int, absolute_tolerance: float
+    model: Model, weights: Weights, count: int, absolute_tolerance: float
 ) -> tuple[Floats, Floats, int]:
     """`count` outputs along a first axis, the weights used, and the number of rows that are left as NaN."""
-    weights, shape = read_weight_entries(model, weights)
+    weighting, shape = read_weights(model, weights, check=False)
     samples, proportions, variances, signal = model.floats()
     groups, rows = proportions.shape[-1], math.prod(shape)
-    if isinstance(weights, str):
-        weighting, given = WEIGHTINGS.index(weights), proportions
-        used = np.empty((*shape, groups))
+    if (code := CODES.get(weighting.name, GIVEN)) != GIVEN:
+        given, used = proportions, np.empty((*shape, groups))
         named = used.ravel()
     else:
-        weighting, given, named = GIVEN, as_floats(weights, "weights", grouped=True), _UNUSED
+        given, named = weighting.in_floats(proportions, variances, signal), _UNUSED
         used = np.broadcast_to(given, (*shape, groups)) if shape else given
     outputs = np.empty((count, *shape))
     layout = _ONE_ROW
@@ -47,7 +44,7 @@ def run_kernel(
             *flat,
             layout,
             groups,
-            weighting,
+            code,
             absolute_tolerance,
             start,
             stop,
@@ -62,7 +59,7 @@ def run_kernel(
     else:
         uncertain = sum(map_ranges(run, rows, max(1, _TASK_SIZE // groups, rows // (8 * cores()))))
     if uncertain:  # a row without weight is always among them, so valid input is spared a pass
-        check_weighted(model, weights, shape)
+        read_weights(model, weighting)
     return outputs, used, uncertain
 
 

@@ -12,11 +12,8 @@ from wpca_sym._support import jit
 from wpca_sym.fast.block import MAX_GROUPS_UNSPREAD, SAMPLES, SIGNAL, Block, slots_for
 from wpca_sym.fast.lanes import WIDTH, address, load
 from wpca_sym.fast.outputs import write_outputs
-from wpca_sym.fast.terms import OPTIMAL, name_weights
+from wpca_sym.fast.terms import GIVEN, OPTIMAL, name_weights
 from wpca_sym.fast.transfer import Inputs, read_sets, write_head, write_weights
-
-GIVEN = -1
-"""The code for explicit weights. A named weighting's code is its place in WEIGHTINGS."""
 
 _IN, _OUT, _INT = types.Array(types.float64, 1, "C", readonly=True), types.float64[::1], types.intp
 _SIGNATURE = _INT(*[_IN] * 5, _INT[:, ::1], _INT, _INT, types.float64, _INT, _INT, _OUT, _OUT, _INT, _OUT)

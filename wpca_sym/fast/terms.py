@@ -25,16 +25,17 @@ from wpca_sym.fast.block import (
 )
 from wpca_sym.fast.double_double import Double, larger, widen
 from wpca_sym.fast.lanes import Lanes, every, power_of_two_below, where
-from wpca_sym.weights import WEIGHTINGS
 
-UNIFORM, OPTIMAL, CLEANEST = map(WEIGHTINGS.index, ("uniform", "optimal", "cleanest"))
+GIVEN, UNIFORM, INVERSE_VARIANCE, OPTIMAL, CLEANEST = range(5)
+CODES = {"uniform": UNIFORM, "inverse_variance": INVERSE_VARIANCE, "optimal": OPTIMAL, "cleanest": CLEANEST}
+"""The weightings that the kernel works out itself. NumPy gives it the weights of any other."""
 _LARGEST_FLOAT = sys.float_info.max
 
 for formula in (formulas.term, formulas.inverse_variance_weight, formulas.optimal_weight):
     stage(formula)
 
 
-class Units(NamedTuple):
+class BinaryScales(NamedTuple):
     """Powers of two near the largest weight and noise variance. Dividing by them is exact."""
 
     weight: Lanes
@@ -88,7 +89,7 @@ def _relative_weight(
 
 
 @stage
-def choose_units(block: Block, signal_variance: Lanes) -> Units:
+def choose_units(block: Block, signal_variance: Lanes) -> BinaryScales:
     """Also clear the groups that have no pole, so that they cannot hold the largest."""
     largest_weight = largest_variance = every(0.0)
     for slot in range(block.slots):
@@ -105,11 +106,13 @@ def choose_units(block: Block, signal_variance: Lanes) -> Units:
     typical = where(
         largest_variance > 0.0, largest_variance, where(signal_variance > 0.0, signal_variance, 1.0)
     )
-    return Units(power_of_two_below(largest_weight), power_of_two_below(typical), largest_variance)
+    return BinaryScales(power_of_two_below(largest_weight), power_of_two_below(typical), largest_variance)
 
 
 @stage
-def build_terms(block: Block, units: Units, samples_per_dimension: Lanes, scaled_signal: Lanes) -> Double:
+def build_terms(
+    block: Block, units: BinaryScales, samples_per_dimension: Lanes, scaled_signal: Lanes
+) -> Double:
     """Replace the inputs by masses and gaps, and return the largest pole. Poles are exact products."""
     per_weight, per_variance = 1.0 / units.weight, 1.0 / units.variance
     top_pole = widen(0.0)

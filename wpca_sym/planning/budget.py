@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from wpca_sym._support.display import Result
 from wpca_sym.planning import common, knapsack
 from wpca_sym.planning.common import Floats
 from wpca_sym.planning.market import Market
-from wpca_sym.results import Result
 
 # Any amount of noise-free samples gives a recovery of 1, so there is no least one. This stands for it.
 _ANY_AMOUNT = 1e-30

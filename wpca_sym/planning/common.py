@@ -3,13 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wpca_sym import formulas
-from wpca_sym._support.arrays import as_floats, first_index, locate, read_numbers
+from wpca_sym._support.arrays import Floats as Floats
+from wpca_sym._support.arrays import as_floats, as_printed, first_index, locate, read_numbers
 from wpca_sym._support.scalars import describe, read_whole
-
-Floats = NDArray[np.float64]
 
 ROUNDING = 1e-14
 """Amounts that differ by this share are the same amount, so that 0.1 × 30 is 3 whole samples."""
@@ -25,7 +23,7 @@ NEVER_PERFECT = (
 
 
 def read_floats(value: Any, name: str) -> Floats:
-    return as_floats(read_numbers(value, name), name)
+    return as_floats(as_printed(read_numbers(value, name)), name)
 
 
 def read_float(value: Any, name: str) -> float:
@@ -37,7 +35,7 @@ def read_float(value: Any, name: str) -> float:
 
 def read_target(value: Any) -> Any:
     """The target as it was given, so that the exact engine can read it exactly."""
-    target = read_numbers(value, "target")
+    target = as_printed(read_numbers(value, "target"))
     if (too_high := as_floats(target, "target") > 1).any():
         row = first_index(too_high)
         raise ValueError(

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from wpca_sym import engines
 from wpca_sym._support.arrays import read_array
-from wpca_sym.model import Model, broadcast_rows, check_model
+from wpca_sym._support.display import Result
+from wpca_sym.model import Model, broadcast_rows
 from wpca_sym.planning.common import Floats, read_dimension, read_floats, whole
-from wpca_sym.planning.prediction import is_typed, predict
-from wpca_sym.results import Result
-from wpca_sym.weights import WEIGHTINGS
+from wpca_sym.weights import OPTIMAL, WEIGHTINGS
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,7 +54,7 @@ def extra_data(
     model: Model, *, extra_samples_per_dimension: Any, extra_noise_variance: Any, dimension: Any = None
 ) -> ExtraData:
     """The effect of adding a group with this many samples per dimension and this noise variance."""
-    check_model(model)
+    model, _, _ = engines.read(model)
     added = read_floats(extra_samples_per_dimension, "extra_samples_per_dimension")
     added_variance = read_floats(extra_noise_variance, "extra_noise_variance")
     dimension = read_dimension(dimension)
@@ -73,9 +73,8 @@ def extra_data(
         proportions=joined(proportions * (samples / total)[..., None], added / total),
         noise_variances=joined(variances, added_variance),
     )
-    typed = is_typed(model.noise_variances)
     before, after = (
-        {name: predict(design, name, typed=typed).recovery for name in WEIGHTINGS}
+        {name: engines.predict(design, name).component_recovery for name in WEIGHTINGS}
         for design in (model, larger)
     )
 
@@ -97,7 +96,7 @@ def wrong_guess(
 
     What is not guessed is taken to be known.
     """
-    check_model(model)
+    model, _, _ = engines.read(model)
     variances, signal = model.noise_variances, model.signal_variance
     shapes = {}
     if guessed_noise_variances is not None:
@@ -109,9 +108,9 @@ def wrong_guess(
         shapes["guessed_signal_variance"] = signal.shape
     broadcast_rows(model=model.shape, **shapes)
     guess = model.replace(noise_variances=variances, signal_variance=signal)
-    typed = is_typed(model.noise_variances)
-    achieved, weights = predict(model, predict(guess, "optimal", typed=typed).weights, typed=typed)
-    best = predict(model, "optimal", typed=typed).recovery
+    guessed = engines.predict(model, engines.threshold(guess, OPTIMAL).weights)
+    achieved, weights = guessed.component_recovery, guessed.weights
+    best = engines.predict(model, OPTIMAL).component_recovery
     loss = np.maximum(best - achieved, 0)  # rounding alone can make it negative
     if loss.ndim:
         return WrongGuess(achieved, np.broadcast_to(best, loss.shape), loss, weights)

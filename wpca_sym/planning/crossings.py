@@ -28,7 +28,7 @@ def crossings(case: Case, target: Fraction) -> list[Algebraic]:
     """In ascending order, for a rational case."""
     if case.signal_variance == 0 or target == 1 or not case.has_noise():
         return []
-    terms = rational_terms(case._replace(samples_per_dimension=Fraction(1)))
+    terms = rational_terms(case.replace(samples_per_dimension=Fraction(1)))
     top_pole = max(term.pole for term in terms)
 
     def at(x: Any, convert: Callable[[Any], Any]) -> tuple[list[formulas.Term], list[Any]]:

@@ -1,4 +1,4 @@
-"""The descent on rows of floats, which count at their binary values. Importing this module loads Numba."""
+"""The descent on rows of floats. Importing this module loads Numba."""
 
 import math
 from pathlib import Path
@@ -13,6 +13,8 @@ from wpca_sym.planning.common import Floats
 _TOLERANCE = 2.0**-51
 # Rounding moves a crossing by about 1e-15 over its slope.
 _LEAST_SLOPE = 1e-3
+# Where β is nearer than this share to two poles, the rounding of their gap would show.
+_LEAST_DISTANCE = 1e-3
 
 _descend = jit.stage(descent.descend)
 
@@ -20,7 +22,7 @@ _descend = jit.stage(descent.descend)
 def descend_rows(
     p: Floats, v: Floats, w: Floats, signal: Floats, recovery: Floats, *, one_pole: bool
 ) -> Floats:
-    """The last crossing of each row, or NaN where the recovery is too level there for floats.
+    """The last crossing of each row, or NaN where floats could give it only roughly.
 
     `one_pole` says that the weights were rounded from some that make all poles equal.
     """
@@ -28,26 +30,17 @@ def descend_rows(
     v = np.where(w > 0, v, 0)
     with np.errstate(all="ignore"):
         masses, reaches = descent.mass_and_reach(p, v, w, signal[:, None], recovery[:, None])
-        needed = _descend_each(np.zeros_like(w) if one_pole else _gaps(w, v), masses, reaches)
+        poles = w * v
+        gaps = np.zeros_like(w) if one_pole else poles.max(axis=1, keepdims=True) - poles
+        needed = _descend_each(gaps, masses, reaches)
+        if not one_pole:
+            # B(β) = 0 puts β at least c × mass from each pole.
+            beyond = np.max(masses * needed[:, None] - gaps, axis=1, keepdims=True)
+            is_near = (masses > 0) & (beyond + gaps < _LEAST_DISTANCE * poles)
+            needed[is_near.sum(axis=1) > 1] = np.nan
     needed[(signal == 0) | (recovery == 1)] = np.inf
     needed[(signal > 0) & ~v.any(axis=1)] = 0
     return needed
-
-
-def _gaps(w: Floats, v: Floats) -> Floats:
-    """From exact products, by Dekker's method. A strong signal puts β nearer a pole than its rounding."""
-    poles = w * v
-    (w_high, w_low), (v_high, v_low) = _halves(w), _halves(v)
-    errors = w_high * v_high - poles + w_high * v_low + w_low * v_high + w_low * v_low
-    top = poles.max(axis=1, keepdims=True)
-    top_error = np.where(poles == top, errors, -np.inf).max(axis=1, keepdims=True)
-    return (top - poles) + (top_error - errors)
-
-
-def _halves(numbers: Floats) -> tuple[Floats, Floats]:
-    spread = numbers * (2**27 + 1)
-    high = spread - (spread - numbers)
-    return high, numbers - high
 
 
 def _compile(source: str) -> Any:

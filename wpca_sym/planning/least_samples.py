@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Iterable
+from fractions import Fraction
 from typing import Any
 
 import gmpy2
 import numpy as np
 
-import wpca_sym
-from wpca_sym._support.arrays import as_floats
+from wpca_sym import engines
 from wpca_sym.model import Model
 from wpca_sym.planning.common import Floats, sample_values
 from wpca_sym.planning.descent import descend, mass_and_reach
-from wpca_sym.weights import relative_weights
+from wpca_sym.weights import INVERSE_VARIANCE, OPTIMAL, Given, Weighting
 
-# With more groups than this, even one set is much quicker in floats.
-_FEW_GROUPS = 16
 # No product of inputs within this factor of 1 overflows, or underflows where it matters.
 _FLOAT_RANGE = 1e40
 _BITS, _TOLERANCE = 160, 2.0**-70
@@ -23,31 +21,29 @@ _BITS, _TOLERANCE = 160, 2.0**-70
 _CLEARANCE = gmpy2.mpq(1, 2**120)
 
 
-def least_samples(model: Model, weights: Any, recovery: Floats, shape: tuple[int, ...]) -> Floats:
-    """For weights that have been read. The result is infinite where no c is enough."""
+def least_samples(model: Model, weighting: Weighting, recovery: Floats, shape: tuple[int, ...]) -> Floats:
+    """For what `engines.read` returns. The result is infinite where no c is enough."""
     _, proportions, variances, signal = model.floats()
-    name = weights if isinstance(weights, str) else None
-    numbers = np.ones(1) if name else as_floats(weights, "weights", grouped=True)
-    if not shape and model.groups <= _FEW_GROUPS:
-        return np.array(_in_long_numbers(proportions, variances, name or numbers, signal, recovery))
+    if not shape and engines.is_small(shape, model.groups):
+        return np.array(_in_long_numbers(proportions, variances, signal, weighting, recovery))
 
-    if name not in (None, "optimal"):
-        numbers = wpca_sym.fast.threshold(model, weights).weights
+    weights = np.ones(1) if weighting == OPTIMAL else weighting.in_floats(proportions, variances, signal)
     p, v, w = (
         np.broadcast_to(grouped, (*shape, model.groups)).reshape(-1, model.groups)
-        for grouped in (proportions, variances, numbers)
+        for grouped in (proportions, variances, weights)
     )
     signal, recovery = (np.broadcast_to(each, shape).ravel() for each in (signal, recovery))
-    if name == "optimal":
+    if weighting == OPTIMAL:
         needed = _in_closed_form(p, v, signal, recovery)
     else:
         from wpca_sym.planning.float_descent import descend_rows
 
-        needed = descend_rows(p, v, w, signal, recovery, one_pole=name == "inverse_variance")
+        needed = descend_rows(p, v, w, signal, recovery, one_pole=weighting == INVERSE_VARIANCE)
     for inputs in (p, v, w, signal):
         needed[np.nonzero((inputs > _FLOAT_RANGE) | ((inputs > 0) & (inputs < 1 / _FLOAT_RANGE)))[0]] = np.nan
     for row in np.flatnonzero(np.isnan(needed)):
-        needed[row] = _in_long_numbers(p[row], v[row], name or w[row], signal[row], recovery[row])
+        own = weighting if weighting.is_scaled else Given(w[row])
+        needed[row] = _in_long_numbers(p[row], v[row], signal[row], own, recovery[row])
     return needed.reshape(shape)
 
 
@@ -59,12 +55,12 @@ def _in_closed_form(p: Floats, v: Floats, signal: Floats, recovery: Floats) -> F
 
 
 def _in_long_numbers(
-    proportions: Floats, variances: Floats, weights: Any, signal_variance: Any, recovery: Any
+    proportions: Floats, variances: Floats, signal_variance: Any, weighting: Weighting, recovery: Any
 ) -> float:
     """The gaps are exact, and nothing can overflow."""
-    p, v = _decimals(proportions.tolist()), _decimals(variances.tolist())
-    signal, target = _decimals([signal_variance.item(), recovery.item()])
-    w = relative_weights(weights, p, v, signal) if isinstance(weights, str) else _decimals(weights.tolist())
+    p, v = _rationals(proportions.tolist()), _rationals(variances.tolist())
+    signal, target = _rationals([signal_variance.item(), recovery.item()])
+    w = _rationals(weighting.in_exact_numbers(p, v, signal))
     groups = [group for group in zip(p, v, w, strict=True) if group[0] and group[2]]
     poles = [variance * weight for _, variance, weight in groups]
     top = max(poles)
@@ -80,6 +76,6 @@ def _in_long_numbers(
         return float(descend(gaps, masses, reaches, gmpy2.sqrt, _TOLERANCE, -math.inf))
 
 
-def _decimals(floats: Iterable[float]) -> list[Any]:
-    """As in the exact engines, 0.1 is 1/10."""
-    return [gmpy2.mpq(repr(number)) for number in floats]
+def _rationals(numbers: Iterable[Any]) -> list[Any]:
+    """A float as it prints, and a constant such as √2 as its nearest float."""
+    return [gmpy2.mpq(x if isinstance(x, Fraction | gmpy2.mpq) else repr(float(x))) for x in numbers]

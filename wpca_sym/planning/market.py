@@ -10,10 +10,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from wpca_sym._support.arrays import as_floats, read_array
+from wpca_sym import engines
+from wpca_sym._support.arrays import as_floats, as_printed, read_array
 from wpca_sym.model import Model
-from wpca_sym.planning import common, prediction
+from wpca_sym.planning import common
 from wpca_sym.planning.common import Floats
+from wpca_sym.weights import OPTIMAL
 
 
 @dataclass(frozen=True)
@@ -25,14 +27,12 @@ class Market:
     costs: Floats
     available: Floats
     dimension: int | None
-    typed: bool
 
     @classmethod
     def read(
         cls, signal_variance: Any, noise_variances: Any, costs: Any, available: Any, dimension: Any
     ) -> Self:
-        given = read_array(noise_variances, "noise_variances", grouped=True)
-        variances = _read_list(given, "noise_variances")
+        variances = _read_list(noise_variances, "noise_variances")
         prices = _read_list(costs, "costs")
         limits = np.full(len(variances), np.inf) if available is None else _read_limits(available)
         for name, values in [("costs", prices), ("available", limits)]:
@@ -44,7 +44,7 @@ class Market:
         if dimension := common.read_dimension(dimension):
             limits = common.round_down(limits * dimension) / dimension
         signal = common.read_float(signal_variance, "signal_variance")
-        return cls(signal, variances, prices, limits, dimension, prediction.is_typed(given))
+        return cls(signal, variances, prices, limits, dimension)
 
     @property
     def noise_free(self) -> Any:
@@ -83,11 +83,12 @@ class Market:
             noise_variances=np.where(amounts > 0, self.noise_variances, 0),  # so that the rest get no weight
             signal_variance=self.signal_variance,
         )
-        return prediction.predict(model, "optimal", typed=self.typed)
+        prediction = engines.predict(model, OPTIMAL)
+        return prediction.component_recovery, prediction.weights
 
 
 def _read_list(value: Any, name: str) -> Floats:
-    array = as_floats(read_array(value, name, grouped=True), name, grouped=True)
+    array = as_floats(as_printed(read_array(value, name, grouped=True)), name, grouped=True)
     if array.ndim != 1 or not array.size:
         raise ValueError(f"{name} must be a list with one number for each source, not of shape {array.shape}")
     return array

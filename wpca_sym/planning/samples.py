@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from wpca_sym import engines
 from wpca_sym._support.arrays import as_floats
+from wpca_sym._support.display import Result
 from wpca_sym._support.scalars import as_exact
 from wpca_sym.cases import single_case
 from wpca_sym.model import Model, broadcast_rows
 from wpca_sym.planning import common
 from wpca_sym.planning.least_samples import least_samples
-from wpca_sym.results import Result
-from wpca_sym.weights import read_weights
+from wpca_sym.weights import Weights
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,16 +35,16 @@ class SamplesNeeded(Result):
 
 
 def samples_needed(
-    model: Model, weights: Any = "optimal", *, target: Any, dimension: Any = None
+    model: Model, weights: Weights = "optimal", *, target: Any, dimension: Any = None
 ) -> SamplesNeeded:
     """The least samples per dimension from which the component recovery stays at or above `target`.
 
     The model's own samples per dimension are not used. A target of 0 asks for any recovery at all.
     """
     recovery, dimension = as_floats(common.read_target(target), "target"), common.read_dimension(dimension)
-    weights, shape = read_weights(model, weights)
+    model, weighting, shape = engines.read(model, weights)
     shape = broadcast_rows(model=shape, target=recovery.shape)
-    needed, signal = least_samples(model, weights, recovery, shape), model.floats()[-1]
+    needed, signal = least_samples(model, weighting, recovery, shape), model.floats()[-1]
 
     reachable = needed < np.inf
     reasons = [
@@ -63,7 +64,7 @@ def samples_needed(
     return SamplesNeeded(float(needed), samples, bool(reachable), advice)
 
 
-def critical_samples(model: Model, weights: Any = "optimal", *, target: Any = 0) -> list[Any]:
+def critical_samples(model: Model, weights: Weights = "optimal", *, target: Any = 0) -> list[Any]:
     """Every c at which the recovery equals `target`, exactly and in ascending order, for rational input.
 
     For the default target, these are the values of c at which the model is exactly on the threshold.
@@ -71,7 +72,6 @@ def critical_samples(model: Model, weights: Any = "optimal", *, target: Any = 0)
     from wpca_sym.planning.crossings import crossings
 
     case, recovery = single_case(model, weights), as_exact(common.read_target(target))
-    numbers = [recovery, case.signal_variance, *case.proportions, *case.noise_variances, *case.weights]
-    if not all(isinstance(number, Fraction) for number in numbers):
+    if not (isinstance(recovery, Fraction) and case.replace(samples_per_dimension=1).is_rational):
         raise TypeError("critical_samples takes one target, and a model and weights in rational numbers")
     return [crossing.to_sympy() for crossing in crossings(case, recovery)]

@@ -1,14 +1,13 @@
 """How weak a signal can be found."""
 
-from typing import Any
-
-import wpca_sym
+from wpca_sym import engines
 from wpca_sym.model import Model
 from wpca_sym.results import Threshold
+from wpca_sym.weights import Weights
 
 
 def detection(
-    model: Model, weights: Any = "optimal", *, digits: int | None = None, exact: bool = False
+    model: Model, weights: Weights = "optimal", *, digits: int | None = None, exact: bool = False
 ) -> Threshold:
     """The critical signal variance and the edge of the noise bulk, in floats unless asked otherwise.
 
@@ -20,10 +19,4 @@ def detection(
         digits: give this many proven digits.
         exact: give exact SymPy numbers.
     """
-    if exact and digits is not None:
-        raise ValueError("exact results have no digits: give one of exact and digits, not both")
-    if exact:
-        return wpca_sym.exact.threshold(model, weights)
-    if digits is not None:
-        return wpca_sym.precise.threshold(model, weights, digits=digits)
-    return wpca_sym.fast.threshold(model, weights)
+    return engines.threshold(model, weights, digits=digits, exact=exact)

@@ -115,7 +115,7 @@ def _run(plan: dict[int, int], seed: int, progress: Callable[[int, int], None] |
 
 
 def _samples(seed: int, figure: "Figure") -> None:
-    noises = [([1], [1]), ([0.5, 0.5], [0.1, 1.9]), ([0.8, 0.2], [0.1, 1.9])]
+    noises = [([1.0], [1.0]), ([0.5, 0.5], [0.1, 1.9]), ([0.8, 0.2], [0.1, 1.9])]
     for ax, (proportions, variances) in zip(figure.subplots(1, 3, sharey=True), noises, strict=True):
         model = Model(
             samples_per_dimension=250, proportions=proportions, noise_variances=variances, signal_variance=4

@@ -1,5 +1,6 @@
 """One case in ball arithmetic, at a precision that rises until every output is proven."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import Any
@@ -10,40 +11,46 @@ from wpca_sym import formulas
 from wpca_sym._algebra.balls import precision, to_ball, to_flint
 from wpca_sym._algebra.secular import Equation, enclose_root, gaps_below
 from wpca_sym.cases import Case
-from wpca_sym.results import Prediction, Threshold
+from wpca_sym.formulas import Point
+from wpca_sym.results import OUTPUTS, THRESHOLD_OUTPUTS, Prediction, Threshold
 
 # Enough for inputs of the greatest allowed length, which can lie 1e-100000 from the threshold.
 _MAX_GUARD_BITS = 2**21
+_FLOAT_BITS = 64
 
 
 class Attempt:
     """A case at one working precision. Create and use it inside `precision(bits)`."""
 
-    def __init__(self, case: Case, bits: int, guard_bits: int) -> None:
+    def __init__(self, case: Case, bits: int, guard_bits: int, *, unit_signal: bool = False) -> None:
         self.bits, self.guard_bits = bits, guard_bits
-        self.terms = [formulas.Term(*map(arb, term)) for term in case.terms(to_flint)]
+        self.terms = [
+            formulas.Term(*map(arb, term)) for term in case.terms(to_flint, unit_signal=unit_signal)
+        ]
         self.terms.sort(key=lambda term: term.pole.mid(), reverse=True)
         self.top_pole = self.terms[0].pole
         self.gaps = gaps_below([term.pole for term in self.terms])
         self.samples_per_dimension = to_ball(case.samples_per_dimension)
-        self.weight_scale = arb(1)
-        if case.normalise:
-            self.weight_scale /= sum(arb(to_flint(p) * to_flint(w)) for p, _, w in case.weighted_groups())
+        self.weight_scale = case.weight_scale(to_ball)
         self.weights = [self.weight_scale * to_flint(weight) for weight in case.weights]
 
-    def root(self, masses: list[arb], power: int) -> list[arb]:
-        """The root's distance from each pole, the largest pole first."""
-        t = enclose_root(Equation(masses, self.gaps, power), self.bits, self.guard_bits)
-        return [t + gap for gap in self.gaps]
-
-    def alpha(self) -> tuple[arb, list[arb]]:
+    def alpha(self) -> Point:
         if self.top_pole.is_zero():
-            return arb(0), [arb(1)] * len(self.terms)  # the masses over these distances are all 0
-        distances = self.root([term.edge_mass for term in self.terms], 2)
-        return self.top_pole + distances[0], distances
+            return self.without_distances(arb(0))
+        return self._root([term.edge_mass for term in self.terms], 2)
 
-    def eigenvalue(self, root: arb, C: arb) -> arb:
-        return self.weight_scale * formulas.eigenvalue(root, C, self.samples_per_dimension)
+    def beta(self) -> Point:
+        return self._root([term.signal_mass for term in self.terms], 1)
+
+    def without_distances(self, x: arb) -> Point:
+        """For a root whose masses are all 0."""
+        return Point(x, self.terms, self.samples_per_dimension, [arb(1)] * len(self.terms))
+
+    def _root(self, masses: list[arb], power: int) -> Point:
+        t = enclose_root(Equation(masses, self.gaps, power), self.bits, self.guard_bits)
+        return Point(
+            self.top_pole + t, self.terms, self.samples_per_dimension, [t + gap for gap in self.gaps]
+        )
 
 
 def predict(case: Case, bits: int) -> Prediction:
@@ -68,10 +75,9 @@ def predict(case: Case, bits: int) -> Prediction:
 
 def threshold(case: Case, bits: int) -> Threshold:
     """Balls with a relative radius under 2^-bits."""
-    unit_signal = case.with_unit_signal()
     for guard_bits in _guard_bits():
         with precision(bits + guard_bits):
-            result = _threshold(Attempt(unit_signal, bits + guard_bits, guard_bits), case)
+            result = _threshold(Attempt(case, bits + guard_bits, guard_bits, unit_signal=True), case)
         if _is_proven(result, bits):
             return result
     raise _undecided()
@@ -85,42 +91,39 @@ def convert(result: Any, number: Callable[[arb], Any], sequence: Callable[[list[
     return type(result)(**numbers, weights=weights)
 
 
+def in_floats(solve: Callable[[Case, int], Any], case: Case) -> Any:
+    """The result of `predict` or `threshold`, with each number rounded to the nearest float."""
+    return convert(solve(case, _FLOAT_BITS), _nearest_float, list)
+
+
 def _predict(attempt: Attempt, case: Case, *, tie: bool) -> Prediction:
-    terms, scale = attempt.terms, attempt.weight_scale
-    alpha, from_alpha = attempt.alpha()
+    alpha = attempt.alpha()
     above: bool | None = False
     if case.signal_variance == 0:
-        beta = reduce(arb.max, [term.pole for term in terms])
+        beta = attempt.without_distances(reduce(arb.max, [term.pole for term in attempt.terms]))
     elif tie:
         beta = alpha
     else:
-        signal_masses = [term.signal_mass for term in terms]
-        from_beta = attempt.root(signal_masses, 1)
-        beta = attempt.top_pole + from_beta[0]
-        A = formulas.A(terms, from_beta)
-        above = True if A > 0 else False if A < 0 else None
-    if above:
-        B_slope, C = formulas.B_slope(terms, from_beta), formulas.C(terms, from_beta)
-        component = formulas.component_recovery(A, beta, B_slope)
-        score = formulas.score_recovery(A, sum(signal_masses), C, B_slope)
-        eigenvalue = attempt.eigenvalue(beta, C)
-    else:
-        component = score = arb.nan() if above is None else arb(0)
-        eigenvalue = attempt.eigenvalue(alpha, formulas.C(terms, from_alpha))
-    return Prediction(scale * alpha, scale * beta, component, score, eigenvalue, above, attempt.weights)
+        beta = attempt.beta()
+        above = True if beta.A > 0 else False if beta.A < 0 else None
+    points, otherwise = {"alpha": alpha, "beta": beta}, arb.nan() if above is None else arb(0)
+    values = {
+        name: output.at(points[root], attempt.weight_scale)
+        if (root := output.root(bool(above)))
+        else otherwise
+        for name, output in OUTPUTS.items()
+    }
+    return Prediction(**values, above_threshold=above, weights=attempt.weights)
 
 
 def _threshold(attempt: Attempt, case: Case) -> Threshold:
-    alpha, distances = attempt.alpha()
-    if alpha.is_zero():
-        critical = arb(0)
-    elif case.optimal:
-        critical = case.optimal_detectability(to_ball).rsqrt()
-    else:
-        critical = formulas.critical_signal_variance(attempt.terms, distances)
-    return Threshold(
-        critical, attempt.eigenvalue(alpha, formulas.C(attempt.terms, distances)), attempt.weights
-    )
+    if attempt.top_pole.is_zero():
+        return Threshold(**dict.fromkeys(THRESHOLD_OUTPUTS, arb(0)), weights=attempt.weights)
+    alpha = attempt.alpha()
+    values = {name: output.at(alpha, attempt.weight_scale) for name, output in THRESHOLD_OUTPUTS.items()}
+    if case.is_optimal:
+        values["critical_signal_variance"] = case.optimal_detectability(to_ball).rsqrt()
+    return Threshold(**values, weights=attempt.weights)
 
 
 def _guard_bits() -> Iterator[int]:
@@ -140,3 +143,12 @@ def _undecided() -> ValueError:
         f"{_MAX_GUARD_BITS:,} extra bits did not settle this case: its constants may hide an exact "
         "cancellation, so simplify them or give them as fractions"
     )
+
+
+def _nearest_float(ball: arb) -> float:
+    mantissa, exponent = map(int, ball.mid().man_exp())
+    try:
+        # Python divides integers with one rounding, also into the subnormal range.
+        return (mantissa << max(exponent, 0)) / (1 << max(-exponent, 0))
+    except OverflowError:
+        return math.inf

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from wpca_sym import engines
 from wpca_sym._support.arrays import as_floats
 from wpca_sym._support.scalars import as_exact, describe, read_whole
 from wpca_sym.model import Model, check_model
 from wpca_sym.simulation.blocks import Array
-from wpca_sym.weights import read_weights
+from wpca_sym.weights import Given, read_weights
 
 MAX_SIZE = 10**18
 """The largest dimension and number of samples. Beyond it, sampling noise sinks towards rounding error."""
@@ -80,17 +81,13 @@ def read_seed(seed: Any) -> int:
 def read_sweep(model: Model, design: Design, weights: Any) -> Array:
     """The weights of each component, of shape (components, groups) or (sweep, components, groups)."""
     shape = (design.components, model.groups)
-    if isinstance(weights, str):
-        from wpca_sym import precise
-
-        return np.broadcast_to(
-            as_floats(precise.threshold(model, weights, digits=20).weights, "weights"), shape
-        )
-    if _lists_names(weights):
+    if _lists_weightings(weights):
         rows = [read_sweep(model, design, row) for row in weights]
     else:
-        given, _ = read_weights(model.replace(signal_variance=1), weights)
-        array = as_floats(given, "weights", grouped=True)
+        weighting, _ = read_weights(model.replace(signal_variance=1), weights)
+        if not isinstance(weighting, Given):
+            return np.broadcast_to(engines.threshold(model, weighting).weights, shape)
+        array = as_floats(weighting.values, "weights", grouped=True)
         if array.ndim == 1:
             return np.broadcast_to(array, shape)
         rows = list(array[..., None, :])
@@ -130,6 +127,8 @@ def _rational(number: Any) -> Fraction:
     return number if isinstance(number, Fraction) else as_exact(float(number))
 
 
-def _lists_names(weights: Any) -> bool:
+def _lists_weightings(weights: Any) -> bool:
     rows = weights.tolist() if isinstance(weights, np.ndarray) else weights
-    return isinstance(rows, list | tuple) and any(isinstance(row, str) and row[:1].isalpha() for row in rows)
+    return isinstance(rows, list | tuple) and any(
+        callable(row) or (isinstance(row, str) and row[:1].isalpha()) for row in rows
+    )

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from wpca_sym._support.scalars import describe
+from wpca_sym._support.display import Result, format_value
+from wpca_sym._support.scalars import read_choice
 from wpca_sym.model import Model
-from wpca_sym.results import OUTPUTS, Prediction, Result, format_value
+from wpca_sym.results import Prediction
 from wpca_sym.simulation.blocks import Array
 
 QUANTITIES = ("component_recovery", "score_recovery", "eigenvalue")
@@ -66,11 +67,9 @@ class Simulation(Result):
     @cached_property
     def prediction(self) -> Prediction:
         """The theory for the same model and weights, in floats."""
-        from wpca_sym import precise
+        from wpca_sym import engines
 
-        limits = precise.predict(self.model, self.weights)
-        rounded = {name: getattr(limits, name).astype(float) for name in OUTPUTS}
-        return replace(limits, **rounded, weights=self.weights)
+        return replace(engines.predict(self.model, self.weights), weights=self.weights)
 
     def summary(self, quantity: str = "component_recovery") -> Summary:
         """The mean, quartiles and prediction of component_recovery, score_recovery or eigenvalue."""
@@ -96,5 +95,4 @@ class Simulation(Result):
 
 
 def check_quantity(quantity: str) -> None:
-    if quantity not in QUANTITIES:
-        raise ValueError(f"quantity: {describe(quantity)} is not one of {', '.join(QUANTITIES)}")
+    read_choice(quantity, "quantity", QUANTITIES)

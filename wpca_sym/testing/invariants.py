@@ -12,7 +12,7 @@ from wpca_sym.testing.calls import Fault, Function, call, format_call, read_func
 from wpca_sym.testing.options import DEFAULT_TOLERANCE, read_bounds, read_names, read_tolerance
 from wpca_sym.testing.reference import FLAG, RECOVERIES, RESULTS
 from wpca_sym.testing.shrinking import shrink
-from wpca_sym.weights import relative_weights
+from wpca_sym.weights import OPTIMAL
 
 _SCALED = ("alpha", "beta", "eigenvalue")
 _UNIT = 1024
@@ -60,9 +60,7 @@ def _monotonicity(case: Batch) -> Iterator[_Variant]:
 
 def _optimality(case: Batch) -> Iterator[_Variant]:
     proportions, variances = case.proportions[0].tolist(), case.noise_variances[0].tolist()
-    weights = np.array(
-        [relative_weights("optimal", proportions, variances, case.signal_variance.item())], float
-    )
+    weights = np.array([OPTIMAL.in_exact_numbers(proportions, variances, case.signal_variance.item())], float)
     optimal = case._replace(weights=weights / weights.max())
     yield _Variant("The optimal weights must never lose.", optimal, 1, (), ("component_recovery", FLAG))
 

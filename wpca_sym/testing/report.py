@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym.results import OUTPUTS, aligned
+from wpca_sym._support.display import aligned
+from wpca_sym.results import OUTPUTS
 from wpca_sym.testing.conditioning import sensitivities
 from wpca_sym.testing.judgement import Judged, Score
 from wpca_sym.testing.options import DEFAULT_TOLERANCE

@@ -16,7 +16,7 @@ from wpca_sym._support.scalars import as_float, describe
 from wpca_sym.exact.export.names import identifiers
 from wpca_sym.exact.export.program import BISECTIONS, Assign, If, Repeat, Return, program
 from wpca_sym.exact.export.typeset import PositiveTermsFirst
-from wpca_sym.exact.problem import Problem
+from wpca_sym.exact.symbolic_case import SymbolicCase
 
 _FUNCTIONS = (sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh)
 
@@ -101,13 +101,13 @@ LANGUAGES = {
 }
 
 
-def function(problem: Problem, output: str, language: str, name: str) -> str:
-    """The source of a function of the problem's symbols, in their order."""
-    for entry in problem.entries():
+def function(case: SymbolicCase, output: str, language: str, name: str) -> str:
+    """The source of a function of the case's symbols, in their order."""
+    for entry in case.entries():
         _check_printable(entry)
     if identifiers([name], language) != [name]:
         raise ValueError(f"name: {describe(name)} cannot name a {language} function")
-    return _Source(language, name, problem.symbols(), program(problem, output)).text(output)
+    return _Source(language, name, case.symbols(), program(case, output)).text(output)
 
 
 class _Source:

@@ -11,9 +11,13 @@ import sympy
 from sympy import Expr, Symbol
 
 from wpca_sym import formulas
+from wpca_sym._algebra.conversion import to_sympy
+from wpca_sym._algebra.poles import merge_poles
 from wpca_sym._algebra.zeros import extreme, sign
-from wpca_sym.exact.problem import NOISE_OUTPUTS, RECOVERIES, Problem
 from wpca_sym.exact.symbolic.forms import ONE, ZERO
+from wpca_sym.exact.symbolic_case import Level, SymbolicCase
+from wpca_sym.results import ALL_OUTPUTS
+from wpca_sym.weights import CLEANEST, INVERSE_VARIANCE, OPTIMAL, Weighting
 
 BISECTIONS = 64
 """Each halves the logarithm of the bracket's ratio, so this many take float64's whole range down to 1 ulp."""
@@ -61,27 +65,26 @@ class Pole(NamedTuple):
     """Under optimal weights, the least noise variance over this pole's."""
 
 
-def program(problem: Problem, output: str) -> list[Any]:
-    """Statements in the problem's symbols and in Dummy variables, whose names are only suggestions."""
-    writer = _Writer(problem.relevant_to(output))
+def program(case: SymbolicCase, output: str) -> list[Any]:
+    """Statements in the case's symbols and in Dummy variables, whose names are only suggestions."""
+    writer = _Writer(case.relevant_to(output))
     writer.write(output)
     return _without_unused(writer.block, set())
 
 
 class _Writer:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, case: SymbolicCase) -> None:
         self.block: list[Any] = []
-        self.is_optimal = problem.weights == "optimal"
-        self.c = self.let("c", problem.samples_per_dimension)
-        self.signal = self.let("signal", problem.signal_variance)
-        p, v = self.let_each("p", problem.proportions), self.let_each("v", problem.noise_variances)
-        if problem.weights == "uniform" or not isinstance(problem.weights, str):
-            w = [ONE] * len(p) if problem.weights == "uniform" else self.let_each("w", problem.weights)
-            self.top, self.poles = self._poles_for_weights(p, v, w)
+        self.is_optimal = case.is_optimal
+        self.c = self.let("c", case.samples_per_dimension)
+        self.signal = self.let("signal", case.signal_variance)
+        p, v = self.let_each("p", case.proportions), self.let_each("v", case.noise_variances)
+        if case.weighting in (INVERSE_VARIANCE, OPTIMAL, CLEANEST):
+            self.top, self.poles = self._poles_for_weighting(p, v, case.weighting)
         else:
-            self.top, self.poles = self._poles_for_weighting(p, v, problem.weights)
+            self.top, self.poles = self._poles_for_weights(p, v, self._weights(p, v, case))
         self.total_weight = self.let("W", sympy.Add(*(pole.weight for pole in self.poles)))
-        self.scale = 1 / self.total_weight if isinstance(problem.weights, str) else ONE
+        self.scale = 1 / self.total_weight if case.weighting.is_scaled else ONE
 
     def let(self, name: str, value: Expr, condition: Any = sympy.true, otherwise: Expr = ZERO) -> Expr:
         """A variable for a value. SymPy cannot reorder or expand what a variable stands for."""
@@ -111,51 +114,68 @@ class _Writer:
         return True
 
     def write(self, output: str) -> None:
-        if output not in NOISE_OUTPUTS and self.when(_positive(self.signal), lambda: self._at_beta(output)):
+        definition = ALL_OUTPUTS[output]
+        if not definition.is_of_noise and self.when(_positive(self.signal), lambda: self._at_beta(output)):
             return
-        if output == "beta":
+        if definition.below == "beta":
             self.finish(self.top * self.scale)
-        elif output in RECOVERIES or not self.when(_positive(self.top), lambda: self._at_alpha(output)):
+        elif not definition.below or not self.when(_positive(self.top), lambda: self._at_alpha(output)):
             self.finish(ZERO)
 
+    def _weights(self, p: list[Expr], v: list[Expr], case: SymbolicCase) -> list[Expr]:
+        """A weighting's own formula, or its limit if a group turns out to be free of noise."""
+        weighting = case.weighting
+        if not weighting.prefers_noise_free:
+            return self.let_each("w", case.weights)
+        least, weights = self._least_variance(p, v), []
+        for n, variance in enumerate(v, 1):
+            is_noisy = _positive(variance)
+            formula = to_sympy(weighting.weight(variance, self.signal)) if variance != 0 else ZERO
+            weight, limit = self.let(f"f{n}", formula, is_noisy), self.let(f"clean{n}", ZERO, is_noisy, ONE)
+            weights.append(self.let(f"w{n}", weight, _positive(least), limit))
+        return weights
+
+    def _least_variance(self, p: list[Expr], v: list[Expr]) -> Expr:
+        groups = [(n, *group) for n, group in enumerate(zip(p, v, strict=True), 1) if group[0] != 0]
+        present = [self.let(f"present{n}", v, _positive(p), sympy.oo) for n, p, v in groups]
+        return self.let("v_least", extreme(sympy.Min, present) if len(groups) > 1 else groups[0][2])
+
     def _poles_for_weights(self, p: list[Expr], v: list[Expr], w: list[Expr]) -> tuple[Expr, list[Pole]]:
-        groups: dict[Expr, list[tuple[Expr, Expr]]] = {}
-        for share, variance, weight in zip(p, v, w, strict=True):
-            if 0 not in (share, weight):
-                groups.setdefault(weight * variance, []).append((share, weight))
-        shares = self.let_each("share", (sympy.Add(*(p for p, _ in group)) for group in groups.values()))
-        weights = self.let_each("pw", (sympy.Add(*(p * w for p, w in group)) for group in groups.values()))
+        weighted = (group for group in zip(p, v, w, strict=True) if 0 not in group[::2])
+        poles, *sums = zip(*merge_poles((w * v, p, p * w) for p, v, w in weighted), strict=True)
+        shares, weights = self.let_each("share", sums[0]), self.let_each("pw", sums[1])
         values = [
-            self.let(f"a{n}", value, _positive(share) if len(groups) > 1 else sympy.true)
-            for n, (value, share) in enumerate(zip(groups, shares, strict=True), 1)
+            self.let(f"a{n}", value, _positive(share) if len(poles) > 1 else sympy.true)
+            for n, (value, share) in enumerate(zip(poles, shares, strict=True), 1)
         ]
         top = self.let("top", extreme(sympy.Max, values))
         gaps = self.let_each("gap", (top - value for value in values))
         samples = self.let_each("cp", (self.c * share for share in shares))
         return top, [Pole(*pole) for pole in zip(values, gaps, samples, weights, strict=True)]
 
-    def _poles_for_weighting(self, p: list[Expr], v: list[Expr], name: str) -> tuple[Expr, list[Pole]]:
+    def _poles_for_weighting(
+        self, p: list[Expr], v: list[Expr], weighting: Weighting
+    ) -> tuple[Expr, list[Pole]]:
         """Weights are relative to the cleanest non-empty group's, which makes its variance the top pole."""
-        groups = [(n, *group) for n, group in enumerate(zip(p, v, strict=True), 1) if group[0] != 0]
-        present = [self.let(f"present{n}", v, _positive(p), sympy.oo) for n, p, v in groups]
-        top = self.let("v_least", extreme(sympy.Min, present) if len(groups) > 1 else groups[0][2])
-        poles, shares = [], []
-        for n, share, variance in groups:
+        top, poles, shares = self._least_variance(p, v), [], []
+        for n, (share, variance) in enumerate(zip(p, v, strict=True), 1):
+            if share == 0:
+                continue
             is_noisier = _positive(variance - top, variance, top) if variance != 0 else sympy.false
             if is_noisier == sympy.false:
                 weight, ratio, gap = ONE, ONE, ZERO
-            elif name == "cleanest":
+            elif weighting == CLEANEST:
                 weight, ratio, gap = self.let(f"w{n}", ZERO, is_noisier, ONE), ONE, ZERO
             else:
                 weight = self.let(f"u{n}", formulas.inverse_variance_weight(variance, top), is_noisier, ONE)
                 ratio, gap = ONE, ZERO
-                if name == "optimal":
+                if self.is_optimal:
                     total = self.signal + variance
                     ratio = self.let(f"ratio{n}", (self.signal + top) / total, is_noisier, ONE)
                     gap = self.let(f"drop{n}", (variance - top) / total, is_noisier)
-            shares.append(share * weight if name == "cleanest" else share)
+            shares.append(share * weight if weighting == CLEANEST else share)
             poles.append(Pole(top * ratio, top * gap, self.c * share, share * weight * ratio, weight))
-        if name != "optimal":
+        if not self.is_optimal:
             share = self.let("share", sympy.Add(*shares))
             poles = [Pole(top, ZERO, self.c * share, sympy.Add(*(pole.weight for pole in poles)))]
         names = ("a", "gap", "cp", "pw", "u")
@@ -176,8 +196,8 @@ class _Writer:
             total = self.let("total", _dot([pole.weight for pole in self.poles], ratios))
             return self.finish(self.let("per_sample", t / total) / self.c)
         alpha = self.let("alpha", self.top + t)
-        if output == "alpha":
-            return self.finish(alpha * self.scale)
+        if output not in ("eigenvalue", "bulk_edge"):
+            return self._finish_plainly(output, alpha, distances)
         ratios = self.let_each("z", (pole.value / d for pole, d in zip(self.poles, distances, strict=True)))
         return self._finish_eigenvalue(alpha, self.let("C_alpha", self._C(ratios)))
 
@@ -185,9 +205,9 @@ class _Writer:
         masses = self.let_each("m", (self.c * self.signal * pole.weight for pole in self.poles))
         t = self._quadratic_root(masses) if len(masses) == 2 else self._root(masses, 1, "t")
         beta = self.let("beta", self.top + t)
-        if output == "beta":
-            return self.finish(beta * self.scale)
         distances = self.let_each("d", (t + pole.gap for pole in self.poles))
+        if not ALL_OUTPUTS[output].has_threshold:
+            return self._finish_plainly(output, beta, distances)
         ratios = self.let_each("y", (pole.value / d for pole, d in zip(self.poles, distances, strict=True)))
         noise = self.let_each("cpy", (pole.samples * y for pole, y in zip(self.poles, ratios, strict=True)))
         A = self.let("A", 1 - _dot(noise, ratios))
@@ -199,6 +219,8 @@ class _Writer:
             parts = self.let_each("q", (m / d for m, d in zip(masses, distances, strict=True)))
             if output == "component_recovery":
                 return self.finish(A / (1 + _dot(parts, ratios)))  # β B′(β) = Σ q (1 + y), and Σ q = 1
+            if output != "score_recovery":
+                return self._finish_plainly(output, beta, distances)
             mass = self.let("mass", sympy.Add(*masses))
             spans = self.let_each("span", (mass / distance for distance in distances))
             return self.finish(self.let("A_over_C", A / C) / _dot(parts, spans))
@@ -207,6 +229,15 @@ class _Writer:
 
     def _C(self, ratios: list[Expr]) -> Expr:
         return 1 + _dot([pole.samples for pole in self.poles], ratios)
+
+    def _finish_plainly(self, output: str, root: Expr, distances: list[Expr]) -> bool:
+        """By the output's own formula, where no rearrangement is needed to keep it in range."""
+        definition = ALL_OUTPUTS[output]
+        signal = ONE if definition.is_of_noise else self.signal
+        terms = [
+            Level(pole.value, pole.samples / self.c, pole.weight).term(self.c, signal) for pole in self.poles
+        ]
+        return self.finish(definition.at(formulas.Point(root, terms, self.c, distances), self.scale))
 
     def _finish_eigenvalue(self, root: Expr, C: Expr) -> bool:
         return self.finish(self.let("scaled", root * self.scale) * self.let("per_sample", C / self.c))

@@ -10,27 +10,27 @@ from wpca_sym._algebra.evaluation import Guarded, tightening_balls
 from wpca_sym._algebra.number_fields import MAX_DEGREE, NumberField
 from wpca_sym._algebra.zeros import is_zero, sign
 from wpca_sym.exact.functions import is_tie
-from wpca_sym.exact.problem import Problem, is_long
 from wpca_sym.exact.symbolic.forms import derive
+from wpca_sym.exact.symbolic_case import SymbolicCase, is_long
 
 
 @lru_cache(maxsize=16)
-def threshold_side(problem: Problem) -> int:
+def threshold_side(case: SymbolicCase) -> int:
     """1 above the threshold, 0 exactly on it, and −1 below it."""
-    if problem.signal_variance == 0:
-        return 0 if all(level.pole == 0 for level in problem.levels()) else -1
-    gap = _formula(problem, "beta") - _formula(problem, "alpha")
-    return sign(gap, lambda _: is_tie(problem.case()))
+    if case.signal_variance == 0:
+        return 0 if all(level.pole == 0 for level in case.levels()) else -1
+    gap = _formula(case, "beta") - _formula(case, "alpha")
+    return sign(gap, lambda _: is_tie(case))
 
 
-def value(problem: Problem, output: str, above_threshold: bool) -> Expr:
-    return simplest(_formula(problem, output, above_threshold))
+def value(case: SymbolicCase, output: str, above_threshold: bool) -> Expr:
+    return simplest(_formula(case, output, above_threshold))
 
 
-def algebraic(problem: Problem, output: str) -> Algebraic:
+def algebraic(case: SymbolicCase, output: str) -> Algebraic:
     """Raises `OutOfReach` unless the output is known to be algebraic, and of modest degree."""
-    NumberField(problem.relevant_to(output).entries())
-    return _as_algebraic(_formula(problem, output, threshold_side(problem) > 0), MAX_DEGREE)
+    NumberField(case.relevant_to(output).entries())
+    return _as_algebraic(_formula(case, output, threshold_side(case) > 0), MAX_DEGREE)
 
 
 def simplest(constant: Expr) -> Expr:
@@ -57,8 +57,8 @@ def _tidy_degree(constant: Expr) -> int:
     return 24 if longest < 2**100 else 8
 
 
-def _formula(problem: Problem, output: str, above_threshold: bool = True) -> Expr:
-    form = derive(problem, output).inlined()
+def _formula(case: SymbolicCase, output: str, above_threshold: bool = True) -> Expr:
+    form = derive(case, output).inlined()
     return form.result if above_threshold or form.margin == 1 else form.otherwise
 
 

@@ -1,32 +1,22 @@
-"""Single results for a problem without symbols, from whichever engine its numbers need."""
+"""Single results for a case without symbols, from whichever engine its numbers need."""
 
 from functools import lru_cache
 
 from sympy import Expr
 
 from wpca_sym.exact.numbers import in_constants, in_rationals
-from wpca_sym.exact.problem import NOISE_OUTPUTS, THRESHOLD_OUTPUTS, Problem
+from wpca_sym.exact.symbolic_case import SymbolicCase
+from wpca_sym.results import ALL_OUTPUTS
 
 
-def output(problem: Problem, name: str) -> Expr:
-    if _is_rational(problem):
-        return getattr(_solution(problem, name in THRESHOLD_OUTPUTS), name).to_sympy()
-    problem.checked_case()
-    return in_constants.value(problem, name, name in (*NOISE_OUTPUTS, "beta") or is_above_threshold(problem))
+def output(case: SymbolicCase, name: str) -> Expr:
+    if case.is_rational:
+        return _solution(case).value(name).to_sympy()
+    return in_constants.value(case, name, not ALL_OUTPUTS[name].has_threshold or is_above_threshold(case))
 
 
-def is_above_threshold(problem: Problem) -> bool:
-    if _is_rational(problem):
-        return _solution(problem, False).above_threshold
-    problem.checked_case()
-    return in_constants.threshold_side(problem) > 0
+def is_above_threshold(case: SymbolicCase) -> bool:
+    return _solution(case).above_threshold if case.is_rational else in_constants.threshold_side(case) > 0
 
 
-def _is_rational(problem: Problem) -> bool:
-    return all(entry.is_Rational for entry in problem.entries())
-
-
-@lru_cache(maxsize=16)
-def _solution(problem: Problem, unit_signal: bool) -> in_rationals.Solution:
-    case = problem.checked_case()
-    return in_rationals.Solution(case.with_unit_signal() if unit_signal else case)
+_solution = lru_cache(maxsize=16)(in_rationals.Solution)

@@ -9,6 +9,7 @@ from wpca_sym._algebra.number_fields import (
     NumberField,
     OutOfReach,
 )
+from wpca_sym._algebra.poles import merge_poles
 from wpca_sym._algebra.secular_polynomials import numerator_coefficients
 
 MAX_WORK = 400
@@ -22,7 +23,9 @@ def roots_coincide(terms: list[formulas.Term]) -> bool:
     B's numerator is negative at that pole exactly when β is among its roots.
     """
     field = NumberField(number for term in terms for number in term)
-    exact_terms = _merged([formulas.Term(*map(field.element, term)) for term in terms])
+    # Constants of different form may be equal.
+    merged = merge_poles((list(map(field.element, term)) for term in terms), lambda a: str(a.polynomial))
+    exact_terms = list(map(formulas.Term._make, merged))
     poles = [term.pole for term in exact_terms]
 
     def is_positive(number: Element) -> bool:
@@ -40,18 +43,6 @@ def roots_coincide(terms: list[formulas.Term]) -> bool:
     if (work := field.modulus.degree() * len(poles)) > MAX_WORK:
         raise OutOfReach(f"its poles times its constants' degree is {work:,}, and the limit is {MAX_WORK}")
     return is_positive(_value(_monic_gcd(A, B), top) * -1)
-
-
-def _merged(terms: list[formulas.Term]) -> list[formulas.Term]:
-    """One term for each pole, since constants of different form may be equal."""
-    by_pole: dict[tuple, formulas.Term] = {}
-    for term in terms:
-        key = tuple(term.pole.polynomial.coeffs())
-        masses = by_pole.get(key, (0, 0, 0, 0))[1:]
-        by_pole[key] = formulas.Term(
-            term.pole, *(new + old for new, old in zip(term[1:], masses, strict=True))
-        )
-    return list(by_pole.values())
 
 
 def _are_coprime_modulo_a_prime(first: list[Element], second: list[Element]) -> bool:

@@ -10,7 +10,7 @@ from wpca_sym._algebra.largest_root import LargestRoot
 from wpca_sym._algebra.rational_functions import Ratio, as_radical
 from wpca_sym._algebra.real_root import RealRoot
 from wpca_sym._algebra.zeros import sign
-from wpca_sym._support.scalars import as_exact, describe, read_whole
+from wpca_sym._support.scalars import as_exact, describe, read_choice, read_whole
 from wpca_sym.cases import Case, single_case
 from wpca_sym.exact.functions import merged_terms
 from wpca_sym.exact.identities.sums import GroupSum, read_expression, varies, write_out_sums
@@ -19,6 +19,7 @@ from wpca_sym.exact.series.regimes import Expansion, alpha, c, k, p, signal, v, 
 from wpca_sym.exact.series.result import RecoverySeries
 from wpca_sym.exact.symbolic.definitions import needed_by, write_out_names
 from wpca_sym.model import Model
+from wpca_sym.weights import CLEANEST, OPTIMAL, OfVariance, Weighting, Weights, read_weighting
 
 REGIMES = ("many_samples", "low_noise", "near_threshold", "similar_noise")
 MAX_ORDER = 12
@@ -26,13 +27,12 @@ MAX_DIGITS = 200_000
 """A bound on the order times the digits of a model's numbers, which is about how long the results get."""
 
 _MAX_RADICAND_BITS = 200
-_EXPONENTS = {"uniform": 0, "inverse_variance": 1}
 
 
 def recovery_series(
     regime: str,
     model: Model | None = None,
-    weights: Any = None,
+    weights: Weights | None = None,
     *,
     order: int = 2,
     weight_exponent: Any = None,
@@ -48,31 +48,44 @@ def recovery_series(
         order: from 0 to 12.
         weight_exponent: a number or symbol k, to use the weights v**-k in place of `weights`.
     """
-    if not isinstance(regime, str) or regime not in REGIMES:
-        raise ValueError(f"regime: {describe(regime)} is not one of {', '.join(REGIMES)}")
+    read_choice(regime, "regime", REGIMES)
     order = read_whole(order, "order", 0, MAX_ORDER)
-    name = weights if isinstance(weights, str) else None
-    exponent = _read_exponent(weights, weight_exponent)
-    if regime == "similar_noise" and weights is not None and name not in (*_EXPONENTS, "optimal"):
+    weighting = None if weights is None else read_weighting(weights)
+    exponent = _read_exponent(weighting, weight_exponent)
+    is_known = weighting in (None, OPTIMAL) or exponent is not None
+    if not is_known and (
+        regime == "similar_noise" or (regime == "low_noise" and isinstance(weighting, OfVariance))
+    ):
         raise ValueError(
-            "weights: 'similar_noise' needs weights that become equal with the variances; "
-            "use 'uniform', 'inverse_variance', 'optimal' or weight_exponent"
+            f"weights: {regime!r} needs weights that become equal with the variances, or scale with them; "
+            "use 'uniform', 'inverse_variance', 'optimal' or a power of the variance"
         )
     if model is None:
-        if weights is not None and name not in (*_EXPONENTS, "optimal"):
-            raise ValueError("weights: without a model, use 'uniform', 'inverse_variance', 'optimal' or None")
-        return _general(regime, _expansion(regime, order, name == "optimal"), name, exponent)
+        if not is_known and not isinstance(weighting, OfVariance):
+            raise ValueError(
+                "weights: without a model, use 'uniform', 'inverse_variance', 'optimal', a function or None"
+            )
+        return _general(regime, _expansion(regime, order, weighting == OPTIMAL), weighting, exponent)
     if not isinstance(model, Model):
         raise TypeError(f"model: {describe(model)} is not a Model")
-    if weights is None and exponent is None:
+    if weighting is None and exponent is None:
         raise TypeError("a model needs weights or weight_exponent")
-    return _for_model(regime, order, model, weights, exponent)
+    return _for_model(regime, order, model, weighting, exponent)
 
 
-def _read_exponent(weights: Any, weight_exponent: Any) -> sympy.Expr | None:
+def _read_exponent(weighting: Weighting | None, weight_exponent: Any) -> sympy.Expr | None:
+    """The k for which the weights are v**-k, if there is one."""
     if weight_exponent is None:
-        return sympy.S(_EXPONENTS[weights]) if isinstance(weights, str) and weights in _EXPONENTS else None
-    if weights is not None:
+        if weighting is None or weighting == CLEANEST or not weighting.is_scaled:
+            return None
+        variance = sympy.Dummy(positive=True)
+        try:
+            weight = sympy.S(weighting.weight(variance, signal))
+        except TypeError:  # a function that takes only numbers
+            return None
+        exponent = sympy.cancel(-variance * weight.diff(variance) / weight)
+        return None if exponent.has(variance) else exponent
+    if weighting is not None:
         raise TypeError("give either weights or weight_exponent, not both")
     exponent = read_expression(weight_exponent, "weight_exponent")
     if exponent.is_real is False or exponent is sympy.nan:
@@ -98,22 +111,24 @@ def _expansion(regime: str, order: int, optimal: bool) -> Expansion:
     return regimes.similar_noise(order, optimal)
 
 
-def _general(regime: str, expansion: Expansion, name: str | None, exponent: Any) -> RecoverySeries:
+def _general(regime: str, expansion: Expansion, weighting: Weighting | None, exponent: Any) -> RecoverySeries:
     values = {} if exponent is None else {k: exponent, w: v**-exponent}
-    if name == "optimal":
-        values[w] = 1 / (v * (signal + v))
-    if regime == "similar_noise" or (regime, name) == ("low_noise", "optimal"):
+    if weighting is not None and exponent is None:
+        values[w] = weighting.weight(v, signal)
+    if regime == "similar_noise" or (regime, weighting) == ("low_noise", OPTIMAL):
         expansion = expansion._replace(conditions=(*expansion.conditions, sympy.Eq(GroupSum(p), 1)))
     return _result(
         regime, expansion, values, {n: x.xreplace(values) for n, x in expansion.definitions.items()}
     )
 
 
-def _for_model(regime: str, order: int, model: Model, weights: Any, exponent: Any) -> RecoverySeries:
+def _for_model(
+    regime: str, order: int, model: Model, weighting: Weighting | None, exponent: Any
+) -> RecoverySeries:
     # In "similar_noise" the weights are a function of ε, and every non-empty group counts.
-    case = single_case(model, "uniform" if weights is None or regime == "similar_noise" else weights)
-    if weights is None and regime != "similar_noise":
-        case = case._replace(weights=_power_weights(case, exponent))
+    case = single_case(model, "uniform" if weighting is None or regime == "similar_noise" else weighting)
+    if weighting is None and regime != "similar_noise":
+        case = case.with_weights(_power_weights(case, exponent))
     columns = zip(*case.weighted_groups(), strict=True)
     groups = {symbol: list(map(sympy.S, column)) for symbol, column in zip((p, v, w), columns, strict=True)}
     values = {c: sympy.S(case.samples_per_dimension), signal: sympy.S(case.signal_variance)}
@@ -122,7 +137,7 @@ def _for_model(regime: str, order: int, model: Model, weights: Any, exponent: An
     noisy = any(variance != 0 for variance in groups[v])
     if not noisy and regime in ("near_threshold", "similar_noise"):
         raise ValueError(f"{regime!r} needs noise, but the weighted groups have none")
-    expansion = _expansion(regime, order, noisy and isinstance(weights, str) and weights == "optimal")
+    expansion = _expansion(regime, order, noisy and weighting == OPTIMAL)
     if regime in ("low_noise", "similar_noise"):
         # These series take Σ p = 1 exactly, and only the products c p matter.
         total = sympy.cancel(sympy.Add(*groups[p]))

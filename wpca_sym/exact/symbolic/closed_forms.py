@@ -5,10 +5,10 @@ from typing import Any
 
 from sympy import Expr, Symbol
 
-from wpca_sym._support.scalars import describe
+from wpca_sym._support.scalars import read_choice
 from wpca_sym.exact.export import code, typeset
-from wpca_sym.exact.problem import Problem
 from wpca_sym.exact.symbolic.forms import Form, derive
+from wpca_sym.exact.symbolic_case import SymbolicCase
 
 FORMATS = ("text", "latex", *code.LANGUAGES)
 
@@ -20,13 +20,13 @@ class ClosedForm:
     The formulas need the entries in `positive` to be positive. Exported code also takes zeros.
     """
 
-    problem: Problem
+    case: SymbolicCase
     output: str
 
     @property
     def parameters(self) -> tuple[Symbol, ...]:
         """The model's symbols, in the order in which exported functions take them."""
-        return self.problem.symbols()
+        return self.case.symbols()
 
     @property
     def definitions(self) -> dict[Symbol, Expr]:
@@ -49,7 +49,7 @@ class ClosedForm:
     @property
     def positive(self) -> tuple[Expr, ...]:
         """The model's entries that have symbols."""
-        entries = self.problem.relevant_to(self.output).entries()
+        entries = self.case.relevant_to(self.output).entries()
         return tuple(dict.fromkeys(entry for entry in entries if entry.free_symbols))
 
     def expression(self) -> Expr:
@@ -61,8 +61,7 @@ class ClosedForm:
 
         The function takes `parameters`, and is named after the output unless `name` is given.
         """
-        if format not in FORMATS:
-            raise ValueError(f"format: {describe(format)} is not one of {', '.join(FORMATS)}")
+        read_choice(format, "format", FORMATS)
         if format == "text":
             return f"{self}\n"
         if format == "latex":
@@ -71,7 +70,7 @@ class ClosedForm:
             name = self.output
             while name in {symbol.name for symbol in self.parameters}:
                 name += "_limit"
-        return code.function(self.problem, self.output, format, name)
+        return code.function(self.case, self.output, format, name)
 
     def __repr__(self) -> str:
         domain = [f"for positive {', '.join(map(typeset.text, self.positive))}"] if self.positive else []
@@ -82,4 +81,4 @@ class ClosedForm:
 
     @property
     def _form(self) -> Form:
-        return derive(self.problem, self.output)
+        return derive(self.case, self.output)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import sympy
 from sympy import Expr, Symbol
@@ -11,10 +10,12 @@ from sympy import Expr, Symbol
 from wpca_sym import formulas
 from wpca_sym._algebra.conversion import to_sympy
 from wpca_sym._algebra.jets import Jet
+from wpca_sym._support.display import Result
 from wpca_sym.exact.numbers import in_constants
-from wpca_sym.exact.problem import NOISE_OUTPUTS, RECOVERIES, Problem
-from wpca_sym.exact.symbolic.forms import ONE, ZERO, Derivation, Form, derive, output_at
-from wpca_sym.results import Result
+from wpca_sym.exact.symbolic.forms import ONE, ZERO, Derivation, Form, derive
+from wpca_sym.exact.symbolic_case import Level, SymbolicCase
+from wpca_sym.results import ALL_OUTPUTS, Value
+from wpca_sym.weights import CLEANEST
 
 MAX_ORDER = 3
 MAX_GROUPS = 20
@@ -36,40 +37,40 @@ class Derivatives(Result):
         weights: one for each group, at the weights used.
     """
 
-    samples_per_dimension: Any
-    proportions: Any
-    noise_variances: Any
-    signal_variance: Any
-    weights: Any
+    samples_per_dimension: Value
+    proportions: Value
+    noise_variances: Value
+    signal_variance: Value
+    weights: Value
 
 
-def check_size(problem: Problem, order: int) -> None:
+def check_size(case: SymbolicCase, order: int) -> None:
     if order > MAX_ORDER:
         raise ValueError(f"derivatives go up to order {MAX_ORDER}; exact.recovery_series gives higher terms")
-    if (groups := len(problem.proportions)) * order**2 > MAX_GROUPS:
+    if (groups := len(case.proportions)) * order**2 > MAX_GROUPS:
         raise ValueError(
             f"exact derivatives of order {order} take at most {MAX_GROUPS // order**2} groups, not {groups}"
         )
 
 
 @lru_cache(maxsize=256)
-def derivative(moving: Problem, output: str, steps: tuple[Symbol, ...]) -> Form:
+def derivative(moving: SymbolicCase, output: str, steps: tuple[Symbol, ...]) -> Form:
     """Differentiate once with respect to each step, and then set all of them to 0."""
     if not set(steps) <= set(moving.relevant_to(output).symbols()):
         return Form({}, ZERO)
     if (smooth := _smooth(moving, steps)) is None:
         return Form({}, sympy.nan)
     point = _at_rest(smooth, steps)
-    derivation = Derivation(point)
+    derivation, definition = Derivation(point), ALL_OUTPUTS[output]
 
     def branch(root_name: str) -> Expr:
-        if root_name == "alpha" and output in RECOVERIES:
+        if root_name == "alpha" and definition.below is None:
             return ZERO
         formula = _branch(smooth, output, steps, root_name, derivation)
         return formula if point.symbols() else _settled(derivation.finish(formula).expression())
 
-    if output in NOISE_OUTPUTS or output == "beta":
-        return derivation.finish(branch("beta" if output == "beta" else "alpha"))
+    if not definition.has_threshold:
+        return derivation.finish(branch(definition.above))
     if point.symbols() and point.signal_variance != 0:
         return derivation.finish(branch("beta"), derivation.margin(), branch("alpha"))
     if side := in_constants.threshold_side(point):
@@ -78,17 +79,19 @@ def derivative(moving: Problem, output: str, steps: tuple[Symbol, ...]) -> Form:
     return derivation.finish(above if _settled(above - below) == 0 else sympy.nan)
 
 
-def _branch(moving: Problem, output: str, steps: Sequence[Symbol], root_name: str, point: Derivation) -> Expr:
+def _branch(
+    moving: SymbolicCase, output: str, steps: Sequence[Symbol], root_name: str, point: Derivation
+) -> Expr:
     """The derivative of the output's formula in α, or of its formula in β."""
     levels, signal = moving.levels(), moving.signal_variance
-    scale = 1 / sympy.Add(*(level.weight for level in levels)) if isinstance(moving.weights, str) else ONE
+    scale = 1 / sympy.Add(*(level.weight for level in levels)) if moving.weighting.is_scaled else ONE
     if root_name == "alpha" and all(pole == 0 for pole in point.poles):
         return ZERO if all(level.pole == 0 for level in levels) else sympy.nan
     if root_name == "beta" and point.signal == 0:
         return _of_largest_pole(moving, scale, steps) if output == "beta" and signal == 0 else sympy.nan
     if output == "critical_signal_variance":
-        if moving.weights == "optimal":
-            critical = 1 / sympy.sqrt(moving.case().optimal_detectability(to_sympy))
+        if moving.is_optimal:
+            critical = 1 / sympy.sqrt(moving.optimal_detectability(to_sympy))
             return Jet.of(critical, steps).coefficients[-1]
         signal = ONE
 
@@ -96,7 +99,7 @@ def _branch(moving: Problem, output: str, steps: Sequence[Symbol], root_name: st
     jets = [[Jet.of(entry, steps) for entry in row] for row in rows]
     is_one_pole = len(point.levels) == 1
     if is_one_pole:  # whose root a Derivation gives for normalised weights
-        explicit = point.problem._replace(weights=tuple(point.problem.case().weights))
+        explicit = point.case.with_weights(point.case.weights)
         root = value = derive(explicit, root_name).expression()
     else:
         root = point.root(root_name)
@@ -117,10 +120,7 @@ def _settled(formula: Expr) -> Expr:
 def _last_coefficient(jets: list[list[Jet]], root: Expr, output: str, root_name: str) -> Expr:
     """Move the root so that its equation keeps holding, and see how the output moves."""
     (c, signal, scale), *levels = jets
-    terms = [
-        formulas.Term(a, c * proportion * a * a, c * signal * weight, c * proportion * a)
-        for a, proportion, weight in levels
-    ]
+    terms = [Level(*level).term(c, signal) for level in levels]
 
     def residual(x: Jet, terms: list[formulas.Term]) -> Jet:
         return (formulas.A if root_name == "alpha" else formulas.B)(terms, [x - term.pole for term in terms])
@@ -131,10 +131,10 @@ def _last_coefficient(jets: list[list[Jet]], root: Expr, output: str, root_name:
     # Each Newton step at the slope at rest makes one more order right.
     for _ in range(len(c.coefficients).bit_length() - 1):
         x = (x - residual(x, terms) * (1 / slope)).with_value(root)
-    return output_at(x, terms, output, c, scale).coefficients[-1]
+    return ALL_OUTPUTS[output].at(formulas.Point(x, terms, c), scale).coefficients[-1]
 
 
-def _of_largest_pole(moving: Problem, scale: Expr, steps: Sequence[Symbol]) -> Expr:
+def _of_largest_pole(moving: SymbolicCase, scale: Expr, steps: Sequence[Symbol]) -> Expr:
     """Without signal, β is the largest pole."""
     top = sympy.Max(*(level.pole for level in _at_rest(moving, steps).levels()))
     heights = {level.pole: Jet.of(level.pole, steps).coefficients[0] - top for level in moving.levels()}
@@ -143,20 +143,20 @@ def _of_largest_pole(moving: Problem, scale: Expr, steps: Sequence[Symbol]) -> E
     return slopes.pop() if len(slopes) == 1 and not is_passed else sympy.nan
 
 
-def _smooth(moving: Problem, steps: Sequence[Symbol]) -> Problem | None:
-    """The problem with weights that are smooth in the steps, unless its weighting jumps to other groups."""
+def _smooth(moving: SymbolicCase, steps: Sequence[Symbol]) -> SymbolicCase | None:
+    """The case with weights that are smooth in the steps, unless its weighting jumps to other groups."""
     point = _at_rest(moving, steps)
-    if moving.weights == "cleanest":
-        chosen = point._replace(proportions=moving.proportions).case().weights
+    if moving.weighting == CLEANEST:
+        chosen = point.replace(proportions=moving.proportions).weights
         total = sympy.Add(*(p * w for p, w in zip(moving.proportions, chosen, strict=True)))
         if len({v for v, w in zip(moving.noise_variances, chosen, strict=True) if w != 0}) > 1:
             return None
-        moving = moving._replace(weights=tuple(w / total for w in chosen))
+        moving = moving.with_weights(w / total for w in chosen)
         return moving if total.xreplace(dict.fromkeys(steps, 0)) != 0 else None
-    at_rest = _at_rest(moving._replace(weights=tuple(moving.case().weights)), steps).weights
-    groups = zip(point.proportions, point.case().weights, at_rest, strict=True)
+    at_rest = _at_rest(moving.with_weights(moving.weights), steps).weights
+    groups = zip(point.proportions, point.weights, at_rest, strict=True)
     return moving if all(p == 0 or weight == limit for p, weight, limit in groups) else None
 
 
-def _at_rest(moving: Problem, steps: Sequence[Symbol]) -> Problem:
+def _at_rest(moving: SymbolicCase, steps: Sequence[Symbol]) -> SymbolicCase:
     return moving.replaced(dict.fromkeys(steps, sympy.S.Zero))

@@ -5,6 +5,7 @@ named weighting, and floats cancel near the threshold. So a result keeps its par
 formula for them, and a substitution changes the parameters instead of the formula.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import sympy
@@ -13,26 +14,19 @@ from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
 from sympy.printing.precedence import PRECEDENCE, precedence
 
-from wpca_sym._algebra.conversion import exact_floats
+from wpca_sym._algebra.conversion import exact_floats, to_sympy
 from wpca_sym._algebra.largest_root import LargestRoot
 from wpca_sym.cases import object_array
 from wpca_sym.exact.export.typeset import lines, text
-from wpca_sym.exact.functions import weight_scale
 from wpca_sym.exact.numbers import single
-from wpca_sym.exact.problem import THRESHOLD_OUTPUTS, Problem
 from wpca_sym.exact.symbolic import differentiation
 from wpca_sym.exact.symbolic.forms import Form, derive
-from wpca_sym.results import OUTPUTS, Prediction, Threshold
+from wpca_sym.exact.symbolic_case import Name, SymbolicCase
+from wpca_sym.results import OUTPUTS, THRESHOLD_OUTPUTS, Prediction, Threshold
+from wpca_sym.weights import CLEANEST
 
 STEPS = sympy.symbols(f"step:{differentiation.MAX_ORDER}", cls=sympy.Dummy)
 """A derivative adds one of these to its parameter."""
-
-
-class _Name(Str):
-    """`factor` rebuilds every argument from its own arguments, which a plain `Str` does not survive."""
-
-    def func(self) -> "_Name":
-        return self
 
 
 class _OfParameters:
@@ -42,8 +36,8 @@ class _OfParameters:
     func: Any
 
     @property
-    def problem(self) -> Problem:
-        return _unpacked(self.args[0])
+    def case(self) -> SymbolicCase:
+        return SymbolicCase.from_tuple(self.args[0])
 
     @property
     def formula(self) -> Any:
@@ -105,7 +99,7 @@ class _Quantity(_OfParameters, Expr):
         return self.formula.as_leading_term(x, logx=logx, cdir=cdir)
 
 
-class Output(_Quantity):
+class SymbolicOutput(_Quantity):
     """One output of a model with symbols, or its derivative with respect to some steps at 0.
 
     It prints, differentiates, simplifies and lambdifies as its formula, which `doit()` returns. Once `subs`
@@ -113,20 +107,17 @@ class Output(_Quantity):
     """
 
     def __new__(cls, parameters: Tuple, name: Str, steps: Tuple) -> Expr:
-        problem = _unpacked(exact_floats(parameters)).relevant_to(name.name)
-        node = Expr.__new__(cls, _packed(problem), name, steps)
+        case = _checked(parameters, steps).relevant_to(name.name)
+        node = Expr.__new__(cls, case.as_tuple(), name, steps)
         if node.free_symbols:
             return node
-        if not steps:
-            return single.output(problem, name.name)
-        problem.replaced(dict.fromkeys(steps, 0)).checked_case()
-        return node.formula
+        return node.formula if steps else single.output(case, name.name)
 
     @classmethod
-    def of(cls, problem: Problem, name: str) -> Expr:
+    def of(cls, case: SymbolicCase, name: str) -> Expr:
         """The output, or just its formula if that is a polynomial and so holds everywhere."""
-        output = cls(_packed(problem), _Name(name), Tuple())
-        if isinstance(output, cls) and len(problem.levels()) == 1 and _keeps_its_weights(problem):
+        output = cls(case.as_tuple(), Name(name), Tuple())
+        if isinstance(output, cls) and len(case.levels()) == 1 and _keeps_its_weights(case):
             return output.formula if output.formula.is_polynomial() else output
         return output
 
@@ -138,8 +129,8 @@ class Output(_Quantity):
     def _form(self) -> Form:
         _, name, steps = self.args
         if steps:
-            return differentiation.derivative(self.problem, name.name, tuple(steps))
-        return derive(self.problem, name.name)
+            return differentiation.derivative(self.case, name.name, tuple(steps))
+        return derive(self.case, name.name)
 
     @property
     def free_symbols(self) -> set[Symbol]:
@@ -148,7 +139,7 @@ class Output(_Quantity):
     def to_text(self, digits: int) -> str:
         """How a `Prediction` shows it."""
         _, name, steps = self.args
-        if len(self.problem.replaced(dict.fromkeys(steps, 0)).levels()) == 1 or not self._form.definitions:
+        if len(self.case.replaced(dict.fromkeys(steps, 0)).levels()) == 1 or not self._form.definitions:
             return text(self.formula)
         if steps:
             return "\n".join(lines(self._form.with_repeats_named(), "derivative"))
@@ -164,22 +155,24 @@ class Output(_Quantity):
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         _, name, steps = self.args
-        differentiation.check_size(self.problem, len(steps) + 1)
+        differentiation.check_size(self.case, len(steps) + 1)
         step = STEPS[len(steps)]
-        return Output(_packed(self.problem.replaced({symbol: symbol + step})), name, Tuple(*steps, step))
+        return SymbolicOutput(
+            self.case.replaced({symbol: symbol + step}).as_tuple(), name, Tuple(*steps, step)
+        )
 
 
 class Weight(_Quantity):
     """One group's weight under a named weighting."""
 
     def __new__(cls, parameters: Tuple, group: Any) -> Expr:
-        node = Expr.__new__(cls, exact_floats(parameters), sympy.Integer(group))
+        node = Expr.__new__(cls, _checked(parameters).as_tuple(), sympy.Integer(group))
         return node if node.free_symbols else node.formula
 
     @property
     def formula(self) -> Expr:
-        case = self.problem.case()
-        return case.weights[self.args[1]] * weight_scale(case)
+        case = self.case
+        return case.weights[self.args[1]] * case.weight_scale(to_sympy)
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         return self.formula.diff(symbol)
@@ -189,14 +182,14 @@ class AboveThreshold(_OfParameters, Boolean):
     """The condition β > α, which becomes true or false once `subs` has replaced all the symbols."""
 
     def __new__(cls, parameters: Tuple) -> Boolean:
-        problem = _unpacked(exact_floats(parameters)).relevant_to("beta")
-        if problem.symbols():
-            return Boolean.__new__(cls, _packed(problem))
-        return sympy.S(single.is_above_threshold(problem))
+        case = _checked(parameters).relevant_to("beta")
+        if case.symbols():
+            return Boolean.__new__(cls, case.as_tuple())
+        return sympy.S(single.is_above_threshold(case))
 
     @property
     def formula(self) -> Boolean:
-        form = derive(self.problem, "component_recovery").inlined()
+        form = derive(self.case, "component_recovery").inlined()
         return sympy.false if form.result == 0 else form.condition
 
     @property
@@ -205,11 +198,7 @@ class AboveThreshold(_OfParameters, Boolean):
 
     def to_text(self, digits: int) -> str:
         """How a `Prediction` shows it."""
-        return (
-            text(self.formula)
-            if len(self.problem.levels()) == 1 or self.problem.weights == "optimal"
-            else "beta > alpha"
-        )
+        return text(self.formula) if len(self.case.levels()) == 1 or self.case.is_optimal else "beta > alpha"
 
     def __bool__(self) -> bool:
         if self.formula.free_symbols:
@@ -217,70 +206,58 @@ class AboveThreshold(_OfParameters, Boolean):
         return bool(self.formula)
 
 
-def predict(problem: Problem) -> Prediction:
-    outputs = {name: Output.of(problem, name) for name in OUTPUTS}
-    above = AboveThreshold(_packed(problem))
+def predict(case: SymbolicCase) -> Prediction:
+    outputs = {name: SymbolicOutput.of(case, name) for name in OUTPUTS}
+    above = AboveThreshold(case.as_tuple())
     return Prediction(
-        **outputs, above_threshold=above if above.free_symbols else bool(above), weights=_weights(problem)
+        **outputs, above_threshold=above if above.free_symbols else bool(above), weights=_weights(case)
     )
 
 
-def threshold(problem: Problem) -> Threshold:
+def threshold(case: SymbolicCase) -> Threshold:
     return Threshold(
-        **{name: Output.of(problem, name) for name in THRESHOLD_OUTPUTS}, weights=_weights(problem)
+        **{name: SymbolicOutput.of(case, name) for name in THRESHOLD_OUTPUTS}, weights=_weights(case)
     )
 
 
-def derivatives(problem: Problem, name: str) -> differentiation.Derivatives:
-    differentiation.check_size(problem, 1)
-    explicit = problem._replace(weights=tuple(weight.doit() for weight in _weights(problem)))
+def derivatives(case: SymbolicCase, name: str) -> differentiation.Derivatives:
+    differentiation.check_size(case, 1)
+    step, explicit = STEPS[0], case.with_weights(weight.doit() for weight in _weights(case))
 
-    def along(problem: Problem, field: str, entry: Any) -> Expr:
-        return Output(_packed(problem._replace(**{field: entry})), _Name(name), Tuple(STEPS[0]))
+    def along(moved: SymbolicCase) -> Expr:
+        return SymbolicOutput(moved.as_tuple(), Name(name), Tuple(step))
 
-    def with_respect_to(problem: Problem, field: str) -> Any:
-        entry = getattr(problem, field)
-        if not isinstance(entry, tuple):
-            return along(problem, field, entry + STEPS[0])
-        moved = (
-            (*entry[:group], entry[group] + STEPS[0], *entry[group + 1 :]) for group in range(len(entry))
-        )
-        return object_array([along(problem, field, entries) for entries in moved])
+    def in_each_group(entries: Any, moving: Callable[[tuple[Expr, ...]], SymbolicCase]) -> Any:
+        moved = ((*entries[:n], entries[n] + step, *entries[n + 1 :]) for n in range(len(entries)))
+        return object_array([along(moving(entries)) for entries in moved])
 
     return differentiation.Derivatives(
-        *(with_respect_to(explicit if field == "weights" else problem, field) for field in problem._fields)
+        along(case.replace(samples_per_dimension=case.samples_per_dimension + step)),
+        in_each_group(case.proportions, lambda moved: case.replace(proportions=moved)),
+        in_each_group(case.noise_variances, lambda moved: case.replace(noise_variances=moved)),
+        along(case.replace(signal_variance=case.signal_variance + step)),
+        in_each_group(explicit.weights, explicit.with_weights),
     )
 
 
-def _weights(problem: Problem) -> Any:
-    if not isinstance(problem.weights, str):
-        return object_array(list(problem.weights))
-    weights = [Weight(_packed(problem), group) for group in range(len(problem.proportions))]
-    return object_array([weight.doit() for weight in weights] if _keeps_its_weights(problem) else weights)
+def _checked(parameters: Tuple, steps: Any = ()) -> SymbolicCase:
+    case = SymbolicCase.from_tuple(exact_floats(parameters))
+    (case.replaced(dict.fromkeys(steps, 0)) if steps else case).check()
+    return case
 
 
-def _keeps_its_weights(problem: Problem) -> bool:
+def _weights(case: SymbolicCase) -> Any:
+    if case.given_weights:
+        return object_array(case.weights)
+    weights = [Weight(case.as_tuple(), group) for group in range(len(case.proportions))]
+    return object_array([weight.doit() for weight in weights] if _keeps_its_weights(case) else weights)
+
+
+def _keeps_its_weights(case: SymbolicCase) -> bool:
     """Whether no substitution can change which groups get weight, other than by making a weight 0."""
-    if problem.weights not in ("inverse_variance", "optimal", "cleanest") or len(problem.proportions) == 1:
+    if not case.weighting.prefers_noise_free or len(case.proportions) == 1:
         return True
-    if any(v.free_symbols for v in problem.noise_variances):
+    if any(v.free_symbols for v in case.noise_variances):
         return False
-    picks_groups = problem.weights == "cleanest" or 0 in problem.noise_variances
-    return not picks_groups or not any(p.free_symbols for p in problem.proportions)
-
-
-def _packed(problem: Problem) -> Tuple:
-    return Tuple(
-        *problem[:4], _Name(problem.weights) if isinstance(problem.weights, str) else problem.weights
-    )
-
-
-def _unpacked(parameters: Tuple) -> Problem:
-    c, proportions, variances, signal, weights = parameters
-    return Problem(
-        c,
-        proportions.args,
-        variances.args,
-        signal,
-        weights.name if isinstance(weights, Str) else weights.args,
-    )
+    picks_groups = case.weighting == CLEANEST or 0 in case.noise_variances
+    return not picks_groups or not any(p.free_symbols for p in case.proportions)

@@ -9,8 +9,10 @@ from sympy import Expr, Symbol
 from wpca_sym import formulas
 from wpca_sym._algebra.largest_root import LargestRoot
 from wpca_sym._algebra.zeros import extreme
-from wpca_sym.exact.problem import NOISE_OUTPUTS, RECOVERIES, Level, Problem
 from wpca_sym.exact.symbolic.definitions import needed_by, write_out_names
+from wpca_sym.exact.symbolic_case import Level, SymbolicCase
+from wpca_sym.formulas import Point
+from wpca_sym.results import ALL_OUTPUTS, RECOVERIES
 
 ZERO, ONE = sympy.S.Zero, sympy.S.One
 
@@ -56,21 +58,21 @@ class Form(NamedTuple):
 class Derivation:
     """Names the parts of a formula as it meets them."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, case: SymbolicCase) -> None:
+        self.case = case
         self.definitions: dict[Symbol, Expr] = {}
-        self._taken = {str(symbol) for symbol in problem.symbols()}
-        self.c, self.signal = problem.samples_per_dimension, problem.signal_variance
-        self.levels = [level._replace(proportion=self._whole(level.proportion)) for level in problem.levels()]
+        self._taken = {str(symbol) for symbol in case.symbols()}
+        self.c, self.signal = case.samples_per_dimension, case.signal_variance
+        self.levels = [level._replace(proportion=self._whole(level.proportion)) for level in case.levels()]
         self.scale = ONE
-        if isinstance(problem.weights, str):
+        if case.weighting.is_scaled:
             self._normalise()
         self.poles = [self.define(f"a{self._label(level)}", level.pole) for level in self.levels]
 
     def form(self, output: str) -> Form:
-        if output in NOISE_OUTPUTS:
+        if ALL_OUTPUTS[output].is_of_noise:
             return self.finish(self._at_alpha(output))
-        if output == "beta":
+        if not ALL_OUTPUTS[output].has_threshold:
             return self.finish(self._largest_pole() if self.signal == 0 else self._at_beta(output))
         if self.signal == 0:
             return self.finish(self._at_alpha(output))
@@ -94,8 +96,8 @@ class Derivation:
         if self.poles == [0]:
             return ONE if self.signal.is_positive else self.signal
         if len(self.levels) == 1:
-            return self._with_one_pole("margin")
-        return self.signal**2 * self._detectability() - 1 if self.problem.weights == "optimal" else self._A()
+            return self._with_one_pole("margin", "beta")
+        return self.signal**2 * self._detectability() - 1 if self.case.is_optimal else self._A()
 
     def define(self, name: str, value: Expr) -> Expr:
         """A new symbol for the value, unless the value is as short."""
@@ -117,7 +119,7 @@ class Derivation:
 
     def _whole(self, total: Expr) -> Expr:
         """Σ p over all the groups is 1, though symbols may not show it."""
-        return ONE if total.free_symbols and total == sympy.Add(*self.problem.proportions) else total
+        return ONE if total.free_symbols and total == sympy.Add(*self.case.proportions) else total
 
     def _normalise(self) -> None:
         """Make Σ p w = 1. Where that would lengthen the formula it is a last step, `scale`."""
@@ -132,15 +134,11 @@ class Derivation:
             self.scale = 1 / self.define("W", total)
 
     def _terms(self, signal: Expr) -> list[formulas.Term]:
-        return [
-            formulas.Term(
-                pole,
-                self.c * level.proportion * pole**2,
-                self.define(f"m{self._label(level)}", self.c * signal * level.weight),
-                self.c * level.proportion * pole,
-            )
-            for pole, level in zip(self.poles, self.levels, strict=True)
-        ]
+        terms = []
+        for pole, level in zip(self.poles, self.levels, strict=True):
+            term = level._replace(pole=pole).term(self.c, signal)
+            terms.append(term._replace(signal_mass=self.define(f"m{self._label(level)}", term.signal_mass)))
+        return terms
 
     def _root_formula(self, name: str) -> Expr:
         if name == "alpha":
@@ -161,20 +159,20 @@ class Derivation:
         return (extreme(sympy.Max, poles) if is_known else sympy.Max(*self.poles)) * self.scale
 
     def _at_alpha(self, output: str) -> Expr:
-        if output in RECOVERIES or all(pole == 0 for pole in self.poles):
+        if ALL_OUTPUTS[output].below is None or all(pole == 0 for pole in self.poles):
             return ZERO
         if len(self.levels) == 1:
-            return self._with_one_pole("bulk_edge" if output == "eigenvalue" else output)
+            return self._with_one_pole(output, "alpha")
         if output != "critical_signal_variance":
             return self._at_root("alpha", self._terms(ZERO), output)
-        if self.problem.weights == "optimal":
+        if self.case.is_optimal:
             return 1 / sympy.sqrt(self._detectability())
         return self._at_root("alpha", self._terms(ONE), output)
 
     def _at_beta(self, output: str) -> Expr:
         if len(self.levels) == 1:
-            return self._with_one_pole(output)
-        if output == "component_recovery" and self.problem.weights == "optimal":
+            return self._with_one_pole(output, "beta")
+        if output == "component_recovery" and self.case.is_optimal:
             # From the weight-design theorem, for weights of exactly 1/(v (λ + v)).
             return 1 - 1 / (self.signal * self.root("beta"))
         return self._at_root("beta", self._terms(self.signal), output)
@@ -182,60 +180,52 @@ class Derivation:
     def _at_root(self, name: str, terms: list[formulas.Term], output: str) -> Expr:
         if output == name and self.scale == 1:
             return self._root_formula(name)
-        root = self.root(name)
-        return output_at(root, terms, output, self.c, self.scale, self._A() if output in RECOVERIES else None)
+        point = Point(self.root(name), terms, self.c)
+        if output in RECOVERIES:
+            point.A = self._A()
+        return ALL_OUTPUTS[output].at(point, self.scale)
 
     def _A(self) -> Expr:
         beta = self.root("beta")
         return self.define("A", formulas.A(self._terms(self.signal), [beta - pole for pole in self.poles]))
 
     def _detectability(self) -> Expr:
-        return self.problem.case().optimal_detectability(lambda entry: entry)
+        return self.case.optimal_detectability(lambda entry: entry)
 
-    def _with_one_pole(self, output: str) -> Expr:
+    def _with_one_pole(self, output: str, root: str) -> Expr:
         [level] = self.levels
         proportion = self.define("P", level.proportion)
         weight = self.define("wbar", self._whole(level.weight) / level.proportion)
         values = (self.c, proportion, self.signal, weight, *self.poles)
-        formula = _one_pole(output).xreplace(dict(zip(_ONE_POLE, values, strict=True)))
-        return formula * self.scale if output in ("alpha", "beta", "eigenvalue", "bulk_edge") else formula
+        formula = _one_pole(output, root).xreplace(dict(zip(_ONE_POLE, values, strict=True)))
+        return (
+            formula * self.scale
+            if output != "margin" and "weights" in ALL_OUTPUTS[output].scales_with
+            else formula
+        )
 
 
 @lru_cache(maxsize=256)
-def derive(problem: Problem, output: str) -> Form:
-    """Right wherever the problem's symbolic entries are positive."""
-    return Derivation(problem).form(output)
-
-
-def output_at(x: Any, terms: list[formulas.Term], output: str, c: Any, scale: Any, A: Any = None) -> Any:
-    """An output, given the root that it comes from. `A` may be a name for A(x)."""
-    if output in ("alpha", "beta"):
-        return x if scale is ONE else x * scale
-    distances = [x - term.pole for term in terms]
-    if output == "critical_signal_variance":
-        return formulas.critical_signal_variance(terms, distances)
-    if output not in RECOVERIES:
-        return formulas.eigenvalue(x, formulas.C(terms, distances), c) * scale
-    A, slope = formulas.A(terms, distances) if A is None else A, formulas.B_slope(terms, distances)
-    if output == "component_recovery":
-        return formulas.component_recovery(A, x, slope)
-    total_mass = sum(term.signal_mass for term in terms)
-    return formulas.score_recovery(A, total_mass, formulas.C(terms, distances), slope)
+def derive(case: SymbolicCase, output: str) -> Form:
+    """Right wherever the case's symbolic entries are positive."""
+    return Derivation(case).form(output)
 
 
 @cache
-def _one_pole(output: str) -> Expr:
+def _one_pole(output: str, root: str) -> Expr:
     """The factored formula for a single pole."""
     c, P, signal, w, a = _ONE_POLE
-    if output in NOISE_OUTPUTS:
+    if root == "alpha":
         r = sympy.Dummy()  # √(c P), which `factor` would not recognise
         terms = [formulas.Term(a, r**2 * a**2, r**2 * w, r**2 * a)]
-        return sympy.factor(output_at(a * (1 + r), terms, output, c, ONE)).subs(r, sympy.sqrt(c * P))
+        return sympy.factor(ALL_OUTPUTS[output].formula(Point(a * (1 + r), terms, c))).subs(
+            r, sympy.sqrt(c * P)
+        )
     mass = c * P * signal * w
-    terms = [formulas.Term(a, c * P * a**2, mass, c * P * a)]
+    terms = [Level(a, P, P * w).term(c, signal)]
     if output == "margin":
         return sympy.expand(formulas.A(terms, [mass]) * mass * signal * w)
-    formula = output_at(a + mass, terms, output, c, ONE)
+    formula = ALL_OUTPUTS[output].formula(Point(a + mass, terms, c))
     # `factor` alone might negate the margin, which is the numerator of both recoveries.
-    numerator = _one_pole("margin") if output in RECOVERIES else ONE
+    numerator = _one_pole("margin", root) if output in RECOVERIES else ONE
     return numerator * sympy.factor(formula / numerator)

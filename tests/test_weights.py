@@ -1,0 +1,116 @@
+import math
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+
+from tests import reference
+from tests.known import relative_error
+from wpca_sym import Model, exact, fast, planning, precise
+from wpca_sym.results import OUTPUTS
+from wpca_sym.simulation import simulate
+from wpca_sym.weights import NAMED
+
+PROPORTIONS = [Fraction(1, 5), Fraction(4, 5)]
+MODEL = Model(samples_per_dimension=1, proportions=PROPORTIONS, noise_variances=[2, 4], signal_variance=16)
+ENGINES = [exact, precise, fast]
+v = sympy.Symbol("v")
+
+
+def scaled(weights):
+    total = sum(p * Fraction(w) for p, w in zip(PROPORTIONS, weights, strict=True))
+    return [Fraction(w) / total for w in weights]
+
+
+@pytest.mark.parametrize("name", NAMED)
+@pytest.mark.parametrize(
+    ("proportions", "variances"),
+    [([1, 2, 1], [3, 1, 8]), ([1, 2, 1], [0, 1, 0]), ([0, 2, 2], [0, 1, 8]), ([0, 1, 3], [1, 2, 2])],
+)
+def test_named_weights_in_floats(name, proportions, variances):
+    shares, variances = [Fraction(n, 4) for n in proportions], list(map(Fraction, variances))
+    true = [reference.named_weights(name, shares, variances, signal) for signal in (0, 5)]
+    got = NAMED[name].in_floats(np.array(shares, float), np.array(variances, float), [0.0, 5.0])
+    assert got == pytest.approx(np.array(true, float), rel=1e-15)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    "function",
+    [lambda v: v**-2, lambda v: np.exp(-v), lambda v: math.log(1 + v), lambda v: 1 if v < 3 else 0.25],
+)
+def test_a_function_is_a_weighting(engine, function):
+    true = reference.predict(1, PROPORTIONS, [2, 4], 16, scaled([function(2.0), function(4.0)]))
+    got = engine.predict(MODEL, function)
+    for name in OUTPUTS:
+        assert float(getattr(got, name)) == pytest.approx(float(true[name]), rel=1e-14)
+
+
+def test_a_fractional_power_keeps_every_digit():
+    with mpmath.workdps(80):
+        root = Fraction(mpmath.nstr(mpmath.sqrt(2), 80))
+    true = reference.predict(1, PROPORTIONS, [2, 4], 16, [root, 1], digits=60)["component_recovery"]
+    assert relative_error(precise.predict(MODEL, lambda v: v**-0.5).component_recovery, true) < 1e-50
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("proportions", [[0.5, 0.25, 0.25], [0, 0.5, 0.5]])
+def test_a_function_takes_its_limit_without_noise(engine, proportions):
+    model = MODEL.replace(proportions=proportions, noise_variances=[0, 1, 4])
+    got, named = (engine.predict(model, weights) for weights in (lambda v: 1 / v, "inverse_variance"))
+    assert np.array(got.weights, float) == pytest.approx(np.array(named.weights, float))
+    finite = engine.predict(model, lambda v: 1 / (1 + v)).weights
+    assert float(finite[0] / finite[2]) == pytest.approx(5)
+
+
+def test_a_function_follows_symbols_into_subs_derivatives_and_code():
+    model = MODEL.replace(noise_variances=[v, 4])
+    recovery = exact.predict(model, lambda v: v**-2).component_recovery
+    namespace = {}
+    exec(exact.closed_form(model, lambda v: v**-2).export("python"), namespace)
+    for variance, weights in [(2, [4, 1]), (0, [1, 0])]:
+        true = reference.predict(1, PROPORTIONS, [variance, 4], 16, weights)["component_recovery"]
+        assert relative_error(recovery.subs(v, variance).evalf(45), true) < 1e-35
+        assert namespace["component_recovery"](variance) == pytest.approx(float(true), rel=1e-14)
+    slopes = (exact.derivatives(MODEL, w).noise_variances for w in (lambda v: 1 / v, "inverse_variance"))
+    assert np.array_equal(*slopes)
+
+
+@pytest.mark.parametrize("regime", ["many_samples", "low_noise", "similar_noise"])
+def test_a_power_is_a_weight_exponent_in_series(regime):
+    by_function = exact.recovery_series(regime, MODEL, lambda v: v**-2)
+    assert by_function.coefficients == exact.recovery_series(regime, MODEL, weight_exponent=2).coefficients
+
+
+def test_a_function_in_planning_and_simulation():
+    def square(v):
+        return v**-2
+
+    for target in (0.9, [0.9]):
+        got, true = (planning.samples_needed(MODEL, w, target=target) for w in (square, [4, 1]))
+        assert got.samples_per_dimension == pytest.approx(true.samples_per_dimension, rel=1e-14)
+    run = simulate(MODEL, [square, "uniform"], dimension=100, trials=1, seed=0)
+    assert run.weights[:, 0] == pytest.approx(np.array([[2.5, 0.625], [1, 1]]))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda v: 3 - v, "gives -1.* for the noise variance 4.*negative"),
+        (lambda v: math.nan, "not finite"),
+        (lambda v: 1 / (v - 2), "noise variance 2.*not finite"),
+        (lambda v: 0, "no weight on any non-empty group"),
+    ],
+)
+def test_bad_functions(engine, function, message):
+    with pytest.raises(ValueError, match=f"weights: .*{message}"):
+        engine.predict(MODEL, function)
+
+
+@pytest.mark.parametrize("function", [lambda v: math.exp(-v), lambda v: 1 if v == 4 else 2])
+def test_formulas_refuse_a_function_that_a_symbol_cannot_follow(function):
+    with pytest.raises(TypeError, match="takes a symbol"):
+        exact.predict(MODEL.replace(signal_variance=v), function)
