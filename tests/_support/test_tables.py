@@ -64,6 +64,8 @@ LABELLED = {
     "title and no header": "Survey\n" + BODY,
     "details": "Exported,2024\n" + CLEAN,
     "comments": "# saved 1, 2, 3, 4\n" + CLEAN,
+    "comments anywhere": "#\n%run 1, day 2\n" + CLEAN.replace("\nb", "\n  #b,1\n# b,1,2,3\nb") + "#end",
+    "comments between spaces": "#a b c d\n" + BODY.replace("b c", '%x\n"b c"').replace(",", " ") + "%\n",
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": CLEAN.replace("\nb", "\n\n  \nb") + ",,,\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -163,6 +165,16 @@ def test_decimal_commas_in_every_cell_are_not_separators(table):
     assert contents(table("1,5\n3,4\n")) == ([[1, 5], [3, 4]], [])
 
 
+@pytest.mark.parametrize("top", ["", "#,x\n", "% of run,x\n"])
+def test_a_row_may_start_as_a_comment_does(table, top):
+    assert contents(table(top + "#1,1.5\n#2,2.5\n%,4\n")) == ([[1.5], [2.5], [4]], [["#1", "#2", "%"]])
+
+
+@pytest.mark.parametrize("cell", ['"1,211.5"', "1.211,5", "1'211.5", "1\u202f211,5"])
+def test_thousands_are_read_where_the_decimal_mark_shows_them(table, cell):
+    assert contents(table(f"x;y\n{cell};2\n987;3\n"))[0] == [[1211.5, 2], [987, 3]]
+
+
 def test_na_can_be_a_label(table):
     assert contents(table("region,x\nNA,1\nNA,2\nEU,3\n"))[1] == [["NA", "NA", "EU"]]
 
@@ -188,9 +200,6 @@ def test_missing_numbers_are_read_as_nan():
             r"line 4, column 3 \(y\): '5 kg' is not a number",
         ),
         (BODY.replace("1.5", "x"), "line 1, column 2: 'x' is not a number"),
-        (CLEAN.replace("5.25", ""), r"line 3, column 3 \(y\): the value is missing"),
-        (CLEAN.replace("5.25", "NaN"), "line 3, column 3 .*'NaN' is missing"),
-        (CLEAN.replace("5.25", "1e999"), "line 3, column 3 .*is not finite"),
         (CLEAN.replace("5.25", '"5,250"'), "line 3, column 3 .*thousands separator"),
         ("x;y\n1,5;2\n1.250;3\n", "line 3, column 1 .*thousands separator"),
         (CLEAN.replace("5.25", "5,25"), "line 3 has 5 cells, but the header has 4"),
@@ -229,7 +238,7 @@ def test_plain_numbers_are_rounded_correctly(table, separator):
     assert np.ravel(values).tolist() == list(map(float, texts))
 
 
-@pytest.mark.parametrize("word", ["true", "null", "[1]", "1e999"])
+@pytest.mark.parametrize("word", ["true", "[1]", "{}"])
 def test_the_words_of_json_are_not_numbers(table, word):
     with pytest.raises(ValueError, match="line 501, column 2"):
         contents(table("1,2\n" * 500 + f"3,{word}\n" + "1,2\n" * 500))
@@ -256,7 +265,7 @@ def test_records_are_those_of_the_csv_module(text):
 
 @given(st.text("0129-+.,eE_ []tf", max_size=6), st.sampled_from(",;"), st.booleans())
 def test_a_cell_reads_the_same_whatever_its_neighbours(cell, separator, decimal_comma):
-    """One NA takes a whole block away from orjson."""
+    """Numerals, words and a numeral that JSON lacks each take a block along another path."""
 
     def outcome(neighbour):
         try:
@@ -266,4 +275,4 @@ def test_a_cell_reads_the_same_whatever_its_neighbours(cell, separator, decimal_
         except ValueError as problem:
             return str(problem)
 
-    assert outcome("1") == outcome("NA")
+    assert outcome("1") == outcome("NA") == outcome("01")

@@ -95,7 +95,6 @@ def test_a_failed_output_replaces_nothing(cli, tmp_path):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("a,b\n1,2\n3,\n5,7\n", "", "line 3, column 2 (b): the value is missing"),
         ("a,b\n1,2\n3,inf\n5,7\n", "", "line 3, column 2 (b): 'inf' is not finite"),
         ("a,b\n1,2\n3,4\n5,oops\n6,1\n", "", "line 4, column 2 (b): 'oops' is not a number"),
         ("g,a,b\nx,1,2\ny,3,4\n", "", "--noise-groups or --ignore"),
@@ -119,8 +118,8 @@ def test_bad_text(cli, tmp_path, text, options, message):
 @pytest.mark.parametrize(
     ("array", "options", "message"),
     [
-        ([[1, 2, 3], [1, 5, np.nan]], "--ignore 1", "row 2, column 3: the value is missing"),
-        ([[1, 2, 3], [-1, 5, 6]], "--noise-variance 1", "row 2, column 1: the variance is negative"),
+        ([[1, 2, 3], [1, 5, np.inf]], "--ignore 1", "row 2, column 3: 'inf' is not finite"),
+        ([[1, 2, 3], [-1, 5, 6]], "--noise-variance 1", "row 2, column 1: '-1' is negative"),
         ([[1, 2], [3, 5]], "--noise-groups site", "use a number from 1 to 2"),
         ([1, 2, 3], "", "not a table of numbers"),
         ([[{}, 1]], "", "not a .npy file of numbers"),
@@ -134,16 +133,16 @@ def test_bad_npy(cli, array, options, message):
     assert message in done.err
 
 
-@pytest.mark.parametrize("column", [1, 5, 13])
-def test_a_nearly_empty_column_is_not_dropped_in_silence(cli, column):
-    cells = np.insert(
-        DATA.X.astype(str), column - 1, ["" if row != 100 else "7" for row in range(120)], axis=1
-    )
-    np.savetxt("sparse.csv", cells, "%s", ",")
-    assert (
-        f"line 101, column {column}: '7' is in a column that is mostly empty" in cli("fit", "sparse.csv").err
-    )
-    assert cli("fit", "sparse.csv", "--ignore", column) == cli("fit", "bare.csv")
+def test_the_report_names_the_columns(cli):
+    FRAME.iloc[:, :3].assign(site=LABELS).rename_axis("n").to_csv("counted.csv")
+    lines = cli("fit", "counted.csv", "--noise-groups", "site").out.splitlines()
+    assert lines[2:4] == [
+        "Columns fitted: x0, x1, x2.",
+        "Left out: n (numbers the rows), site (noise groups).",
+    ]
+    report = json.loads(cli("fit", "counted.csv", "--ignore", "site", "--keep", "n", "--json").out)
+    assert report["columns"] == ["n", "x0", "x1", "x2"]
+    assert report["left_out"] == [{"column": "site", "reason": "ignored"}]
 
 
 def test_the_spectrum_plot():

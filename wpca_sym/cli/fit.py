@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from wpca_sym.cli.options import AsJson, parse_list, parse_name
-from wpca_sym.cli.output import as_document, print_json, print_table, progress
+from wpca_sym.cli.output import as_document, print_json, print_table, printable, progress
 
 if TYPE_CHECKING:
     from wpca_sym.cli.reading import DataFile
     from wpca_sym.pca import Fit
 
 _MOST_GROUPS_SHOWN = 20
+_MOST_NAMES_SHOWN = 12
 
 
 def _column(help_text: str) -> Any:
@@ -25,7 +26,9 @@ def _output(help_text: str) -> Any:
 
 
 def fit(
-    file: Annotated[Path, Argument(metavar="FILE", help="CSV, TSV or .npy, with a sample in each row.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="Text, .gz, Parquet, Excel or .npy, with a sample in each row.")
+    ],
     n_components: Annotated[
         str,
         Option(
@@ -41,6 +44,10 @@ def fit(
     noise_groups: Annotated[str | None, _column("Labels of samples that share a noise variance.")] = None,
     noise_variance: Annotated[str | None, _column("Each sample's known noise variance.")] = None,
     ignore: Annotated[str | None, Option(metavar="LIST", help="Columns to leave out, as in id,date.")] = None,
+    keep: Annotated[
+        str | None, Option(metavar="LIST", help="Columns to fit although they seem to number the rows.")
+    ] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet, if a workbook has several.")] = None,
     header: Annotated[
         bool | None, Option(help="Whether the first row names the columns. Needed if the names are numbers.")
     ] = None,
@@ -69,6 +76,8 @@ def fit(
             noise_groups=noise_groups,
             noise_variance=noise_variance,
             ignore=parse_list(ignore) if ignore else (),
+            keep=parse_list(keep) if keep else (),
+            sheet=sheet,
             header=header,
             progress=report,
         )
@@ -133,6 +142,8 @@ def _summarise(result: "Fit", data: "DataFile") -> dict[str, Any]:
     return {
         "samples": len(noise),
         "dimension": len(result.mean),
+        "columns": data.names,
+        "left_out": [{"column": name, "reason": reason} for name, reason in data.left_out],
         "weighting": result.weighting,
         "noise_variance": {"min": noise.min(), "median": np.median(noise), "max": noise.max()},
         "groups": [
@@ -154,6 +165,12 @@ def _summarise(result: "Fit", data: "DataFile") -> dict[str, Any]:
     }
 
 
+def _listed(names: list[str]) -> str:
+    if len(names) > _MOST_NAMES_SHOWN:
+        names = [*names[:5], f"{len(names) - 7:,} more", *names[-2:]]
+    return printable(", ".join(names))
+
+
 def _print(summary: dict[str, Any], source: str) -> None:
     print("{samples:,} samples in {dimension:,} dimensions, {weighting} weighting.".format(**summary))
     print(
@@ -161,6 +178,9 @@ def _print(summary: dict[str, Any], source: str) -> None:
             source, **summary["noise_variance"]
         )
     )
+    print(f"Columns fitted: {_listed(summary['columns'])}.")
+    if summary["left_out"]:
+        print(f"Left out: {_listed(['{column} ({reason})'.format(**c) for c in summary['left_out']])}.")
     if 0 < len(summary["groups"]) <= _MOST_GROUPS_SHOWN:
         print()
         print_table(

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from wpca_sym.pca.products import Array
-
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _FORMULA = re.compile(r"(?![+-][\d.]+$)\s*[=+@-]")
 
@@ -18,7 +16,7 @@ def check_format(path: Path) -> None:
         raise ValueError(f"cannot write {path}: its name must end in .csv, .tsv or .npy")
 
 
-def write_matrix(path: Path, matrix: Array, names: Sequence[str]) -> None:
+def write_matrix(path: Path, matrix: np.ndarray, names: Sequence[str]) -> None:
     """Text gets a header of `names`, and every digit of the numbers."""
     check_format(path)
     if path.suffix.lower() == ".npy":

@@ -35,7 +35,9 @@ MISSING: Words = dict.fromkeys(
     math.nan,
 )
 _THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
-COMMA_NUMBER = re.compile(r"[+−-]?\d*,\d+([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+COMMA_NUMBER = re.compile(r"[+−-]?\d*([.'’\s]\d{3})*,\d+([eE][+-]?\d+)?")
+_NO_NUMERAL = re.compile(r",(?! ?-?\d)([^,]*)")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -60,10 +62,13 @@ def read_numbers(
     Most files spell numbers as JSON does. orjson reads those ten times as fast as a loop, to the same values.
     """
     other_mark = "." if decimal_comma else ","
-    if (other_mark == separator or other_mark not in text) and "t" not in text and "f" not in text:
+    if other_mark == separator or other_mark not in text:
         listed = text if separator == "," else text.replace(",", ".").replace(separator, ",")
-        with suppress(orjson.JSONDecodeError, struct.error):
-            return _as_floats(orjson.loads(f"[{listed}]") or [None])  # a blank is a cell too
+        if "t" not in text and "f" not in text:
+            with suppress(orjson.JSONDecodeError, struct.error):
+                return _as_floats(orjson.loads(f"[{listed}]") or [None])  # a blank is a cell too
+        with suppress(ValueError):
+            return _read_around_words(listed, words)
     return _read_each(cut(text, separator), decimal_comma, words)
 
 
@@ -82,7 +87,7 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether a cell belongs in a column of numbers. NA does, and an empty cell says nothing."""
-    return _as_number(cell) is not None or (bool(cell) and is_missing(cell))
+    return as_number(cell) is not None or (bool(cell) and is_missing(cell))
 
 
 def uses_decimal_commas(cells: Sequence[str], separator: str) -> bool:
@@ -98,11 +103,22 @@ def _as_floats(numbers: Sequence[Any]) -> NDArray[np.float64]:
     return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
 
 
-def _as_number(cell: str) -> float | None:
+def as_number(cell: str) -> float | None:
     try:
         return None if "_" in cell else float(cell.replace(",", ".").replace("−", "-"))  # 2024_01 is a label
     except ValueError:
-        return None
+        grouped = _GROUPED.fullmatch(cell)  # as in 1,234.5
+        return as_number(cell.replace(grouped[1], "")) if grouped else None
+
+
+def _read_around_words(listed: str, words: Words) -> NDArray[np.float64]:
+    """Gaps and words are taken out, so that orjson can still read the numerals between them."""
+    parts = _NO_NUMERAL.split(f",{listed}")
+    numbers = np.array(orjson.loads(f"[{',null'.join(parts[::2])[1:]}]"), float)
+    spellings = list(set(parts[1::2]))
+    values = dict(zip(spellings, _read_each(spellings, False, words).tolist(), strict=True))
+    numbers[np.isnan(numbers)] = list(map(values.get, parts[1::2]))
+    return numbers
 
 
 def _read_each(cells: list[str], decimal_comma: bool, words: Words) -> NDArray[np.float64]:
@@ -111,7 +127,7 @@ def _read_each(cells: list[str], decimal_comma: bool, words: Words) -> NDArray[n
         if other_mark in cell and _THOUSANDS.fullmatch(cell):
             problem = "could have a decimal mark or a thousands separator; save it with a decimal point only"
             raise BadCell(position, problem)
-        if (number := words.get(cell.lower())) is None and (number := _as_number(cell)) is None:
+        if (number := words.get(cell.lower())) is None and (number := as_number(cell)) is None:
             raise BadCell(position, "is not a number")
         numbers.append(number)
     return _as_floats(numbers)

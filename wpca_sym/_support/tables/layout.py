@@ -4,17 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
-from itertools import chain, filterfalse, zip_longest
+from copy import copy
+from itertools import chain, filterfalse, islice, takewhile, tee, zip_longest
+from statistics import mode
 
 import numpy as np
 
-from wpca_sym._support.tables.cells import COMMA_NUMBER, is_missing, is_number, name_key, read_values
-from wpca_sym._support.tables.records import WHITESPACE, Record, is_blank, peek, read_records
+from wpca_sym._support.tables.cells import COMMA_NUMBER, as_number, is_missing, is_number, name_key
+from wpca_sym._support.tables.records import WHITESPACE, Record, is_blank, is_marked, read_records
 
 # A comma comes last, because it may be the decimal mark.
 _SEPARATORS = ("\t", ";", "|", ",")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
 _WORD_BREAK = re.compile(r"[\s,;|]")
+_UNNAMED = re.compile(r"(Unnamed: [\d.]+)?")  # pandas calls an index this when it reads one back
 _FEWEST_NUMBERED_COLUMNS = 3
 _UNLIKELY_STEPS = 9
 _SEPARATOR_LINES = 40
@@ -22,27 +25,39 @@ _SEPARATOR_LINES = 40
 Sample = Sequence[Sequence[str]]
 
 
-def find_records(lines: Iterator[str], keys: Set[str]) -> tuple[Iterator[Record], str]:
-    """The records that follow any comments, and the separator that Excel's hint or their content shows.
+def find_records(lines: Iterator[str], keys: Set[str]) -> tuple[Iterator[Record], str, list[int]]:
+    """The records, their separator, and a list that takes in the lines of empty cells as they are passed.
 
+    A line that starts with # or % is a comment, unless it is cut like a row, as with a label such as #1.
     A comment that holds all the `keys` is the header, as NumPy writes it, unless the next row holds them.
     """
 
     def has_keys(line: str) -> bool:
         return bool(keys) and keys <= set(map(name_key, _WORD_BREAK.split(line)))
 
-    hint, commented = None, []
-    for number, line in enumerate(lines, 1):
-        if number == 1 and (hint := _EXCEL_HINT.fullmatch(line)):
-            continue
-        if line.startswith("# ") and has_keys(line):
-            commented = [line.removeprefix("# ")]
-        elif not (is_blank(line) or line.startswith("# ")):
-            start = [line] if has_keys(line) else [*commented, line]
-            top, rest = peek(chain(start, lines), _SEPARATOR_LINES)
-            separator = hint[1] if hint else _find_separator(top)
-            return read_records(rest, separator, number + 1 - len(start)), separator
-    raise ValueError("the file is empty")
+    def skip(number: int, line: str) -> bool:
+        is_cut_like_a_row = separator != WHITESPACE and line.count(separator) >= separators
+        if not is_blank(line):
+            return bool(is_marked(line)) and (line.lstrip().startswith("# ") or not is_cut_like_a_row)
+        if is_cut_like_a_row:
+            empty_lines.append(number)
+        return True
+
+    first = next(lines, "")
+    hint = _EXCEL_HINT.fullmatch(first)
+    lines, ahead = tee(chain(["\n" if hint else first], lines))
+    above = list(takewhile(lambda line: is_blank(line) or is_marked(line), copy(ahead)))
+    top = list(islice(filterfalse(is_marked, filterfalse(is_blank, ahead)), _SEPARATOR_LINES))
+    if not (sample := top or list(filterfalse(is_blank, above))[-_SEPARATOR_LINES:]):
+        raise ValueError("the file is empty")
+    separator = hint[1] if hint else _find_separator(sample)
+    separators = mode(line.count(separator) for line in reversed(sample))
+    if top and not has_keys(top[0]):
+        for at in [at for at, line in enumerate(above) if has_keys(line) and skip(at, line)][-1:]:
+            above[at] = above[at].lstrip("#% ")
+    empty_lines: list[int] = []
+    lines = chain(above, islice(lines, len(above), None))
+    return read_records(lines, separator, skip=skip), separator, empty_lines
 
 
 def _find_separator(lines: Sequence[str]) -> str:
@@ -96,12 +111,14 @@ def has_row_numbers(titles: Sequence[str], rows: Sample, separator: str) -> bool
     )
 
 
-def classify(titles: Sequence[str] | None, rows: Sample) -> tuple[list[int], list[int]]:
-    """The columns of numbers and of text. An index and a blank column, which have no name, are neither."""
+def classify(titles: Sequence[str] | None, rows: Sample) -> tuple[list[int], list[int], list[int]]:
+    """The columns of numbers, of text, and of an index: those before the first name. Others are blank."""
     names = titles or [""] * len(rows[0])
     kinds = (_holds_numbers(rows) + [None] * len(names))[: len(names)]
-    columns = [at for at, name in enumerate(names) if name or (kinds[at] is not None and (at or not titles))]
-    return [at for at in columns if kinds[at] is not False], [at for at in columns if kinds[at] is False]
+    start = len(list(takewhile(_UNNAMED.fullmatch, titles or [])))
+    columns = [at for at in range(start, len(names)) if names[at] or kinds[at] is not None]
+    texts = [at for at in columns if kinds[at] is False]
+    return [at for at in columns if kinds[at] is not False], texts, list(range(start))
 
 
 def _holds_numbers(rows: Sample) -> list[bool | None]:
@@ -117,7 +134,8 @@ def _holds_numbers(rows: Sample) -> list[bool | None]:
 def _numbers_among(cells: Sequence[str]) -> list[str]:
     """Beside other names alone, Na and None are names too."""
     numbers = list(filter(is_number, cells))
-    return [] if len(numbers) < _filled(cells) and all(map(is_missing, numbers)) else numbers
+    could_be_names = len(set(numbers)) == len(numbers) < _filled(cells)
+    return [] if could_be_names and all(map(is_missing, numbers)) else numbers
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -147,7 +165,7 @@ def _has_fractions(values: np.ndarray) -> bool:
 
 
 def _read(cells: Sequence[str]) -> np.ndarray:
-    return read_values([cell.replace(",", ".") for cell in cells])
+    return np.array(list(map(as_number, cells)), float)
 
 
 def _orderliness(values: np.ndarray) -> int:

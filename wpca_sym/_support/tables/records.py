@@ -1,8 +1,10 @@
 """Stream a file's lines, and turn them into records that have no quotes."""
 
 import csv
+import gzip
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, filterfalse, islice, tee
@@ -12,7 +14,10 @@ WHITESPACE = " "
 """The separator that stands for any run of spaces."""
 
 is_blank = re.compile(r'[\s,;|"]*').fullmatch
+is_marked = re.compile(r"\s*(#(?!N/A|NUM!|DIV/0!|VALUE!)|%)").match
+"""Whether a line starts as a comment does. A spreadsheet's error value is a cell."""
 
+_is_blank_or_marked = re.compile(r'[\s,;|"]*+(?:[#%]|$)').match
 _CHUNK_CHARACTERS = 2**17
 
 Record = tuple[int, str]
@@ -23,24 +28,33 @@ string of each cell would take longer than reading its number.
 """
 
 
+class NotText(ValueError):
+    """The file is binary, or in an encoding such as UTF-16."""
+
+
 @contextmanager
 def open_lines(
     path: str | os.PathLike[str], progress: Callable[[int, int], None] | None = None
 ) -> Iterator[Iterator[str]]:
-    """Give the lines of a UTF-8 file. Other bytes become escapes, so that different labels stay different."""
+    """Give the lines of a UTF-8 file, which may be gzipped.
+
+    Other bytes become escapes, so that different labels stay different.
+    """
 
     def chunks(file: TextIO) -> Iterator[list[str]]:
-        done, size = 0, os.path.getsize(path)
         while lines := file.readlines(_CHUNK_CHARACTERS):
-            if "\0" in (text := "".join(lines)):
-                raise ValueError("the file is not UTF-8 text; save it as CSV in UTF-8")
+            if "\0" in "".join(lines):
+                raise NotText("the file is not UTF-8 text; save it as CSV in UTF-8")
             yield lines
-            done += len(text)
-            if progress:
-                progress(done, max(done, size))  # a pipe has no size
+            if progress and file.seekable() and (size := os.path.getsize(path)):  # a pipe has no size
+                progress(os.lseek(file.fileno(), 0, os.SEEK_CUR), size)
 
-    with open(path, encoding="utf-8-sig", errors="backslashreplace") as file:
-        yield chain.from_iterable(chunks(file))
+    opener = gzip.open if os.fspath(path).lower().endswith(".gz") else open
+    with opener(path, "rt", encoding="utf-8-sig", errors="backslashreplace") as file:
+        try:
+            yield chain.from_iterable(chunks(file))
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise ValueError(f"the file is not a whole gzip file: {error}") from None
 
 
 @contextmanager
@@ -58,13 +72,18 @@ def peek(lines: Iterator[str], count: int) -> tuple[list[str], Iterator[str]]:
     return list(islice(filterfalse(is_blank, ahead), count)), lines
 
 
-def read_records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Record]:
-    """The records that are not blank. A quoted cell may run over several lines."""
+def read_records(
+    lines: Iterable[str],
+    separator: str,
+    first_line: int = 1,
+    skip: Callable[[int, str], bool] = lambda _, line: bool(is_blank(line)),
+) -> Iterator[Record]:
+    """The records, less the blank or marked lines that `skip` picks. A quoted cell may span lines."""
     if separator == WHITESPACE:
         lines = (single_spaced(line) + "\n" for line in lines)
     numbered = enumerate(lines, first_line)
     for number, line in numbered:
-        if is_blank(line):
+        if _is_blank_or_marked(line) and skip(number, line):
             continue
         try:
             yield number, _unquoted(line, separator, numbered) if '"' in line else line
