@@ -185,6 +185,13 @@ def test_a_missing_extra_is_named(monkeypatch, ending, module, extra):
         read_data(Path(f"data.{ending}"))
 
 
+def test_a_sheet_of_notes_is_passed_over():
+    with pd.ExcelWriter("book.xlsx") as book:
+        pd.DataFrame({"Notes": ["Measured in May"]}).to_excel(book, sheet_name="Read me", index=False)
+        FRAME.to_excel(book)
+    assert_array_equal(read_data(Path("book.xlsx")).samples, FRAME)
+
+
 def test_one_of_several_sheets_must_be_chosen():
     with pd.ExcelWriter("book.xlsx") as book:
         VARIANCES.to_excel(book, sheet_name="errors")

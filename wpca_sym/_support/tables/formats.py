@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -123,14 +124,15 @@ def _sheet_lines(path: Path, sheet: str | None) -> Iterator[str]:
         try:
             book = calamine.load_workbook(file)
             titles = [title for title in book.sheet_names if sheet in (None, title)]
-            sheets = [found for found in map(book.get_sheet_by_name, titles) if found.height]
+            sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
         except calamine.CalamineError as error:
             raise ValueError(f"the file cannot be read as a workbook: {error}") from None
-    if len(sheets) != 1:
+    tables = [found.to_python(skip_empty_area=False) for found in sheets]
+    tables = [rows for rows in tables if len(tables) == 1 or float in map(type, chain.from_iterable(rows))]
+    if len(tables) != 1:
         known = describe(", ".join(book.sheet_names))
-        raise ValueError(f"choose a sheet that holds data with --sheet; the workbook has {known}")
+        raise ValueError(f"choose a sheet of numbers with --sheet; the workbook has {known}")
     text = io.StringIO()
-    rows = sheets[0].to_python(skip_empty_area=False)
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_as_text, row) for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_as_text, row) for row in tables[0])
     text.seek(0)
     return text

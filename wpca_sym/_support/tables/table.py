@@ -95,12 +95,18 @@ class Table(Columns):
     def blocks(self) -> Iterator["Rows"]:
         """Consecutive rows, to the end of the file."""
         last: deque[Record] = deque(maxlen=_SAMPLE_ROWS[1])
-        while records := list(islice(self._records, 1 + _BLOCK_CELLS // self.width)):
+        size = 1 + _BLOCK_CELLS // self.width
+        following = list(islice(self._records, size))
+        while records := following:
+            last.extend(records)
+            if not (following := list(islice(self._records, size))):
+                self._refuse_summaries(last)
             lines, texts = zip(*records, strict=True)
             if set(map(str.count, texts, repeat(self.separator))) != {self.width - 1}:
                 texts = tuple(map(self._fitted, lines, texts))
             yield Rows(self, lines, texts)
-            last.extend(records)
+
+    def _refuse_summaries(self, last: Sequence[Record]) -> None:
         labels = [name_key(text.lstrip(self.separator).partition(self.separator)[0]) for _, text in last]
         are_numbered = len(last) > SUMMARY_ROWS and all(map(str.isdecimal, labels[:-SUMMARY_ROWS]))
         for (line, _), label in list(zip(last, labels, strict=True))[-SUMMARY_ROWS:]:
