@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from wpca_sym._support.files import replacing
@@ -19,3 +22,16 @@ def test_a_failed_write_leaves_only_the_old_file(tmp_path):
         scratch.write_text("half")
         raise OSError("the disk is full")
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be caught there")
+def test_sigterm_leaves_nothing_behind(tmp_path):
+    script = """
+import signal, sys
+from wpca_sym._support.files import replacing
+with replacing(sys.argv[1]) as scratch:
+    scratch.write_text("half")
+    signal.raise_signal(signal.SIGTERM)
+"""
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "scores.csv"]).returncode == 143
+    assert not list(tmp_path.iterdir())

@@ -2,7 +2,10 @@
 
 import os
 import shutil
+import signal
+import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,9 +23,25 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = given.resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {given}: there is no folder {given.parent}")
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as folder:
+    with (
+        _unwinding_on_sigterm(),
+        tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as folder,
+    ):
         scratch = Path(folder, given.name)
         yield scratch
         if target.exists():
             shutil.copymode(target, scratch)  # a private file stays private
         scratch.replace(target)
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """By default, SIGTERM ends Python with no cleaning up. A program's own handler is left alone."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM):
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

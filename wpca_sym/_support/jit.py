@@ -1,12 +1,32 @@
 """Compile a kernel with Numba, with a cache on disk that is safe to rely on."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 
 # Threads come from a pool, not from parallel=True, which kills forked children.
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+class _ForgivingCache(FunctionCache):
+    """Trouble with the files costs a compilation, and nothing else."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        return self._attempt(super().load_overload, *arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        self._attempt(super().save_overload, *arguments)
+
+    def _attempt(self, step: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return step(*arguments)
+        except Exception:  # a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()  # after a failed write too: the index may point to an older kernel's file
+            return None
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -15,10 +35,12 @@ def kernel(function: Callable[..., Any]) -> Any:
     Numba notices edits to the kernel's own file and to the values in its closure, and no others. A kernel
     that calls code in other files must therefore close over a fingerprint of them.
     """
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # neither the package nor the user's cache folder is writable
-        return numba.njit(**_OPTIONS)(function)
+    if numba.config.DISABLE_JIT:
+        raise ImportError("this needs Numba's compiler, which NUMBA_DISABLE_JIT turns off: unset it")
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
+        compiled._cache = _ForgivingCache(function)
+    return compiled
 
 
 def stage(function: Callable[..., Any]) -> Any:

@@ -1,16 +1,24 @@
 """Share work among the cores, and keep the BLAS library's own threads out of its way."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 Part = TypeVar("Part")
 
-_BORROWED = threading.Lock()
+_LOCK = threading.Lock()
+_HOLDERS: list[int] = []
+"""The thread of each open `one_blas_thread` block."""
+_SHARED_LIMITS: dict[Any, Any] = {}
+"""By set of libraries: what restores their process-wide limits."""
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
 
 
 def cores() -> int:
@@ -24,7 +32,7 @@ def map_ranges(work: Callable[[int, int], Part], length: int, step: int) -> list
     if len(bounds) <= 2:
         return [work(0, length)]
     # A pool for each call leaves no threads behind for a forked child to miss.
-    with ThreadPoolExecutor(cores()) as pool:
+    with thread_pool(cores()) as pool:
         return list(pool.map(work, bounds[:-1], bounds[1:]))
 
 
@@ -41,28 +49,53 @@ class Threads(NamedTuple):
         return [tasks[0](), *(other.result() for other in others)]
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """BLAS rounds differently on each number of threads, and small products gain nothing from more."""
-    return _blas().limit(limits=1)
+def thread_pool(size: int) -> ThreadPoolExecutor:
+    """Inside `one_blas_thread`, the pool's threads keep to it too. Close the pool before that block ends."""
+    is_limited = threading.get_ident() in _HOLDERS
+    return ThreadPoolExecutor(size, initializer=partial(_blas().limit, limits=1) if is_limited else None)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS rounds differently on each number of threads, and small products gain nothing from more.
+
+    Some libraries have one limit for the process, which the last of overlapping blocks must restore. Others
+    have one for each thread, which each block must restore. A passing thread can change only the first kind.
+    """
+    blas = _blas()
+    with _LOCK:
+        if blas not in _SHARED_LIMITS:
+            _SHARED_LIMITS[blas] = _in_passing_thread(partial(blas.limit, limits=1))
+        _HOLDERS.append(threading.get_ident())
+    try:
+        with blas.limit(limits=1):
+            yield
+    finally:
+        with _LOCK:
+            _HOLDERS.remove(threading.get_ident())
+            while _SHARED_LIMITS and not _HOLDERS:
+                _in_passing_thread(_SHARED_LIMITS.popitem()[1].restore_original_limits)
 
 
 @contextmanager
 def borrowed_threads() -> Iterator[Threads]:
     """Hold BLAS to one thread, and give as many threads as it had. They scale better on skinny products."""
-    # The limit is process-wide: two fits that overlapped would restore each other's.
-    if not _BORROWED.acquire(blocking=False):
-        yield Threads()
-        return
-    try:
-        size = min((library.num_threads for library in _blas().lib_controllers), default=1)
-        with one_blas_thread(), ThreadPoolExecutor(max(size - 1, 1)) as pool:
-            yield Threads(size, pool)
-    finally:
-        _BORROWED.release()
+    size = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    with one_blas_thread(), thread_pool(max(size - 1, 1)) as pool:
+        yield Threads(size, pool if size > 1 else None)
+
+
+def _in_passing_thread(task: Callable[[], Part]) -> Part:
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(task).result()
+
+
+def _blas() -> Any:
+    return _loaded_blas("scipy.linalg" in sys.modules)  # SciPy may bring a library of its own
 
 
 @cache
-def _blas() -> Any:
+def _loaded_blas(with_scipy: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

@@ -1,5 +1,7 @@
 """`wpca-sym simulate`."""
 
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -83,10 +85,22 @@ def _pool(workers: int) -> Iterator["Executor | None"]:
 
     try:
         # Forking is unsafe once the progress bar has its thread.
-        with ProcessPoolExecutor(workers, mp_context=get_context("spawn")) as executor:
+        with ProcessPoolExecutor(workers, get_context("spawn"), _end_with_parent) as executor:
             yield executor
     except BrokenExecutor:
         raise MemoryError("a worker was killed, most likely for lack of memory: use fewer workers") from None
+
+
+def _end_with_parent() -> None:
+    """However the command ends, its workers must not wait for more trials for ever."""
+    from multiprocessing import parent_process
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _records(result: "Simulation", names: list[str]) -> Iterator[dict[str, Any]]:

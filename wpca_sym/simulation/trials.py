@@ -74,7 +74,7 @@ def simulate(
 
     experiment = Experiment(design, sweep, read_distribution(distribution), seed)
     measured, done = np.empty(shape), 0
-    # The limit is process-wide, so it is held here too: else one thread would lift it while another works.
+    # Each batch takes the limit for its own thread. Holding it here spares them from setting it anew.
     with one_blas_thread(), closing(_batches(experiment, trials, executor)) as batches:
         for batch in batches:
             measured[done : done + len(batch)] = batch
