@@ -2,41 +2,40 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
-from threadpoolctl import ThreadpoolController
 
 from wpca_sym._support import threads
 
 
 class Library:
-    user_api = internal_api = prefix = "blas"
+    """It stands for threadpoolctl's controller too."""
 
     def __init__(self, state):
-        self.state = state
+        self.state, self.lib_controllers = state, [self]
 
     @property
     def num_threads(self):
         return getattr(self.state, "limit", 4)
 
-    def set_num_threads(self, limit):
-        self.state.limit = limit
-
-    def info(self, **options):
-        return {name: getattr(self, name) for name in ("user_api", "internal_api", "prefix", "num_threads")}
+    def limit(self, limits):
+        limiter = ExitStack()
+        limiter.callback(setattr, self.state, "limit", self.num_threads)
+        limiter.restore_original_limits, self.state.limit = limiter.close, limits
+        return limiter
 
 
 @pytest.fixture(params=[SimpleNamespace, threading.local])
 def library(request, monkeypatch):
-    blas = ThreadpoolController().select(user_api="none")
-    blas.lib_controllers = [Library(request.param())]
+    blas = Library(request.param())
     monkeypatch.setattr(threads, "_blas", lambda: blas)
-    return blas.lib_controllers[0]
+    return blas
 
 
 def test_overlapping_limits(library):
-    library.set_num_threads(3)
+    library.limit(3)
     first, second = threads.one_blas_thread(), threads.one_blas_thread()
     with ThreadPoolExecutor(1) as pool:
 
