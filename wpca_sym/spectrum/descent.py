@@ -1,0 +1,56 @@
+"""Find the root of x C(x) = target in the upper half plane, in arrays of floats or of long numbers.
+
+Each point of the upper half plane has exactly one such root. So the search starts far above the target, where
+the root is plain, and comes down. A step is kept only if it stays in that half plane on both sides of the
+equation, so it can never stray to one of the other roots.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A step that keeps this much of the height can fail only through rounding.
+_STALLED = 0.9
+_BOLDEST = 1e-200
+
+
+def descend(
+    function: Callable[[NDArray[Any]], tuple[NDArray[Any], NDArray[Any]]],
+    targets: NDArray[Any],
+    *,
+    noise_mass: Any,
+    reach: Any,
+    tolerance: Any,
+    i: Any = 1j,
+    imaginary: Callable[[NDArray[Any]], NDArray[Any]] = np.imag,
+) -> NDArray[Any]:
+    """The roots for targets that are off by the relative `tolerance`, or by the rounding of `function`.
+
+    Args:
+        function: gives x C(x) and its slope A(x).
+        targets: points on or above the real line.
+        noise_mass: Σ c p a, which is x C(x) − x far from the poles.
+        reach: at least the root of Σ c p a².
+        i, imaginary: the number type's imaginary unit, and what gives the imaginary parts of an array.
+    """
+    heights = np.full(len(targets), 2 * reach)
+    x = targets + heights * i - noise_mass
+    roots, places, ratios = x.copy(), np.arange(len(x)), np.full(len(x), 0.5)
+    values, slopes = function(x)
+    while len(places):
+        lower = heights * ratios
+        aims = targets + lower * i
+        trials = x + (aims - values) / slopes
+        trial_values, trial_slopes = function(trials)
+        kept = (imaginary(trials) > 0) & (4 * abs(trial_values - aims) <= lower)
+        for old, new in ((x, trials), (values, trial_values), (slopes, trial_slopes), (heights, lower)):
+            np.copyto(old, new, where=kept)
+        done = np.where(kept, heights <= tolerance * (abs(targets) + abs(x * slopes)), ratios > _STALLED)
+        ratios = np.where(kept, np.maximum(ratios**1.6, _BOLDEST), ratios**0.5)
+        if done.any():
+            roots[places[done]] = x[done]
+            state = (places, targets, x, values, slopes, heights, ratios)
+            places, targets, x, values, slopes, heights, ratios = (array[~done] for array in state)
+    return roots

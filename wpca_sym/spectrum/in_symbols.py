@@ -1,0 +1,166 @@
+"""The noise spectrum in exact numbers, and as formulas. Points are SymPy expressions."""
+
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import sympy
+from flint import acb
+from sympy import Expr, Piecewise, Tuple
+
+from wpca_sym import formulas
+from wpca_sym._algebra.balls import precision, to_ball, to_mpf
+from wpca_sym._algebra.conversion import exact_floats
+from wpca_sym._support.scalars import describe, is_symbolic
+from wpca_sym.cases import object_array
+from wpca_sym.spectrum import equations
+from wpca_sym.spectrum.exact_groups import ExactGroups, terms_of
+from wpca_sym.spectrum.in_balls import BallLaw, enclose_root
+
+MAX_SYMBOLIC_ORDER = 12
+
+
+class UpperRoot(Expr):
+    """The root of x C(x) = target, as a function of the sizes c p, the poles and the target.
+
+    It lies on the target's side of the real line. For a real target it is the limit from above.
+    """
+
+    is_commutative = True
+    is_complex = True
+
+    def __new__(cls, sizes: Any, poles: Any, target: Any) -> Expr:
+        sizes, poles, target = exact_floats(Tuple(Tuple(*sizes), Tuple(*poles), target))
+        if len(poles) > 1:
+            return Expr.__new__(cls, sizes, poles, target)
+        if not poles:
+            return target
+        low, high = _ends(*sizes, *poles)
+        # Each root has its cut left of its end, so that the product's cut is the bulk.
+        return (target + poles[0] * (1 - sizes[0]) + sympy.sqrt(target - low) * sympy.sqrt(target - high)) / 2
+
+    @property
+    def is_number(self) -> bool:
+        return not self.free_symbols
+
+    def _eval_derivative(self, symbol: sympy.Symbol) -> Expr:
+        sizes, poles, target = self.args
+        x = sympy.Dummy()
+        excess = x * formulas.Point(x, terms_of(sizes, poles), 1).C - target
+        return (-excess.diff(symbol) / excess.diff(x)).xreplace({x: self})
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        if self.free_symbols:
+            return None
+        sizes, poles, target = self.args
+        for guard_bits in (64, prec + 2048):
+            with precision(prec + guard_bits):
+                real, imaginary = map(to_ball, target.as_real_imag())
+                x = enclose_root(
+                    list(map(to_ball, sizes)), list(map(to_ball, poles)), acb(real, abs(imaginary))
+                )
+            # The density is a multiple of the imaginary part, which therefore needs digits of its own.
+            if x.is_finite() and min(x.rel_accuracy_bits(), x.imag.rel_accuracy_bits()) > prec:
+                parts = [sympy.Float(to_mpf(part, prec), precision=prec) for part in (x.real, x.imag)]
+                return parts[0] + (-sympy.I if imaginary < 0 else sympy.I) * parts[1]
+        raise ValueError(f"{describe(target)} is on or too near an edge: call the spectrum's method with it")
+
+
+class ExactLaw:
+    """Balls decide where a point lies, with proof, so that a result outside the bulk is plainly rational."""
+
+    def __init__(self, groups: ExactGroups) -> None:
+        self._groups, self._balls = groups, BallLaw(groups, 32)
+        self._has_symbols = is_symbolic(Tuple(*groups.sizes, *groups.poles, groups.unit))
+        self.mass_at_zero = groups.mass_at_zero
+        self.has_edges = groups.is_rational or len(groups.poles) <= 1
+
+    @cached_property
+    def edges(self) -> Any:
+        groups = self._groups
+        if len(groups.poles) == 1:
+            ends = _ends(*groups.sizes, *groups.poles)
+            return object_array(
+                [groups.unit * end if self._has_symbols else (groups.unit * end).expand() for end in ends]
+            )
+        if not self.has_edges:
+            raise ValueError(
+                "exact edges need rational numbers, or one value of weight × noise variance; "
+                "ask for digits, or work with the polynomial"
+            )
+        turns = groups.turns if groups.poles else []
+        return object_array([turn.eigenvalue.to_sympy() for turn in turns if turn.is_edge])
+
+    @property
+    def masses(self) -> Any:
+        if self._has_symbols:
+            return object_array([1 - self.mass_at_zero] * (len(self.edges) // 2))
+        return object_array([high - low for low, high in pairwise(self._balls.levels)])
+
+    def pdf(self, z: Expr) -> Expr:
+        groups = self._groups
+        at_zero = Piecewise((sympy.oo, sympy.Eq(groups.spare, 0)), (0, True))
+        if z == 0 or not groups.poles:
+            return at_zero
+        is_number = not (self._has_symbols or is_symbolic(z))
+        if is_number and self._balls.level(z) is not None:
+            return sympy.S.Zero
+        if len(groups.poles) > 1:
+            x = self._root(z)
+            real, imaginary = sympy.re(x, evaluate=False), sympy.im(x, evaluate=False)
+            density = imaginary / (sympy.pi * groups.unit * (real**2 + imaginary**2))
+            return density if is_number else Piecewise((at_zero, sympy.Eq(z, 0)), (density, True))
+        low, high = self.edges
+        density = sympy.sqrt((high - z) * (z - low)) / (2 * sympy.pi * groups.unit * groups.poles[0] * z)
+        if is_number:
+            return density.expand()
+        return Piecewise((at_zero, sympy.Eq(z, 0)), (density, (low < z) & (z < high)), (0, True))
+
+    def cdf(self, z: Expr) -> Expr:
+        groups = self._groups
+        is_number = not (self._has_symbols or is_symbolic(z))
+        if is_number and (level := self._balls.level(z)) is not None:
+            return level
+        x = self._root(z)
+        angle = sympy.arg(x)
+        pairs = zip(groups.sizes, groups.poles, strict=True)
+        angles = sum(size * (sympy.arg(x - pole) - angle) for size, pole in pairs)
+        share = equations.distribution(angle, angles, sympy.im(z / (groups.unit * x)), sympy.pi)
+        return share if is_number else Piecewise((self.mass_at_zero, sympy.Eq(z, 0)), (share, True))
+
+    def ppf(self, q: Expr) -> Expr:
+        if not (self._has_symbols or is_symbolic(q)):
+            piece, edge = self._balls.place(q)
+            if piece is None:
+                return sympy.S.Zero if edge is None else self.edges[edge]
+        raise ValueError(f"q: the quantile at {describe(q)} has no closed form; ask for digits instead")
+
+    def stieltjes(self, z: Expr) -> Expr:
+        if z == 0 and self._groups.spare.is_nonnegative:
+            return sympy.oo
+        return equations.stieltjes(self._root(z), 1 / self._groups.unit)
+
+    def moment(self, order: int) -> Expr:
+        groups = self._groups
+        if not groups.is_rational and order > MAX_SYMBOLIC_ORDER:
+            raise ValueError(f"order: {order} is past {MAX_SYMBOLIC_ORDER}, the limit unless all is rational")
+        pairs = list(zip(groups.sizes, groups.poles, strict=True))
+        cumulants = [
+            sympy.Add(*(equations.cumulant_term(*pair, 1 / groups.unit, j) for pair in pairs))
+            for j in range(1, order + 1)
+        ]
+        if groups.is_rational:
+            return sympy.S(equations.moment(cumulants))
+        ring, *names = sympy.ring([f"k{j}" for j in range(order)], sympy.QQ)
+        return ring(equations.moment(names)).as_expr(*cumulants)
+
+    def _root(self, z: Expr) -> Expr:
+        groups = self._groups
+        if len(groups.poles) > 1 and z.is_number and (turn := self._balls.turn_at(z)):
+            return turn.root.to_sympy()
+        return UpperRoot(groups.sizes, groups.poles, z / groups.unit)
+
+
+def _ends(size: Expr, pole: Expr) -> list[Expr]:
+    """x C(x) at the two roots of A, for one pole."""
+    return [pole * (1 + side * sympy.sqrt(size)) ** 2 for side in (-1, 1)]

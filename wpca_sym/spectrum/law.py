@@ -1,0 +1,173 @@
+"""The spectrum as users meet it: one object, whichever kind of number it answers in."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from wpca_sym import engines
+from wpca_sym._support.arrays import Numbers, first_index, locate, refuse_symbols
+from wpca_sym._support.display import Result
+from wpca_sym._support.scalars import describe, is_symbolic, read_whole
+from wpca_sym.cases import single_case
+from wpca_sym.model import PARAMETERS, Model
+from wpca_sym.spectrum.in_floats import FloatLaw
+from wpca_sym.spectrum.points import exact_points, float_points
+from wpca_sym.weights import Weighting, Weights
+
+if TYPE_CHECKING:
+    from sympy import Poly, Symbol
+
+    from wpca_sym.spectrum.exact_groups import ExactGroups
+
+MAX_DIGITS = 10_000
+MAX_ORDER = 100
+MAX_EXACT_GROUPS = 10_000
+
+
+def noise_spectrum(
+    model: Model, weights: Weights, *, digits: int | None = None, exact: bool = False
+) -> "NoiseSpectrum":
+    """The distribution of the eigenvalues of the weighted covariance, without the few that signals lift out.
+
+    Args:
+        model: one set of parameters. Its signal variance matters only for the optimal weights.
+        weights: as for `fast.predict`.
+        digits: answer with this many proven digits, in place of floats.
+        exact: answer with exact SymPy numbers, or with formulas if the model or a point has symbols.
+
+    >>> model = Model(samples_per_dimension=4, proportions=[1], noise_variances=[1], signal_variance=2)
+    >>> law = noise_spectrum(model, "uniform")
+    >>> print(law.edges, round(law.cdf(1), 6), law.moment(2))
+    [0.25 2.25] 0.55339 1.25
+    >>> noise_spectrum(model, "uniform", exact=True).pdf(1)
+    sqrt(15)/(2*pi)
+    """
+    engines.check_precision(digits, exact)
+    model, weighting = _one_set(model, weights)
+    if exact:
+        from wpca_sym.spectrum.in_symbols import ExactLaw
+
+        return NoiseSpectrum(model, weighting, ExactLaw(_exact_groups(model, weighting)), exact)
+    if digits is None:
+        c, proportions, variances, signal = model.floats()
+        used = weighting.in_floats(proportions, variances, signal)
+        return NoiseSpectrum(model, weighting, FloatLaw(float(c), proportions, used, variances), exact)
+    from wpca_sym.spectrum.in_balls import BallLaw
+
+    digits = read_whole(digits, "digits", 1, MAX_DIGITS)
+    for name in PARAMETERS:
+        refuse_symbols(getattr(model, name), name)
+    law = BallLaw(_exact_groups(model, weighting), math.ceil(digits * math.log2(10)) + 16)
+    return NoiseSpectrum(model, weighting, law, exact).showing(digits)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class NoiseSpectrum(Result):
+    """The limit of the noise's eigenvalues, with methods named as in `scipy.stats`. They take arrays.
+
+    It has a mass at 0 if the noisy samples are fewer than the dimensions, and a bulk of one or more pieces.
+    """
+
+    _model: Model
+    _weighting: Weighting
+    _law: Any
+    _is_exact: bool
+
+    @property
+    def edges(self) -> Any:
+        """Where each piece of the bulk starts and ends, in one ascending array. The last is the bulk edge."""
+        return self._law.edges
+
+    @property
+    def masses(self) -> Any:
+        """The share of the eigenvalues in each piece."""
+        return self._law.masses
+
+    @property
+    def mass_at_zero(self) -> Any:
+        """The share of the eigenvalues that are 0."""
+        return self._law.mass_at_zero
+
+    @property
+    def splits(self) -> bool:
+        """Whether the bulk has a gap. With digits or exact numbers the answer is proved."""
+        return len(self.masses) > 1
+
+    def pdf(self, z: Numbers) -> Any:
+        """The density of the bulk, which leaves out the mass at 0."""
+        return self._at(self._law.pdf, self._read(z, "z", float))
+
+    def cdf(self, z: Numbers) -> Any:
+        """The share of the eigenvalues up to z, with the mass at 0."""
+        return self._at(self._law.cdf, self._read(z, "z", float))
+
+    def ppf(self, q: Numbers) -> Any:
+        """The least eigenvalue at which `cdf` reaches q."""
+        shares = self._read(q, "q", float)
+        if shares.dtype == object:
+            is_outside = np.vectorize(lambda q: not (is_symbolic(q) or 0 <= q <= 1), otypes=[bool])(shares)
+        else:
+            is_outside = (shares < 0) | (shares > 1)
+        if is_outside.any():
+            index = first_index(is_outside)
+            raise ValueError(f"{locate('q', index)}: {describe(shares[index])} is not a share from 0 to 1")
+        return self._at(self._law.ppf, shares)
+
+    def stieltjes(self, z: Numbers) -> Any:
+        """The mean of 1/(eigenvalue − z), for complex z. For real z it is the limit from above."""
+        return self._at(self._law.stieltjes, self._read(z, "z", complex))
+
+    def moment(self, order: int) -> Any:
+        """The mean of this power of the eigenvalues."""
+        return self._law.moment(read_whole(order, "order", 0, MAX_ORDER))
+
+    def polynomial(self, x: "Symbol | None" = None, z: "Symbol | None" = None) -> "Poly":
+        """The exact polynomial in x and z that vanishes where −c/x is the Stieltjes transform at z."""
+        from sympy import Symbol
+
+        x, z = Symbol("x") if x is None else x, Symbol("z") if z is None else z
+        if not (isinstance(x, Symbol) and isinstance(z, Symbol)) or x == z:
+            raise TypeError("x and z must be two different SymPy symbols")
+        return _exact_groups(self._model, self._weighting).polynomial(x, z)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The mass at 0, and the edges and masses of the pieces unless they have no closed form."""
+        if self._is_exact and not self._law.has_edges:
+            return {"mass_at_zero": self.mass_at_zero}
+        return {"mass_at_zero": self.mass_at_zero, "edges": self.edges, "masses": self.masses}
+
+    def _read(self, values: Numbers, name: str, kind: type) -> Any:
+        if isinstance(self._law, FloatLaw):
+            return float_points(values, name, kind)
+        return exact_points(values, name, kind, symbols=self._is_exact)
+
+    def _at(self, method: Any, points: Any) -> Any:
+        if points.dtype == object:
+            return np.frompyfunc(method, 1, 1)(points)
+        values = method(points.ravel()).reshape(points.shape)
+        return values if values.ndim else values.item()
+
+
+def _one_set(model: Model, weights: Weights) -> tuple[Model, Weighting]:
+    """Components share their noise, so their signal variances are no batch unless the weights follow them."""
+    model, weighting, _ = engines.read(model, weights)
+    if np.ndim(model.signal_variance) == 1:
+        if weighting.follows_signal and len(model.signal_variance) != 1:
+            raise ValueError("signal_variance: each has its own optimal weights and spectrum, so give one")
+        model = model.replace(signal_variance=model.signal_variance[0] if weighting.follows_signal else 1)
+    if shape := engines.read(model, weighting)[2]:
+        raise ValueError(f"this takes one set of parameters, not a batch of shape {shape}")
+    return model, weighting
+
+
+def _exact_groups(model: Model, weighting: Weighting) -> "ExactGroups":
+    from wpca_sym.spectrum.exact_groups import ExactGroups
+
+    if model.groups > MAX_EXACT_GROUPS:
+        raise ValueError(
+            f"digits, exact results and polynomials take at most {MAX_EXACT_GROUPS:,} groups, "
+            f"not {model.groups:,}; floats take any number"
+        )
+    return ExactGroups(single_case(model, weighting))
