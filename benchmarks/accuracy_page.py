@@ -10,7 +10,7 @@ from benchmarks.baselines import with_brentq, with_find_root
 from wpca_sym import Model, fast, plot, testing
 from wpca_sym.plot.style import saved_figure
 from wpca_sym.results import OUTPUTS
-from wpca_sym.testing.report import format_share, format_ulps
+from wpca_sym.testing.harness.report import format_share, format_ulps
 
 DOCS = Path(__file__).parent.parent / "docs"
 CASES_PER_REGION = 500

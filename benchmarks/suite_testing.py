@@ -11,7 +11,7 @@ import pandas as pd
 from hypothesis import given, settings
 
 from benchmarks.harness import Command, Row, compare, peak_bytes, seconds, within
-from tests.testing.implementations import by_distance
+from tests.testing.limits.implementations import by_distance
 from wpca_sym import testing
 from wpca_sym.cli.reading import read_data
 from wpca_sym.results import OUTPUTS

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 from tests import reference
-from tests.testing.implementations import by_distance
+from tests.testing.limits.implementations import by_distance
 from wpca_sym import testing
 from wpca_sym._support.tables import table
 from wpca_sym.results import OUTPUTS
-from wpca_sym.testing import result_columns, result_files
+from wpca_sym.testing.files import columns, results
 
 STORED = Path(__file__).parent / "stored_vectors"
 INPUTS = ("samples_per_dimension", "proportions", "noise_variances", "signal_variance", "weights")
@@ -169,8 +169,8 @@ def test_the_report_does_not_depend_on_where_blocks_end(check, rows, monkeypatch
     if form is as_json_lines:
         rows[:30] = [{name: x for name, x in row.items() if name != "alpha"} for row in rows[:30]]
     whole = check(form(rows[:-1]))
-    monkeypatch.setattr(result_files, "_WINDOW_ROWS", 16)
-    monkeypatch.setattr(result_columns, "_JSON_BLOCK_LINES", 8)
+    monkeypatch.setattr(results, "_WINDOW_ROWS", 16)
+    monkeypatch.setattr(columns, "_JSON_BLOCK_LINES", 8)
     monkeypatch.setattr(table, "_BLOCK_CELLS", 150)
     assert check(form(rows[:-1])) == whole
     assert f"{2 if form is as_csv else 32} of 112 cases fail" in whole.out
@@ -231,11 +231,18 @@ def test_empty_columns_and_lost_rows_fail(check, blank, rows):
     assert check(without_alpha, "--outputs", "beta,eigenvalue").status == 0
 
 
-@pytest.mark.parametrize(("form", "digits"), [("%g", "6"), ("%f", "[678]"), ("%.8e", "9")])
+@pytest.mark.parametrize(
+    ("form", "digits"),
+    [
+        ("%g", "about 6 significant digits"),
+        ("%f", "6 decimal places"),
+        ("%.8e", "about 9 significant digits"),
+    ],
+)
 def test_few_digits_are_named(check, rows, form, digits):
     done = check(rewritten(rows, OUTPUTS, lambda number: form % number))
     assert done.status == 1
-    assert re.search(f"saved with only about {digits} significant digits", done.out)
+    assert digits in done.out
 
 
 def test_fifteen_digits_are_enough(check, rows):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from wpca_sym.cli import output
-from wpca_sym.cli.options import AsJson
-from wpca_sym.cli.vectors import Outputs, parse_names
+from wpca_sym.cli.options import AsJson, parse_name
+from wpca_sym.cli.vectors import Dtype, Outputs, parse_names
 
 if TYPE_CHECKING:
     from wpca_sym.testing import AccuracyReport
@@ -18,10 +18,14 @@ def check(
         Path, Argument(metavar="FILE", help="A file from `wpca-sym vectors`, with your results filled in.")
     ],
     outputs: Outputs = None,
+    dtype: Dtype = None,
     tolerance: Annotated[
-        float,
-        Option(metavar="NUMBER", help="The relative error allowed where the problem is well conditioned."),
-    ] = 1e-9,
+        float | None,
+        Option(
+            metavar="NUMBER",
+            help="The relative error allowed in well conditioned results: 1e-9, or 1e-4 in float32.",
+        ),
+    ] = None,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Save a plot of error against conditioning.")
     ] = None,
@@ -34,7 +38,13 @@ def check(
     from wpca_sym.testing import check_file
 
     with output.progress("Checking") as progress:
-        report = check_file(file, outputs=parse_names(outputs), tolerance=tolerance, progress=progress)
+        report = check_file(
+            file,
+            outputs=parse_names(outputs),
+            dtype=parse_name(dtype) if dtype else None,
+            tolerance=tolerance,
+            progress=progress,
+        )
     if plot:  # first, so that an error leaves no half answer
         from wpca_sym.plot.accuracy import save_accuracy
 
@@ -52,7 +62,7 @@ def _print_report(report: "AccuracyReport") -> None:
     for failure in report.worst:
         print(f"\nLine {failure.line}, the worst in {failure.region}")
         for name, value in failure.inputs.items():
-            print(f"  {name} =", *([value] if isinstance(value, float) else value.tolist()))
+            print(f"  {name} =", *(value if getattr(value, "ndim", 0) else [value]))
         print(*(f"  {problem}" for problem in failure.problems), sep="\n")
     print(f"\n{report.verdict}", *report.notes, sep="\n")
 

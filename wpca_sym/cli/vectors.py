@@ -11,8 +11,10 @@ from wpca_sym.cli import output
 from wpca_sym.cli.options import Seed, count_option, parse_list, parse_name
 
 Outputs = Annotated[
-    str | None, Option(metavar="LIST", help="Only these results, as in beta,component_recovery.")
+    str | None,
+    Option(metavar="LIST", help="The results, as in beta,eigenvalue,critical_signal_variance,bulk_edge."),
 ]
+Dtype = Annotated[str | None, Option(metavar="NAME", help="float64, or float32 for single-precision code.")]
 Range = Annotated[str | None, Option(metavar="LOW,HIGH", help="Keep to this range, or to one value.")]
 
 
@@ -34,7 +36,11 @@ def vectors(
     samples_per_dimension: Range = None,
     noise_variances: Range = None,
     signal_variance: Range = None,
-    weights: Range = None,
+    weights: Annotated[
+        str | None,
+        Option(metavar="NAME|LOW,HIGH", help="A weighting that your code applies itself, or a range."),
+    ] = None,
+    dtype: Dtype = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write test cases for code in any language."""
@@ -47,6 +53,7 @@ def vectors(
             file_format=file_format,
             outputs=parse_names(outputs),
             regions=parse_names(regions),
+            dtype=parse_name(dtype or "float64"),
             seed=seed,
             cases_per_region=cases_per_region,
             overwrite=overwrite,
@@ -55,7 +62,7 @@ def vectors(
             samples_per_dimension=_parse_range(samples_per_dimension),
             noise_variances=_parse_range(noise_variances),
             signal_variance=_parse_range(signal_variance),
-            weights=_parse_range(weights),
+            weights=parse_name(weights) if weights and weights[0].isalpha() else _parse_range(weights),
         )
     if file:
         print(f"Wrote {cases:,} cases to {output.printable(str(file))}.", file=sys.stderr)

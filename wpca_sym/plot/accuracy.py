@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wpca_sym.plot.style import BLUE, GREY, LABELS, RED, saved_figure
-from wpca_sym.results import OUTPUTS
+from wpca_sym.results import ALL_OUTPUTS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,6 +23,12 @@ def error_by_conditioning(ax: "Axes", report: "AccuracyReport", output: str = "c
 
     Points beyond the axes lie on their edges: missing results at the top, ties at the right, and other
     true values of 0 at the left. Large reports are thinned evenly.
+
+    >>> from matplotlib.figure import Figure
+    >>> from wpca_sym import testing
+    >>> report = testing.accuracy_report(lambda **inputs: {"beta": 1.0}, regions="ordinary")
+    >>> error_by_conditioning(Figure().subplots(), report, "beta").get_ylabel()
+    'Error in ulps'
     """
     condition, ulps, failed = report.points(output)
     for chosen, label, color, marker in ((~failed, "Passes", BLUE, "o"), (failed, "Fails", RED, "x")):
@@ -39,16 +45,15 @@ def error_by_conditioning(ax: "Axes", report: "AccuracyReport", output: str = "c
         if len(rows):
             ax.plot(x, y, marker, color=color, label=label, **style)
     ax.plot(_CONDITIONS, _CONDITIONS, color=GREY, linewidth=0.8, label="Inputs off by 1 ulp")
-    ax.set(
-        xscale="log", yscale="log", xlim=_CONDITIONS, ylim=_ERRORS, title=LABELS.get(output, output.title())
-    )
+    title = LABELS.get(output, output.replace("_", " ").capitalize())
+    ax.set(xscale="log", yscale="log", xlim=_CONDITIONS, ylim=_ERRORS, title=title)
     ax.set(xlabel="Condition number", ylabel="Error in ulps")
     return ax
 
 
 def save_accuracy(report: "AccuracyReport", path: str | os.PathLike[str]) -> None:
     """Save one such plot for each numeric output of the report."""
-    outputs = [name for name in OUTPUTS if any(row.output == name for row in report.rows)]
+    outputs = [name for name in ALL_OUTPUTS if any(row.output == name for row in report.rows)]
     if not outputs:
         raise ValueError("there are no numeric results to plot")
     with saved_figure(path, 0.6 + 2.4 * len(outputs), 3) as figure:

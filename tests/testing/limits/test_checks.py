@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 from fractions import Fraction
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +16,15 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 from tests import reference
-from tests.testing.implementations import BUGS, DIAGNOSED_BUGS, by_bisection, by_distance, by_logarithm
+from tests.testing.limits.implementations import BUGS, DIAGNOSED_BUGS, by_bisection, by_distance, by_logarithm
 from wpca_sym import Model, plot, precise, testing
-from wpca_sym.results import OUTPUTS
-from wpca_sym.testing import implementation
-from wpca_sym.testing.batches import INPUTS, Batch
-from wpca_sym.testing.conditioning import sensitivities
-from wpca_sym.testing.reference import proven_reference
+from wpca_sym.results import OUTPUTS, THRESHOLD_OUTPUTS
+from wpca_sym.testing.inputs.batches import INPUTS, Batch
+from wpca_sym.testing.limits import implementation
+from wpca_sym.testing.limits.conditioning import sensitivities
+from wpca_sym.testing.limits.reference import proven_reference
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:tests.testing.implementations")
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:tests.testing.limits.implementations")
 
 QUICK = {"regions": "ordinary", "cases_per_region": 20}
 BARELY_OFF_THE_POLE = Model(
@@ -36,19 +36,21 @@ HUNTING = settings.default.max_examples > 1000
 @pytest.fixture(autouse=True)
 def remembered_references(monkeypatch):
     """Most tests draw the same cases, so prove their values once."""
-    monkeypatch.setattr(implementation, "proven_reference", lambda batch: _prove(_Hashed(batch)))
+    monkeypatch.setattr(implementation, "proven_reference", _remembered)
 
 
-class _Hashed(tuple):
-    def __new__(cls, batch):
-        key = super().__new__(cls, (array.tobytes() for array in batch))
-        key.batch = batch
-        return key
+_PROVEN = {}
 
 
-@cache
-def _prove(key):
-    return proven_reference(key.batch)
+def _remembered(batch, names):
+    key = (
+        *(array.tobytes() for array in batch.arrays),
+        batch.weighting,
+        *sorted(THRESHOLD_OUTPUTS.keys() & names),
+    )
+    if key not in _PROVEN:
+        _PROVEN[key] = proven_reference(batch, names)
+    return _PROVEN[key]
 
 
 def failure(function, check=testing.check_implementation, **options):
@@ -192,10 +194,10 @@ def test_it_runs_inside_a_hypothesis_test(seed):
 def test_it_runs_outside_pytest_and_leaves_no_files(tmp_path):
     script = (
         "import sys; from wpca_sym.testing import check_implementation; "
-        "from tests.testing.implementations import by_bisection; "
+        "from tests.testing.limits.implementations import by_bisection; "
         "check_implementation(by_bisection, cases_per_region=2); print('hypothesis' in sys.modules)"
     )
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[3])}
     printed = subprocess.check_output(
         [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
     )
@@ -211,8 +213,8 @@ def test_it_runs_outside_pytest_and_leaves_no_files(tmp_path):
 )
 @example(testing.DrawnCase(BARELY_OFF_THE_POLE, (1.0,), "ordinary"))
 def test_conditioning_matches_finite_differences(case):
-    batch = Batch._make(np.array(case.arguments()[name], ndmin=2) for name in INPUTS)
-    exact, step = [array[0].tolist() for array in batch.binary()], Fraction(1, 2**80)
+    batch = Batch(*(np.array(case.arguments()[name], ndmin=2) for name in INPUTS))
+    exact, step = [array[0].tolist() for array in batch.binary().arrays], Fraction(1, 2**80)
 
     def predict(c, p, v, signal, w):
         return reference.predict(c[0], p, v, signal[0], w, digits=45)
@@ -222,7 +224,7 @@ def test_conditioning_matches_finite_differences(case):
         inputs = [list(values) for values in exact]
         inputs[at][entry] *= 1 + step
         moved.append(predict(*inputs))
-    found = sensitivities(batch, proven_reference(batch).values)
+    found = sensitivities(batch, proven_reference(batch, []).values)
     for name in (name for name in OUTPUTS if centre[name]):
         change = float(sum(abs(result[name] - centre[name]) for result in moved)) / float(step)
         assert found[name].to_inputs[0] == pytest.approx(change, rel=1e-3, abs=1e-3 * float(centre[name]))

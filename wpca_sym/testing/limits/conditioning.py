@@ -4,16 +4,15 @@ A gradient has a row for each case. Its columns are the logarithms of c, of each
 of each w, and last that of a rounding error in the root.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wpca_sym import formulas
-from wpca_sym.testing.batches import Batch
-from wpca_sym.testing.reference import FLAG, Values
-
-Floats = NDArray[np.float64]
+from wpca_sym._support.arrays import Floats
+from wpca_sym.testing.inputs.batches import Batch
+from wpca_sym.testing.limits.reference import FLAG, ByField
 
 _POLE_ROUNDING = 2 * np.finfo(np.float64).eps
 
@@ -38,7 +37,7 @@ class _AtRoot:
     """
 
     def __init__(self, batch: Batch, root: Floats, *, is_beta: bool) -> None:
-        term = formulas.term(*batch._replace(weights=batch.weights / root[:, None]))
+        term = formulas.term(*replace(batch, weights=batch.weights / root[:, None]).arrays)
         self._pole = np.where(batch.proportions > 0, term.pole, 0)
         self._is_top = np.arange(batch.groups) == self._pole.argmax(axis=1, keepdims=True)
         self._distance = _distances(self._pole, *((term.signal_mass, 1) if is_beta else (term.edge_mass, 2)))
@@ -46,8 +45,8 @@ class _AtRoot:
         self.slope = self._sum(term.signal_mass, signal_power=1, pole_power=0, distance_power=2)
         self.mass = self._sum(term.signal_mass, signal_power=1, pole_power=0, distance_power=0)
         self.noise = self._sum(term.noise_mass, signal_power=0, pole_power=1, distance_power=1)
-        signal = self._sum(term.signal_mass, signal_power=1, pole_power=0, distance_power=1)
-        equation = (signal if is_beta else self.edge).gradient
+        self.signal = self._sum(term.signal_mass, signal_power=1, pole_power=0, distance_power=1)
+        equation = (self.signal if is_beta else self.edge).gradient
         self._t = -equation / equation[:, -1:]
         self._t[:, -1] = 1
         top, zero = self._pole * self._is_top, np.zeros((batch.rows, 1))
@@ -89,10 +88,11 @@ def _row_sums(array: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def sensitivities(batch: Batch, expected: Values) -> dict[str, Sensitivity]:
+def sensitivities(batch: Batch, expected: ByField) -> dict[str, Sensitivity]:
     """For each output. The flag's is that of β − α, and the recoveries' are those before they are clipped."""
     alpha, beta, eigenvalue = (expected[name][:, None] for name in ("alpha", "beta", "eigenvalue"))
-    at_alpha = _AtRoot(batch, expected["alpha"], is_beta=False)
+    unit_signal = replace(batch, signal_variance=np.ones_like(batch.signal_variance))
+    at_alpha = _AtRoot(unit_signal, expected["alpha"], is_beta=False)
     at_beta = _AtRoot(batch, expected["beta"], is_beta=True)
     A, A_gradient = 1 - at_beta.edge.value, -at_beta.total(at_beta.edge)
     slope, mass, C = at_beta.slope.value, at_beta.mass.value, 1 + at_beta.noise.value
@@ -109,6 +109,11 @@ def sensitivities(batch: Batch, expected: Values) -> dict[str, Sensitivity]:
         "eigenvalue": eigenvalue * np.where(above, at_beta.log_eigenvalue(), at_alpha.log_eigenvalue()),
         FLAG: gap,
     }
+    if "bulk_edge" in expected:
+        log_critical = -at_alpha.total(at_alpha.signal) / at_alpha.signal.value
+        log_critical[:, 1 + 2 * batch.groups] = 0  # λ is no input to it
+        gradients["critical_signal_variance"] = expected["critical_signal_variance"][:, None] * log_critical
+        gradients["bulk_edge"] = expected["bulk_edge"][:, None] * at_alpha.log_eigenvalue()
     # Without noise or without signal a root has no equation, and nothing is ill-conditioned.
     sizes = {name: np.where(np.isfinite(gradient), abs(gradient), 0) for name, gradient in gradients.items()}
     return {name: Sensitivity(_row_sums(size[:, :-1])[:, 0], size[:, -1]) for name, size in sizes.items()}

@@ -12,6 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wpca_sym.testing.inputs.batches import FLOAT64
+from wpca_sym.weights import Weighting
+
 Choose = Callable[[int, int, bool], NDArray[np.int64]]
 """Given (low, high, grouped), integers from low to high, in one column or in one for each group."""
 
@@ -25,13 +28,26 @@ _fractions: Any = np.frompyfunc(Fraction, 1, 1)
 
 
 @dataclass(frozen=True)
+class ModelOptions:
+    """What code for the limits can take. Without a weighting, the weights are drawn."""
+
+    bounds: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+    weighting: Weighting | None = None
+    dtype: np.dtype[Any] = FLOAT64
+    rational: bool = False
+
+
+@dataclass(frozen=True)
 class Draw:
     """A source of arrays of floats, or of Fractions, for cases with the same number of groups."""
 
     choose: Choose
     groups: int
-    rational: bool = False
-    bounds: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+    options: ModelOptions
+
+    def decades(self, double: int, single: int) -> int:
+        """The exponent that suits the precision."""
+        return double if self.options.dtype == FLOAT64 else single
 
     def integer(self, low: int, high: int, *, grouped: bool = False) -> NDArray[np.int64]:
         return self.choose(low, high, grouped)
@@ -47,12 +63,12 @@ class Draw:
 
     def parameter(self, name: str, low: Any, high: Any, *, grouped: bool = False) -> NDArray[Any]:
         """Like `number`, but the user's bounds on this parameter come first."""
-        return self.number(*self.bounds.get(name, (low, high)), grouped=grouped)
+        return self.number(*self.options.bounds.get(name, (low, high)), grouped=grouped)
 
     def number(self, low: Any, high: Any, *, grouped: bool = False) -> NDArray[Any]:
         """Decimals whose exponents are spread evenly between positive bounds."""
         start, stop = math.log10(float(low)), math.log10(float(high))
-        lengths = _RATIONAL_DIGITS if self.rational else _FLOAT_DIGITS
+        lengths = _RATIONAL_DIGITS if self.options.rational else _FLOAT_DIGITS
         digits = lengths[self.integer(0, len(lengths) - 1, grouped=grouped)]
         decade = self.integer(math.floor(start), max(math.floor(start), math.ceil(stop) - 1), grouped=grouped)
         # Hypothesis favours the small end of a long range, so a short one sets the leading digit.
@@ -60,13 +76,13 @@ class Draw:
         step = (_FIRST_STEP + coarse / 10 + fine / 10_000) % 1
         bottom, top = np.maximum(decade, start), np.minimum(decade + 1, stop)
         numbers = self.rounded(10 ** (bottom + step * (top - bottom)), digits)
-        convert: Any = Fraction if self.rational else float
+        convert: Any = Fraction if self.options.rational else float
         return np.clip(numbers, convert(low), convert(high))
 
     def shares(self, sizes: NDArray[Any]) -> NDArray[Any]:
         """Proportions for groups of about these sizes. As floats they are short decimals that sum to 1."""
         shares = sizes / sizes.sum(axis=1, keepdims=True)
-        if self.rational:
+        if self.options.rational:
             return shares
         largest = np.arange(self.groups) == shares.argmax(axis=1, keepdims=True)
         others = self.rounded(np.where(shares > 0, shares, 1), _SHARE_DIGITS) * (shares > 0) * ~largest
@@ -79,9 +95,11 @@ class Draw:
 
     def shifted(self, numbers: Any, exponent: NDArray[np.int64]) -> NDArray[Any]:
         """Numbers times a power of ten. Dividing keeps 3/10 at 0.3, which 3 × 0.1 is not."""
-        power = _fractions(10 ** abs(exponent).astype(object)) if self.rational else 10.0 ** abs(exponent)
+        power = (
+            _fractions(10 ** abs(exponent).astype(object)) if self.options.rational else 10.0 ** abs(exponent)
+        )
         return np.where(exponent < 0, numbers / power, numbers * power)
 
     def exactly(self, values: NDArray[Any]) -> NDArray[Any]:
         floats = values.astype(np.float64)
-        return _fractions(floats) if self.rational else floats
+        return _fractions(floats) if self.options.rational else floats

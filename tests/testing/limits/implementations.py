@@ -46,7 +46,8 @@ def by_logarithm(*, samples_per_dimension, proportions, noise_variances, signal_
     """Brent's method on the logarithm of the distance from the pole, with the recovery in another form."""
     c, signal = samples_per_dimension, signal_variance
     if signal == 0:
-        return {"component_recovery": 0.0, "above_threshold": False}
+        top = max((weights * noise_variances)[proportions > 0])
+        return {"beta": top, "component_recovery": 0.0, "above_threshold": False}
     kept = proportions * weights > 0
     p, v, w = (array[kept][::-1] for array in (proportions / proportions.sum(), noise_variances, weights))
     masses = c * signal * p * w
@@ -203,3 +204,61 @@ OTHER_BUGS = [
     "flag from a margin",
 ]
 BUGS = [*DIAGNOSED_BUGS, *OTHER_BUGS]
+
+
+def _bisect(rising, low, high):
+    while low < (middle := (low + high) / 2) < high:
+        low, high = (middle, high) if rising(middle) < 0 else (low, middle)
+    return high
+
+
+def in_own_type(*, samples_per_dimension, proportions, noise_variances, signal_variance, weights):
+    """Every output, for given or named weights, with all arithmetic in the type of the arguments."""
+    c, signal, kept = samples_per_dimension, signal_variance, proportions > 0
+    p, v, zero = proportions[kept], noise_variances[kept], 0 * c
+    if not isinstance(weights, str):
+        w = weights[kept]
+    else:
+        if weights == "uniform":
+            w = np.ones_like(v)
+        elif weights == "cleanest" or not v.all():
+            w = (v == v.min()).astype(v.dtype)
+        else:
+            w = 1 / v if weights == "inverse_variance" else 1 / (v * (signal + v))
+        w = w / (p @ w)
+    p, v, w = p[w > 0], v[w > 0], w[w > 0]
+    a = w * v
+    gaps, edge, masses = a.max() - a, c * p * a * a, c * signal * p * w
+    t_alpha = _bisect(lambda t: 1 - (edge / (t + gaps) ** 2).sum(), zero, 2 * np.sqrt(edge.sum()))
+    t_beta = _bisect(lambda t: 1 - (masses / (t + gaps)).sum(), zero, 2 * masses.sum())
+
+    def eigenvalue(t):
+        return (a.max() + t) * (1 + (c * p * a / (t + gaps)).sum()) / c if t else zero
+
+    critical = 1 / (c * p * w / (t_alpha + gaps)).sum() if t_alpha else zero
+    if isinstance(weights, str) and weights == "optimal" and t_alpha:
+        critical = 1 / np.sqrt(c * (p / v**2).sum())
+    above, d = t_beta > t_alpha, t_beta + gaps
+    recovery = (1 - (edge / d**2).sum()) / ((a.max() + t_beta) * (masses / d**2).sum()) if above else zero
+    return {
+        "alpha": a.max() + t_alpha,
+        "beta": a.max() + t_beta,
+        "component_recovery": recovery,
+        "eigenvalue": eigenvalue(max(t_alpha, t_beta)),
+        "above_threshold": above,
+        "critical_signal_variance": critical,
+        "bulk_edge": eigenvalue(t_alpha),
+    }
+
+
+def optimal_recovery(*, samples_per_dimension, proportions, noise_variances, signal_variance):
+    """The main theorem's equation, which needs neither weights nor the roots α and β."""
+    c, signal = samples_per_dimension, signal_variance
+    p, v = proportions[proportions > 0], noise_variances[proportions > 0]
+    if signal == 0 or not v.all():
+        return {"component_recovery": float(signal > 0)}
+
+    def E(R):
+        return 1 - c * signal**2 * (1 - R) * (p / (v * (v + R * signal))).sum()
+
+    return {"component_recovery": _bisect(E, 0 * c, 1 + 0 * c) if E(0) < 0 else 0.0}

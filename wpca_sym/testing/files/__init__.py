@@ -1,0 +1,1 @@
+"""Write cases for code in any language, and read its results back."""

@@ -1,0 +1,1 @@
+"""What every check shares: its options, guarded calls, shrinking and reports."""

@@ -1,0 +1,1 @@
+"""The cases, by region: models for the limits, and data matrices for weighted PCA."""

@@ -1,0 +1,1 @@
+"""Judge code for the limit formulas."""

@@ -1,0 +1,1 @@
+"""Judge a weighted PCA routine."""

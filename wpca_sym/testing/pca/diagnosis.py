@@ -1,0 +1,189 @@
+"""Name the usual slips in weighted PCA.
+
+A slip of method shows on any data, so it is sought on ordinary cases, among the routines that make it.
+A numerical fault shows only on hard data, so it is named by the change to the data that cures it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from wpca_sym._support.arrays import Floats
+from wpca_sym.testing.harness.options import is_single, read_tolerance
+from wpca_sym.testing.inputs.matrices import DrawnData, Matrix, widened
+from wpca_sym.testing.pca.judgement import COMPONENTS, DIVISORS, Assessment, Judge, Returned
+
+Centring = Callable[[Matrix, Floats, Floats], Matrix]
+"""Given X, the weights and the slipped weights, the centred rows."""
+Selection = Callable[[Matrix, Matrix], bool]
+"""Whether the routine's result was picked in some way from all the true components."""
+
+_SAME = 1e-3
+_CURED_CASES = 5
+
+
+def _less_mean(X: Matrix, weights: Floats) -> Matrix:
+    return X - weights @ X / weights.sum()
+
+
+_WEIGHT_SLIPS: dict[str, Callable[[Floats], Floats]] = {
+    "": lambda w: w,
+    "the weights are squared: the rows are multiplied by w where sqrt(w) is meant": np.square,
+    "the weights' square roots are used: the covariance has sqrt(w) where w is meant": np.sqrt,
+    "the covariance ignores the weights": np.ones_like,
+    "the weights are inverted, but they multiply the samples' outer products": np.reciprocal,
+}
+
+_WEIGHTED_MEAN: Centring = lambda X, w, slipped: _less_mean(X, w)  # noqa: E731
+_NO_MEAN: Centring = lambda X, w, slipped: X  # noqa: E731
+_CENTRING_SLIPS: dict[str, Centring] = {
+    "the mean is unweighted, but it takes the same weights as the covariance": lambda X, w, slipped: (
+        X - X.mean(axis=0)
+    ),
+    "the mean is weighted by sqrt(w) where w is meant": lambda X, w, slipped: _less_mean(X, np.sqrt(w)),
+    "the mean is weighted by w^2 where w is meant": lambda X, w, slipped: _less_mean(X, w**2),
+    "the mean is divided by n where sum(w) is meant": lambda X, w, slipped: X - w @ X / len(X),
+    "the rows are weighted first and centred afterwards, so the mean is wrong": lambda X, w, slipped: (
+        X - (np.sqrt(slipped) @ X) / len(X) / np.sqrt(slipped)[:, None]
+    ),
+    "rows for columns: each sample's own mean is subtracted": lambda X, w, slipped: (
+        X - X.mean(axis=1, keepdims=True)
+    ),
+}
+
+
+def _parallel(got: Matrix, expected: Matrix) -> bool:
+    if got.shape != expected.shape:
+        return False
+    units = got / np.linalg.norm(got, axis=1, keepdims=True)
+    return bool(abs(units - np.vecdot(expected, units)[:, None] * expected).max() < _SAME)
+
+
+def _any_of(got: Matrix, vectors: Matrix) -> bool:
+    if got.ndim != 2 or got.shape[1] != vectors.shape[1]:
+        return False
+    return _parallel(got, vectors[abs(got @ vectors.conj().T).argmax(axis=1)])
+
+
+_SELECTIONS: dict[str, Selection] = {
+    "": lambda got, true: _parallel(got, true[: len(got)]),
+    "the components are in ascending order of their eigenvalues, as eigh gives them": lambda got, true: (
+        _parallel(got, true[: len(got)][::-1]) or _parallel(got, true[::-1][: len(got)])
+    ),
+    "the eigenvectors are not sorted by eigenvalue, largest first": _any_of,
+    "the components are conjugated: the covariance is the sum of w y y^H over the rows y": lambda got, true: (
+        _parallel(got.conj(), true[: len(got)])
+    ),
+    "rows for columns: the components are in columns, but belong in rows": lambda got, true: _any_of(
+        got.T, true
+    ),
+    # Each eigenvector's sign is free, and here each entry comes from another one.
+    "rows for columns: rows of the matrix of eigenvectors are taken, but the eigenvectors are its columns": (
+        lambda got, true: _any_of(abs(got), abs(np.vstack([true.T, true[::-1].T])))
+    ),
+}
+
+
+@np.errstate(all="ignore")
+def diagnose(judge: Judge, probes: Sequence[Assessment], failures: Sequence[Assessment]) -> list[str]:
+    """Causes, from some ordinary cases and from the failures of the mildest region that has any."""
+    answered = [(probe.case, probe.returned) for probe in probes if probe.returned]
+    wrong = {name for probe in probes for name in probe.problems}
+    if len(answered) < len(probes):
+        return []
+    if not wrong:
+        cures = (cause for cause, cure in _CURES.items() if _cures(judge, cure, failures[:_CURED_CASES]))
+        return [next(cures, "")]
+    coarse = replace(judge, tolerance=read_tolerance(None, np.dtype(np.float32)))
+    if not is_single(probes[0].case.X.dtype) and _all_pass(coarse, answered):
+        return [
+            "the results are right to a few digits only, as from single precision or an iteration that "
+            "stops early; pass dtype='float32' or a larger tolerance if that is meant"
+        ]
+    if COMPONENTS not in wrong:
+        return [next(_eigenvalue_slips(judge, answered), "")]
+    if all(returned.components.shape == (case.n_components, len(case.X)) for case, returned in answered):
+        return [
+            "rows for columns: the samples are the rows of X, and a component has an entry for each column"
+        ]
+    return next(_method_slips(judge.center, answered), [])
+
+
+def _all_pass(judge: Judge, answered: Sequence[tuple[DrawnData, Returned]]) -> bool:
+    return not any(judge.assess(case, returned).problems for case, returned in answered)
+
+
+def _method_slips(center: bool, answered: Sequence[tuple[DrawnData, Returned]]) -> Iterator[list[str]]:
+    """The combinations of slips that give every result, the fewest first."""
+    if center:
+        centrings = [("", _WEIGHTED_MEAN), ("", lambda X, w, slipped: _less_mean(X, slipped))]
+        centrings += [("the data are not centred; pass center=False if that is meant", _NO_MEAN)]
+    else:
+        centrings = [("", _NO_MEAN), ("the data are centred, though center is False", _WEIGHTED_MEAN)]
+    combinations = product(_WEIGHT_SLIPS.items(), [*centrings, *_CENTRING_SLIPS.items()], _SELECTIONS.items())
+    for combination in sorted(combinations, key=lambda slips: sum(bool(cause) for cause, _ in slips)):
+        (_, weigh), (_, centre), (_, selected) = combination
+        if all(selected(returned.components, _axes(case, weigh, centre)) for case, returned in answered):
+            lengths = (np.linalg.norm(returned.components, axis=1) for _, returned in answered)
+            unscaled = "the components are not scaled to length 1" * any(
+                abs(x - 1).max() > _SAME for x in lengths
+            )
+            yield [cause for cause, _ in combination if cause] or [unscaled]
+
+
+def _axes(case: DrawnData, weigh: Callable[[Floats], Floats], centre: Centring) -> Matrix:
+    weights = widened(case.weights)
+    slipped = weigh(weights)
+    rows = np.sqrt(slipped)[:, None] * centre(widened(case.X), weights, slipped)
+    return np.linalg.svd(rows, full_matrices=False).Vh
+
+
+def _eigenvalue_slips(judge: Judge, answered: Sequence[tuple[DrawnData, Returned]]) -> Iterator[str]:
+    repairs: dict[str, Callable[[Floats], Floats]] = {
+        "the eigenvalues have the divisor {0}; pass eigenvalues={0!r} if that is meant": lambda got: got,
+        "singular values are given for eigenvalues, which are their squares": np.square,
+        "the eigenvalues are in ascending order, unlike the components": np.flip,
+    }
+    for (cause, repair), divisor in product(repairs.items(), DIVISORS):
+        repaired = [
+            (case, got._replace(eigenvalues=repair(np.asarray(got.eigenvalues)))) for case, got in answered
+        ]
+        if _all_pass(replace(judge, divisor=divisor), repaired):
+            yield cause.format(divisor)
+
+
+def _without_masked_rows(case: DrawnData, center: bool) -> DrawnData:
+    return replace(case, X=case.X[case.weights > 0], weights=case.weights[case.weights > 0])
+
+
+def _in_plain_units(case: DrawnData, center: bool) -> DrawnData:
+    """Powers of two leave every rounding error as it was."""
+    sizes = abs(case.scaled(center)).max(), case.weights.max()
+    data_unit, weight_unit = (2.0 ** (-16 * round(np.log2(size) / 16)) for size in sizes)
+    return replace(case, X=case.X * data_unit, weights=case.weights * weight_unit)
+
+
+def _centred_first(case: DrawnData, center: bool) -> DrawnData:
+    return replace(case, X=case.centred(center).astype(case.X.dtype))
+
+
+_CURES: dict[str, Callable[[DrawnData, bool], DrawnData]] = {
+    "rows of weight 0 affect the result, which is right without them": _without_masked_rows,
+    "an absolute threshold or an overflow: the same data pass in units near 1": _in_plain_units,
+    "cancellation from centring after the product: the same data pass if they are centred first, "
+    "so subtract the mean before multiplying": _centred_first,
+}
+
+
+def _cures(
+    judge: Judge, cure: Callable[[DrawnData, bool], DrawnData], failures: Sequence[Assessment]
+) -> bool:
+    """A change that leaves a case as it was cures nothing, even if a random routine then passes."""
+    pairs = [(failure.case, cure(failure.case, judge.center)) for failure in failures]
+    return all(
+        not (np.array_equal(old.X, new.X) and np.array_equal(old.weights, new.weights))
+        and not judge.run(new).problems
+        for old, new in pairs
+    )
