@@ -6,9 +6,30 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 # Threads come from a pool, not from parallel=True, which kills forked children.
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+# A wrapper for callers in C would hold a second copy of each function.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _StageLibrary(JITCodeLibrary):
+    """A stage only ever runs inside a kernel, so it needs no optimising or machine code of its own."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self.get_defined_functions():
+            if any(b"alwaysinline" in attribute for attribute in function.attributes):
+                function.linkage = "available_externally"
+
+
+class _StageCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _StageLibrary(self.state.targetctx.codegen(), function.__name__)
+        return super().compile_extra(function)
+
+
+STAGE_OPTIONS = {**_OPTIONS, "forceinline": True, "pipeline_class": _StageCompiler}
 
 
 class _ForgivingCache(FunctionCache):
@@ -45,4 +66,4 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def stage(function: Callable[..., Any]) -> Any:
     """A step of a kernel, which is always inlined."""
-    return numba.extending.register_jitable(forceinline=True, error_model="numpy")(function)
+    return numba.extending.register_jitable(**STAGE_OPTIONS)(function)

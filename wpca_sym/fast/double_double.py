@@ -11,7 +11,7 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic, make_attribute_wrapper, models, overload, register_model
 
-from wpca_sym._support.jit import stage
+from wpca_sym._support.jit import STAGE_OPTIONS, stage
 from wpca_sym.fast.lanes import LANES, Lanes, Mask, every, fma, sqrt, where
 
 Double = Any
@@ -67,13 +67,13 @@ def larger(x: Double, y: Double) -> Double:
 def reciprocal(x: Double) -> Double:
     guess = 1.0 / x.high
     excess = fma(x.low, guess, fma(x.high, guess, -1.0))
-    return double(guess, 0.0 - guess * excess)
+    return double(guess, -guess * excess)
 
 
 @stage
 def square_root(x: Double) -> Double:
     guess = sqrt(x.high)
-    return _normalised(guess, (x.low - fma(guess, guess, 0.0 - x.high)) / (2.0 * guess))
+    return _normalised(guess, (x.low - fma(guess, guess, -x.high)) / (2.0 * guess))
 
 
 @stage
@@ -94,7 +94,7 @@ def _operator(second_kind: Any, *operations: Any) -> Callable[[Callable[..., Any
 
     def register(function: Callable[..., Any]) -> None:
         for operation in operations:
-            overload(operation, jit_options={"forceinline": True}, strict=False)(
+            overload(operation, jit_options=STAGE_OPTIONS, strict=False)(
                 lambda x, y: function if (x, y) == (DOUBLE, second_kind) else None
             )
 
@@ -116,7 +116,7 @@ def _add_lanes(x: Double, y: Lanes) -> Double:
 @_operator(DOUBLE, operator.sub)
 def _subtract(x: Double, y: Double) -> Double:
     # The low parts get an exact sum too: between clustered poles, they are all that is left.
-    highs, lows = _exact_sum(x.high, 0.0 - y.high), _exact_sum(x.low, 0.0 - y.low)
+    highs, lows = _exact_sum(x.high, -y.high), _exact_sum(x.low, -y.low)
     partial = _normalised(highs.high, highs.low + lows.high)
     return _normalised(partial.high, partial.low + lows.low)
 
@@ -124,13 +124,13 @@ def _subtract(x: Double, y: Double) -> Double:
 @_operator(DOUBLE, operator.mul)
 def _multiply(x: Double, y: Double) -> Double:
     product = x.high * y.high
-    return double(product, fma(x.low, y.high, fma(x.high, y.low, fma(x.high, y.high, 0.0 - product))))
+    return double(product, fma(x.low, y.high, fma(x.high, y.low, fma(x.high, y.high, -product))))
 
 
 @_operator(LANES, operator.mul)
 def _multiply_lanes(x: Double, y: Lanes) -> Double:
     product = x.high * y
-    return double(product, fma(x.low, y, fma(x.high, y, 0.0 - product)))
+    return double(product, fma(x.low, y, fma(x.high, y, -product)))
 
 
 @_operator(DOUBLE, operator.truediv)

@@ -94,6 +94,8 @@ _define([operator.gt], _comparison(">"), LANES, MASK)
 _define([operator.eq], _comparison("=="), LANES, MASK)
 _define([operator.and_, operator.iand], ir.IRBuilder.and_, MASK, MASK)
 _define([operator.or_], ir.IRBuilder.or_, MASK, MASK)
+type_callable(operator.neg)(lambda context: lambda value: LANES if value == LANES else None)
+lower_builtin(operator.neg, _Vector)(_lowering(ir.IRBuilder.fneg))
 
 
 @intrinsic

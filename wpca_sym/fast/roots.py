@@ -27,7 +27,7 @@ ALPHA, BETA = 2, 1
 # Beside a vanishing group the slowest climb grows by half each step, until rounding ends it after 45.
 _MAX_CLIMB_STEPS = 64
 _CLIMB_SETTLED = 2.0**-25
-_MAX_POLISH_STEPS = 3
+_MAX_POLISH_STEPS = 16  # three are enough, but LLVM would unroll so few, which is slow to compile
 _POLISH_SETTLED = 2.0**-47
 
 # At this distance from the pole or more, what underflow can do to any mass is too small to matter.
@@ -141,7 +141,7 @@ def _polish(block: Block, power: int, t: Double, with_signal: bool) -> tuple[Roo
     conditioning = 1.0 + 1.0 / (t.high * descent)
     error = rounding * conditioning + relative_step * (4.0 * relative_step + (block.slots + 32) * 2.0**-53)
     root = Root(
-        t + (0.0 - back),
+        t + -back,
         edge_sum + back * edge_descent,
         signal_sum + back * B_slope.high,
         B_slope + back * slope_descent,
