@@ -82,7 +82,7 @@ def plain_minimal_polynomial_seconds():
 
 
 def run(rng):
-    for digits, target in [(50, 0.5), (1_000, 1), (10_000, 3), (100_000, 3)]:
+    for digits, target in [(50, 2), (1_000, 2), (10_000, 8), (100_000, 8)]:
         for groups in (2, 10):
             yield against_findroot(rng, groups, digits, target)
     yield against_evalf(rng)

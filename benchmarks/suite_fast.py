@@ -44,7 +44,7 @@ def one_set(rng, groups):
     name = f"`fast.predict`, one set of {groups} groups"
     yield compare(name, partial(fast.predict, model_of(inputs), inputs["weights"]), "`brentq`", baseline)
     yield compare(
-        "the same, building the `Model`", partial(build_and_predict, **inputs), "`brentq`", baseline
+        "the same, building the `Model`", partial(build_and_predict, **inputs), "`brentq`", baseline, target=3
     )
 
 
@@ -100,7 +100,8 @@ def start_up():
         with tempfile.TemporaryDirectory() as cache:
             subprocess.run(line, check=True, env={**os.environ, "NUMBA_CACHE_DIR": cache})
 
-    yield Row("`import wpca_sym.fast`, first time on a machine", seconds(compile_afresh))
+    first = seconds(compile_afresh)
+    yield Row("`import wpca_sym.fast`, first time on a machine", first, target="under 3 s", met=first < 3)
     yield Row("`import wpca_sym.fast`, later", seconds(partial(subprocess.run, line, check=True)))
 
 
@@ -109,7 +110,7 @@ def run(rng):
         yield from one_set(rng, groups)
     yield from batch(rng, 1_000, 2, 2, 2)
     yield from batch(rng, 1_000_000, 2, 50, 25)
-    yield from batch(rng, 1_000_000, 10, 40, 25)
+    yield from batch(rng, 1_000_000, 10, 60, 25)
     yield memory(rng)
     model = model_of(draw(rng, 2, 1_000_000))
     yield within('`fast.predict`, 1,000,000 sets, `"optimal"`', partial(fast.predict, model, "optimal"))

@@ -74,6 +74,20 @@ def test_thousands_of_digits_match_a_closed_form():
         assert abs(recovery - (1810 + 154 * mpmath.sqrt(181)) / 4525) < mpmath.mpf(10) ** -20_000
 
 
+@pytest.mark.parametrize("weights", [TIE_WEIGHTS, *WEIGHTINGS])
+@pytest.mark.parametrize("signal", [0, "1/9", 1, "50/7"])
+def test_long_numbers_agree_with_the_reference(weights, signal):
+    model = CUBIC_TIE.replace(signal_variance=signal)
+    values, expected = precise.predict(model, weights, digits=1300), from_reference(model, weights, 1330)
+    assert values.above_threshold is expected["above_threshold"]
+    for name in OUTPUTS:
+        assert relative_error(getattr(values, name), expected[name]) < mpmath.mpf(10) ** -1300
+    long, short = (precise.threshold(model, weights, digits=digits) for digits in (1300, 40))
+    assert relative_error(long.bulk_edge, short.bulk_edge) < 1e-40
+    assert relative_error(long.critical_signal_variance, short.critical_signal_variance) < 1e-40
+    assert max(map(relative_error, long.weights, short.weights)) < 1e-40
+
+
 def test_the_ends_of_the_exponent_range():
     """One noise level gives (c − s²)/(c + s), and the vanishing group's pole is far below it."""
     model = Model(
@@ -150,6 +164,14 @@ def test_the_proof_rejects_a_wrong_guess():
         assert secular._prove(equation, 2 + arb(2) ** -45, 40, 100, 32).contains(2)
         assert secular._prove(equation, 2 + arb(2) ** -35, 40, 100, 32).is_nan()
         assert secular._prove(equation, arb(-2), 40, 100, 32).is_nan()  # a root, but not the largest
+
+
+@pytest.mark.parametrize("power", [1, 2])
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_proof_allows_for_the_slope_changing_within_its_region(power, side):
+    equation = secular.Equation([arb(1)], [arb(0)], power)  # its root is 1
+    with precision(100):
+        assert secular._prove(equation, 1 + side * arb(7) / 2**13, 10, 100, 32).contains(1)
 
 
 def test_the_callers_precision_is_neither_used_nor_changed():

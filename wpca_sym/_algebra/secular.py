@@ -4,15 +4,17 @@ t is the distance from the largest pole, and a gap is a pole's distance below th
 step needs to be right: the steps before it merely supply its guess.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from operator import mul
 from typing import NamedTuple
 
 from flint import arb
 
 from wpca_sym._algebra.balls import precision
 
-_CLIMB_BITS = 52
-_SETTLED = arb(2) ** -30
+_CLIMB_BITS = 64
+_SETTLED = arb(2) ** -33
+_ZERO, _ONE = arb(0), arb(1)  # mixing an int with a ball takes longer than the arithmetic
 _MAX_CLIMB_STEPS = 200
 
 
@@ -23,16 +25,14 @@ class Equation(NamedTuple):
     gaps: list[arb]
     power: int
 
-    def summands(self, t: arb) -> list[arb]:
-        if self.power == 1:
-            return [mass / (t + gap) for mass, gap in zip(self.masses, self.gaps, strict=True)]
-        return [mass / (t + gap) ** 2 for mass, gap in zip(self.masses, self.gaps, strict=True)]
+    def at(self, t: arb) -> tuple[arb, Iterator[arb]]:
+        """The sum, and the terms of minus its slope over `power`, which are worked out when they are read.
 
-    def descent(self, t: arb, summands: list[arb]) -> arb:
-        """Minus the slope of the sum."""
-        return self.power * sum(
-            [summand / (t + gap) for summand, gap in zip(summands, self.gaps, strict=True)]
-        )
+        A caller can so read them at a lower precision. One division serves for both.
+        """
+        nearness = [_ONE / (t + gap) for gap in self.gaps]
+        summands = list(map(mul, self.masses, nearness if self.power == 1 else map(mul, nearness, nearness)))
+        return sum(summands, _ZERO), map(mul, summands, nearness)
 
     def linearised(self, total: arb) -> arb:
         return total if self.power == 1 else total.sqrt()
@@ -59,31 +59,29 @@ def _approximate(equation: Equation, bits: int, guard_bits: int) -> arb:
     half = bits // 2 + 4
     t = _approximate(equation, half, guard_bits)
     with precision(bits + guard_bits):
-        summands = equation.summands(t)
-        excess = sum(summands) - 1
+        total, descents = equation.at(t)
         with precision(half + guard_bits):
-            step = excess / equation.descent(t, summands)
+            step = (total - _ONE) / (equation.power * sum(descents, _ZERO))
         return (t + step).mid()
 
 
 def _climb(equation: Equation) -> arb:
     """Newton on the sum to the power −1/power, which is concave, so it rises from a lower bound."""
-    masses, gaps, power = equation
-    total_mass = sum(masses)
+    masses, gaps, _ = equation
+    total_mass = sum(masses, _ZERO)
     ceiling = equation.linearised(total_mass)
-    mean_gap = sum([mass * gap for mass, gap in zip(masses, gaps, strict=True)]) / total_mass
+    mean_gap = sum(map(mul, masses, gaps), _ZERO) / total_mass
     t = max(equation.linearised(masses[0]).mid(), (ceiling - mean_gap).lower())  # the second by Jensen
     for _ in range(_MAX_CLIMB_STEPS):
-        summands = equation.summands(t)
-        total = sum(summands)
-        step = power * total * (equation.linearised(total) - 1) / equation.descent(t, summands)
+        total, descents = equation.at(t)
+        step = total * (equation.linearised(total) - _ONE) / sum(descents, _ZERO)
         t = (t + step).mid()
         if not step > t * _SETTLED:
             break
         # Beside a vanishing group Newton gains under a bit a step, so also bisect the exponent.
         if 4 * step > t:
             middle = (t * ceiling).sqrt().mid()
-            if sum(equation.summands(middle)) > 1:
+            if equation.at(middle)[0] > 1:
                 t = middle
             else:
                 ceiling = middle
@@ -94,9 +92,12 @@ def _prove(equation: Equation, guess: arb, guess_bits: int, bits: int, guard_bit
     """One interval Newton step. If it maps a region into itself, its image contains the root."""
     with precision(bits):
         region = guess + guess * arb(0, (1, -guess_bits))
-        excess = sum(equation.summands(guess)) - 1
+        # With no gap under −guess/2, no distance changes by more than this factor within the region.
+        stretch, least_gap = arb(1, (1, 1 - guess_bits)), guess / -2
+        total, descents = equation.at(guess)
         with precision(guess_bits + guard_bits):
-            step = excess / equation.descent(region, equation.summands(region))
+            descent = equation.power * sum(descents, _ZERO) / stretch ** (equation.power + 1)
+            step = (total - _ONE) / descent
         image = guess + step
-        right_of_poles = all(region + gap > 0 for gap in equation.gaps)
+        right_of_poles = guess > _ZERO and all(gap > least_gap for gap in equation.gaps)
         return image if right_of_poles and region.contains_interior(image) else arb.nan()

@@ -12,6 +12,7 @@ from wpca_sym._algebra.balls import precision, to_ball, to_flint
 from wpca_sym._algebra.secular import Equation, enclose_root, gaps_below
 from wpca_sym.cases import Case
 from wpca_sym.formulas import Point
+from wpca_sym.precise.long_numbers import LONG_BITS, Distance, in_whole_numbers
 from wpca_sym.results import OUTPUTS, THRESHOLD_OUTPUTS, Prediction, Threshold
 
 # Enough for inputs of the greatest allowed length, which can lie 1e-100000 from the threshold.
@@ -20,19 +21,26 @@ _FLOAT_BITS = 64
 
 
 class Attempt:
-    """A case at one working precision. Create and use it inside `precision(bits)`."""
+    """A case at one working precision. Create and use it inside `precision(bits)`.
 
-    def __init__(self, case: Case, bits: int, guard_bits: int, *, unit_signal: bool = False) -> None:
+    With `rescale`, its roots may be those of any multiple of the weights, which `weight_scale` undoes.
+    """
+
+    def __init__(
+        self, case: Case, bits: int, guard_bits: int, *, unit_signal: bool = False, rescale: bool = False
+    ) -> None:
         self.bits, self.guard_bits = bits, guard_bits
-        self.terms = [
-            formulas.Term(*map(arb, term)) for term in case.terms(to_flint, unit_signal=unit_signal)
-        ]
+        terms, factor = case.terms(to_flint, unit_signal=unit_signal), 1
+        if rescale and bits > LONG_BITS:
+            terms, factor = in_whole_numbers(terms, bits)
+        self.terms = [formulas.Term(*map(arb, term)) for term in terms]
         self.terms.sort(key=lambda term: term.pole.mid(), reverse=True)
         self.top_pole = self.terms[0].pole
         self.gaps = gaps_below([term.pole for term in self.terms])
         self.samples_per_dimension = to_ball(case.samples_per_dimension)
-        self.weight_scale = case.weight_scale(to_ball)
-        self.weights = [self.weight_scale * to_flint(weight) for weight in case.weights]
+        scale = case.weight_scale(to_ball)
+        self.weight_scale = scale / factor
+        self.weights = [scale * to_flint(weight) for weight in case.weights]
 
     def alpha(self) -> Point:
         if self.top_pole.is_zero():
@@ -48,9 +56,10 @@ class Attempt:
 
     def _root(self, masses: list[arb], power: int) -> Point:
         t = enclose_root(Equation(masses, self.gaps, power), self.bits, self.guard_bits)
-        return Point(
-            self.top_pole + t, self.terms, self.samples_per_dimension, [t + gap for gap in self.gaps]
-        )
+        distances: list[Any] = [t + gap for gap in self.gaps]
+        if self.bits > LONG_BITS and power == 1:  # few sums are read at α, and often none
+            distances = [Distance(1 / distance) for distance in distances]
+        return Point(self.top_pole + t, self.terms, self.samples_per_dimension, distances)
 
 
 def predict(case: Case, bits: int) -> Prediction:
@@ -58,7 +67,8 @@ def predict(case: Case, bits: int) -> Prediction:
     tie = None
     for guard_bits in _guard_bits():
         with precision(bits + guard_bits):
-            prediction = _predict(Attempt(case, bits + guard_bits, guard_bits), case, tie=bool(tie))
+            attempt = Attempt(case, bits + guard_bits, guard_bits, rescale=True)
+            prediction = _predict(attempt, case, tie=bool(tie))
         if _is_proven(prediction, bits):
             return prediction
         # No precision separates a tie. The exact test is dear for many groups, so they try more bits first.
@@ -77,7 +87,8 @@ def threshold(case: Case, bits: int) -> Threshold:
     """Balls with a relative radius under 2^-bits."""
     for guard_bits in _guard_bits():
         with precision(bits + guard_bits):
-            result = _threshold(Attempt(case, bits + guard_bits, guard_bits, unit_signal=True), case)
+            attempt = Attempt(case, bits + guard_bits, guard_bits, unit_signal=True, rescale=True)
+            result = _threshold(attempt, case)
         if _is_proven(result, bits):
             return result
     raise _undecided()
