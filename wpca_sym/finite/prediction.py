@@ -1,0 +1,173 @@
+"""Answer for each component by formula where that holds, and else from the simulator."""
+
+from typing import Any
+
+import numpy as np
+
+from wpca_sym import engines
+from wpca_sym._support.arrays import read_numbers
+from wpca_sym._support.scalars import Scalar, as_exact, describe, is_symbolic, read_choice, read_whole
+from wpca_sym.cases import split
+from wpca_sym.finite import simulated
+from wpca_sym.finite.floats import Doubt, by_formula
+from wpca_sym.finite.result import Answer, FinitePrediction
+from wpca_sym.finite.simulated import GAUSSIANS, OutOfReach
+from wpca_sym.model import PARAMETERS, Model, check_model
+from wpca_sym.simulation.design import MAX_SIZE
+from wpca_sym.weights import Given, Weighting, Weights, read_weighting
+
+MAX_COMPONENTS = 1000
+
+
+def predict(
+    model: Model,
+    weights: Weights,
+    *,
+    dimension: Scalar,
+    distribution: str = "gaussian",
+    digits: int | None = None,
+    exact: bool = False,
+) -> FinitePrediction:
+    """The mean and the spread of the recovery and the eigenvalue, over data sets of this dimension.
+
+    Formulas of order 1/n answer where they hold. Near the threshold, for close signal variances and for
+    small data, the simulator answers instead, and the result's `simulated` says so.
+
+    Args:
+        model: one set of parameters, whose `signal_variance` lists the components.
+        weights: as for `simulate`. A 2-D array, or a list with names in it, is a sweep.
+        dimension: d, up to 1e18. With `exact` it may be a symbol, as may the model's entries.
+        distribution: "gaussian" or "complex_gaussian".
+        digits: give the formulas' values to this many proven digits.
+        exact: give them as SymPy expressions.
+
+    Raises:
+        ValueError: if the formulas do not hold, and either digits or exact values were asked for or the
+            simulation would take more than about half a minute.
+
+    >>> model = Model(
+    ...     samples_per_dimension=1, proportions=[0.2, 0.8], noise_variances=[1, 4], signal_variance=[25, 16]
+    ... )
+    >>> at = predict(model, "optimal", dimension=1000)
+    >>> at.component_recovery.round(3), at.component_recovery_std.round(3), at.quantile(0.05).round(3)
+    (array([0.892, 0.836]), array([0.014, 0.016]), array([0.865, 0.806]))
+    """
+    engines.check_precision(digits, exact)
+    parts = read_parts(distribution)
+    model, weightings, sweep = read_sweep(model, weights)
+    components = np.size(model.signal_variance)
+    shape = (*sweep, components)
+    if not (exact and is_symbolic(dimension)):
+        dimension = read_dimension(dimension, components)
+    if exact or digits is not None:
+        if digits is not None:
+            from wpca_sym.precise import MAX_DIGITS
+
+            digits = read_whole(digits, "digits", 1, MAX_DIGITS)
+        answers = [entry for row in weightings for entry in _proven(model, row, dimension, parts, digits)]
+        result = FinitePrediction.of(answers, shape, object)
+        return result.showing(digits) if digits else result
+    answers = [entry for row in weightings for entry in in_floats(model, row, dimension, distribution)]
+    return FinitePrediction.of(answers, shape, float)
+
+
+def in_floats(model: Model, weighting: Weighting, dimension: Any, distribution: str) -> list[Answer]:
+    """An answer for each component, given arguments that have been read."""
+    entries = by_formula(model, weighting, dimension, GAUSSIANS[distribution])
+    if doubt := explain(model, entries, dimension):
+        doubted = [place for place, entry in enumerate(entries) if isinstance(entry, Doubt)]
+        if len(doubted) == 1:  # then the other components' own weights need not be solved for
+            _, proportions, variances, signals = model.floats()
+            weighting = Given(weighting.in_floats(proportions, variances, signals.flat[doubted[0]]))
+        run = simulated.run(model, weighting, dimension, distribution, doubt)
+    return [
+        simulated.answer_from(run, place) if isinstance(entry, Doubt) else entry
+        for place, entry in enumerate(entries)
+    ]
+
+
+def read_parts(distribution: str) -> int:
+    complaint = "has no formulas at a finite size; use {}, or simulate"
+    return GAUSSIANS[read_choice(distribution, "distribution", GAUSSIANS, complaint)]
+
+
+def read_dimension(dimension: Scalar, components: int) -> int:
+    whole = read_whole(dimension, "dimension", 1, MAX_SIZE)
+    if components > whole:
+        raise ValueError(
+            f"signal_variance lists {components:,} components, more than the dimension {whole:,}"
+        )
+    return whole
+
+
+def read_sweep(model: Model, weights: Any) -> tuple[Model, list[Weighting], tuple[int, ...]]:
+    """The model of one data set, each weighting, and the shape of their sweep."""
+    check_model(model)
+    if len(model.shape) > 1 or _has_rows(model):
+        raise ValueError("this takes one model, not a batch: only signal_variance may be a list")
+    if not 1 <= (components := np.size(model.signal_variance)) <= MAX_COMPONENTS:
+        raise ValueError(
+            f"signal_variance must list from 1 to {MAX_COMPONENTS:,} components, not {components:,}"
+        )
+    if isinstance(weights, list | tuple) and any(map(_is_rule, weights)):
+        rows, sweep = list(weights), True
+    elif isinstance(weighting := read_weighting(weights), Given) and weighting.values.ndim > 1:
+        rows, sweep = list(map(Given, weighting.values)), True
+    else:
+        rows, sweep = [weighting], False
+    read = [engines.read(model, row) for row in rows]
+    if not rows or any(isinstance(row, Given) and row.values.ndim > 1 for _, row, _ in read):
+        raise ValueError("weights: a sweep has one or more rows, each a name or one weight for each group")
+    return read[0][0], [row for _, row, _ in read], (len(rows),) if sweep else ()
+
+
+def explain(model: Model, entries: list[Answer | Doubt], dimension: Any) -> str:
+    """The first doubt in words, if there is one."""
+    for place, entry in enumerate(entries):
+        if isinstance(entry, Doubt):
+            signal = describe(np.ravel(model.signal_variance)[place]).removesuffix(".0")
+            return (
+                f"the formulas do not hold at dimension {dimension:,}: "
+                f"the component of variance {signal} is {entry.reason}"
+            )
+    return ""
+
+
+def _proven(
+    model: Model, weighting: Weighting, dimension: Any, parts: int, digits: int | None
+) -> list[Answer]:
+    from wpca_sym.finite import proven
+
+    given = [*(getattr(model, name) for name in PARAMETERS), getattr(weighting, "values", 1), dimension]
+    has_symbols = not digits and any(is_symbolic(number) for entry in given for number in np.ravel(entry))
+    cases = list(split(model, weighting)[1])
+    signals = [case.signal_variance for case in cases]
+    laws: list[Any] = [None] * len(cases)
+    if has_symbols:
+        dimension = as_exact(read_numbers(dimension, "dimension"))
+        if 0 in signals or len(set(signals)) < len(signals):
+            raise OutOfReach("the formulas need signal variances that are positive and differ; use simulate")
+    else:
+        entries = by_formula(model, weighting, dimension, parts)
+        if doubt := explain(model, entries, dimension):
+            raise OutOfReach(f"{doubt}. Only floats can come from simulate, so leave out digits and exact")
+        laws = [entry.quantiles for entry in entries if isinstance(entry, Answer)]
+    answers = []
+    for place, (case, law) in enumerate(zip(cases, laws, strict=True)):
+        arguments = case, signals[:place] + signals[place + 1 :], dimension, parts
+        numbers = proven.in_digits(*arguments, digits) if digits else proven.exactly(*arguments)
+        recovery, recovery_std, eigenvalue, eigenvalue_std, *leaks = numbers
+        overlaps = [*leaks[:place], recovery, *leaks[place:]]
+        answers.append(Answer(recovery, recovery_std, eigenvalue, eigenvalue_std, overlaps, 0, law))
+    return answers
+
+
+def _has_rows(model: Model) -> bool:
+    return bool(
+        np.ndim(model.samples_per_dimension) or max(model.proportions.ndim, model.noise_variances.ndim) > 1
+    )
+
+
+def _is_rule(row: Any) -> bool:
+    is_function = callable(row) and not getattr(row, "is_Symbol", False)
+    return is_function or (isinstance(row, str) and row[:1].isalpha())
