@@ -1,4 +1,4 @@
-"""What weighted PCA gives on Gaussian data of a given size: means, error bars and leaks between components."""
+"""What weighted PCA gives on Gaussian data of a given size: means, error bars and leaks."""
 
 from wpca_sym.finite.prediction import predict
 from wpca_sym.finite.result import FinitePrediction

@@ -72,7 +72,7 @@ class Law(NamedTuple):
     eigenvalue: float
     eigenvalue_std: float
 
-    def __call__(self, shares: Floats, quantity: str) -> Floats:
+    def quantile(self, shares: Floats, quantity: str) -> Floats:
         if quantity == "eigenvalue":
             return self.eigenvalue + self.eigenvalue_std * normal_quantile(shares)
         scales = 2 * np.array(self.leaks) / self.parts
@@ -93,19 +93,13 @@ class Law(NamedTuple):
         return np.clip(self.limit - np.interp(-normal_quantile(shares), w + np.log(u / w) / w, lost), 0, 1)
 
 
-def by_formula(model: Model, weighting: Weighting, dimension: int, parts: int) -> list[Answer | Doubt]:
-    """For each component of a model that is no batch in any other way."""
-    signals = np.atleast_1d(model.floats()[-1]).tolist()
-    answers: list[Answer | Doubt] = []
-    for place, signal in enumerate(signals):
-        others = signals[:place] + signals[place + 1 :]
-        if (point := expansion_at(model, weighting, signal)) is None:
-            answers.append(Doubt(_REASONS["threshold"]))
-        elif signal in others:
-            answers.append(Doubt(_CLOSE))
-        else:
-            answers.append(_answer(*point, signal, others, place, dimension, parts))
-    return answers
+def by_formula(model: Model, weighting: Weighting, dimension: int, parts: int, place: int) -> Answer | Doubt:
+    """For the component at this place in the model's signal variances."""
+    others = model.floats()[-1].ravel().tolist()
+    signal = others.pop(place)
+    if (point := expansion_at(model, weighting, signal)) is None:
+        return Doubt(_REASONS["threshold"])
+    return Doubt(_CLOSE) if signal in others else _answer(*point, signal, others, place, dimension, parts)
 
 
 def expansion_at(model: Model, weighting: Weighting, signal: float) -> tuple[Expansion, float, float] | None:
@@ -164,5 +158,5 @@ def _answer(
         eigenvalue_std=eigenvalue_std * unit,
         overlaps=[*leaks[:place], figures.recovery, *leaks[place:]],
         trials=0,
-        quantiles=Law(limit, deviation, leaks, parts, eigenvalue, eigenvalue_std * unit),
+        quantiles=Law(limit, deviation, leaks, parts, eigenvalue, eigenvalue_std * unit).quantile,
     )

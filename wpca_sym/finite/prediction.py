@@ -6,7 +6,7 @@ import numpy as np
 
 from wpca_sym import engines
 from wpca_sym._support.arrays import read_numbers
-from wpca_sym._support.scalars import Scalar, as_exact, describe, is_symbolic, read_choice, read_whole
+from wpca_sym._support.scalars import Scalar, as_exact, is_symbolic, read_choice, read_whole
 from wpca_sym.cases import split
 from wpca_sym.finite import simulated
 from wpca_sym.finite.floats import Doubt, by_formula
@@ -50,40 +50,43 @@ def predict(
     ... )
     >>> at = predict(model, "optimal", dimension=1000)
     >>> at.component_recovery.round(3), at.component_recovery_std.round(3), at.quantile(0.05).round(3)
-    (array([0.892, 0.836]), array([0.014, 0.016]), array([0.865, 0.806]))
+    (array([0.892, 0.836]), array([0.014, 0.017]), array([0.864, 0.807]))
     """
     engines.check_precision(digits, exact)
     parts = read_parts(distribution)
     model, weightings, sweep = read_sweep(model, weights)
     components = np.size(model.signal_variance)
     shape = (*sweep, components)
-    if not (exact and is_symbolic(dimension)):
-        dimension = read_dimension(dimension, components)
+    size: Any = dimension if exact and is_symbolic(dimension) else read_dimension(dimension, components)
     if exact or digits is not None:
         if digits is not None:
             from wpca_sym.precise import MAX_DIGITS
 
             digits = read_whole(digits, "digits", 1, MAX_DIGITS)
-        answers = [entry for row in weightings for entry in _proven(model, row, dimension, parts, digits)]
+        answers = [entry for row in weightings for entry in _proven(model, row, size, parts, digits)]
         result = FinitePrediction.of(answers, shape, object)
         return result.showing(digits) if digits else result
-    answers = [entry for row in weightings for entry in in_floats(model, row, dimension, distribution)]
+    answers = []
+    for weighting in weightings:
+        entries = {place: by_formula(model, weighting, size, parts, place) for place in range(components)}
+        if doubts := {place: entry for place, entry in entries.items() if isinstance(entry, Doubt)}:
+            entries.update(
+                zip(doubts, from_simulator(model, weighting, size, distribution, doubts), strict=True)
+            )
+        answers += [entry for entry in entries.values() if isinstance(entry, Answer)]
     return FinitePrediction.of(answers, shape, float)
 
 
-def in_floats(model: Model, weighting: Weighting, dimension: Any, distribution: str) -> list[Answer]:
-    """An answer for each component, given arguments that have been read."""
-    entries = by_formula(model, weighting, dimension, GAUSSIANS[distribution])
-    if doubt := explain(model, entries, dimension):
-        doubted = [place for place, entry in enumerate(entries) if isinstance(entry, Doubt)]
-        if len(doubted) == 1:  # then the other components' own weights need not be solved for
-            _, proportions, variances, signals = model.floats()
-            weighting = Given(weighting.in_floats(proportions, variances, signals.flat[doubted[0]]))
-        run = simulated.run(model, weighting, dimension, distribution, doubt)
-    return [
-        simulated.answer_from(run, place) if isinstance(entry, Doubt) else entry
-        for place, entry in enumerate(entries)
-    ]
+def from_simulator(
+    model: Model, weighting: Weighting, dimension: Any, distribution: str, doubts: dict[int, Doubt]
+) -> list[Answer]:
+    """Answers for the components at these places."""
+    place, doubt = next(iter(doubts.items()))
+    if len(doubts) == 1:  # then the other components' own weights need not be solved for
+        _, proportions, variances, signals = model.floats()
+        weighting = Given(weighting.in_floats(proportions, variances, signals.flat[place]))
+    run = simulated.run(model, weighting, dimension, distribution, _explain(model, place, doubt, dimension))
+    return [simulated.answer_from(run, place) for place in doubts]
 
 
 def read_parts(distribution: str) -> int:
@@ -121,16 +124,13 @@ def read_sweep(model: Model, weights: Any) -> tuple[Model, list[Weighting], tupl
     return read[0][0], [row for _, row, _ in read], (len(rows),) if sweep else ()
 
 
-def explain(model: Model, entries: list[Answer | Doubt], dimension: Any) -> str:
-    """The first doubt in words, if there is one."""
-    for place, entry in enumerate(entries):
-        if isinstance(entry, Doubt):
-            signal = describe(np.ravel(model.signal_variance)[place]).removesuffix(".0")
-            return (
-                f"the formulas do not hold at dimension {dimension:,}: "
-                f"the component of variance {signal} is {entry.reason}"
-            )
-    return ""
+def _explain(model: Model, place: int, doubt: Doubt, dimension: int) -> str:
+    ratio, _, _, signals = model.floats()
+    samples = round(float(ratio) * dimension)
+    return (
+        f"the formulas do not hold for {samples:,} samples of dimension {dimension:,}: "
+        f"the component of variance {signals.flat[place]:.6g} is {doubt.reason}"
+    )
 
 
 def _proven(
@@ -148,10 +148,13 @@ def _proven(
         if 0 in signals or len(set(signals)) < len(signals):
             raise OutOfReach("the formulas need signal variances that are positive and differ; use simulate")
     else:
-        entries = by_formula(model, weighting, dimension, parts)
-        if doubt := explain(model, entries, dimension):
-            raise OutOfReach(f"{doubt}. Only floats can come from simulate, so leave out digits and exact")
-        laws = [entry.quantiles for entry in entries if isinstance(entry, Answer)]
+        for place in range(len(cases)):
+            if isinstance(entry := by_formula(model, weighting, dimension, parts, place), Doubt):
+                doubt = _explain(model, place, entry, dimension)
+                raise OutOfReach(
+                    f"{doubt}. Only floats can come from simulate, so leave out digits and exact"
+                )
+            laws[place] = entry.quantiles
     answers = []
     for place, (case, law) in enumerate(zip(cases, laws, strict=True)):
         arguments = case, signals[:place] + signals[place + 1 :], dimension, parts

@@ -56,7 +56,7 @@ def exactly(case: Case, others: Sequence[Any], dimension: Any, parts: int) -> li
             return _listed(figures, lambda element: field.algebraic(element).to_sympy(), _square_root)
 
     expansion, figures = _evaluate(case, others, dimension, parts, beta, to_sympy)
-    
+
     def tidy(formula: Any) -> Any:
         return sympy.signsimp(sympy.factor(formula)) if len(terms) == 1 else formula
 

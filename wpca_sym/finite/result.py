@@ -53,11 +53,9 @@ class FinitePrediction(Result):
     @classmethod
     def of(cls, answers: Sequence[Answer], shape: tuple[int, ...], dtype: type) -> Self:
         *numbers, overlaps, trials, quantiles = zip(*answers, strict=True)
-        result = cls(
-            *(np.array(column, dtype).reshape(shape) for column in numbers),  # type: ignore[call-arg]
-            overlaps=np.array(overlaps, dtype).reshape(*shape, -1),
-            trials=np.array(trials).reshape(shape),
-        )
+        arrays: list[Any] = [np.array(column, dtype).reshape(shape) for column in numbers]
+        arrays += [np.array(overlaps, dtype).reshape(*shape, -1), np.array(trials).reshape(shape)]
+        result = cls(*arrays)
         result.__dict__["_quantiles"] = quantiles
         return result
 

@@ -28,7 +28,7 @@ class Draws(NamedTuple):
     component_recovery: Floats
     eigenvalue: Floats
 
-    def __call__(self, shares: Floats, quantity: str) -> Floats:
+    def quantile(self, shares: Floats, quantity: str) -> Floats:
         return np.quantile(getattr(self, quantity), shares)
 
 
@@ -53,7 +53,7 @@ def answer_from(simulation: Simulation, component: int) -> Answer:
         eigenvalue_std=(eigenvalues / unit).std(ddof=1) * unit,
         overlaps=simulation.overlaps[:, component].mean(axis=0),
         trials=len(recoveries),
-        quantiles=Draws(recoveries, eigenvalues),
+        quantiles=Draws(recoveries, eigenvalues).quantile,
     )
 
 

@@ -3,9 +3,10 @@
 from wpca_sym.planning.budget import Purchase, allocate, cheapest
 from wpca_sym.planning.comparisons import ExtraData, WrongGuess, extra_data, wrong_guess
 from wpca_sym.planning.samples import SamplesNeeded, critical_samples, samples_needed
-from wpca_sym.planning.signals import detection
+from wpca_sym.planning.signals import Detection, detection
 
 __all__ = [
+    "Detection",
     "ExtraData",
     "Purchase",
     "SamplesNeeded",

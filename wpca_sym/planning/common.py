@@ -15,6 +15,9 @@ ROUNDING = 1e-14
 BELOW_ONE = 1 - 2**-53
 """The highest recovery for ranking sources: their values share the factor 1 − R, which must not be 0."""
 
+FALSE_ALARM = 0.01
+"""How often noise alone may pass for a component."""
+
 NO_SIGNAL = "Without a signal nothing can be recovered. Any positive signal variance would do."
 TOO_WEAK = "So weak a signal needs more samples than a float can count. Check the units of the variances."
 NEVER_PERFECT = (
@@ -31,6 +34,12 @@ def read_float(value: Any, name: str) -> float:
     if array.ndim:
         raise ValueError(f"{name} must be one number, not an array of shape {array.shape}")
     return float(array)
+
+
+def read_share(value: Any, name: str, least: float, most: float) -> float:
+    if not least <= (share := read_float(value, name)) <= most:
+        raise ValueError(f"{name}: {share:g} is not from {least:g} to {most:g}; it is a share, so 50% is 0.5")
+    return share
 
 
 def read_target(value: Any) -> Any:

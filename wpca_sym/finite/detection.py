@@ -1,0 +1,86 @@
+"""How often a lone component's eigenvalue stands above what noise alone gives."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wpca_sym import formulas
+from wpca_sym._algebra.secular_floats import largest_root
+from wpca_sym._support.arrays import Floats
+from wpca_sym.finite import edge_law, simulated
+from wpca_sym.finite.simulated import GAUSSIANS, OutOfReach
+from wpca_sym.model import Model
+from wpca_sym.weights import Given, Weighting
+
+MAX_WINDOW = 0.25
+"""The edge's law needs the range over which α scatters to be a small share of its distance from a pole."""
+
+# The law's first error is a lag in w, in proportion to that share. These factors are fitted to simulations.
+_LAG = {1: 0.5, 2: 0.35}
+_MAX_SIMULATED_ROWS = 20
+_LEAST_ALARMS = 10  # simulated ones, from which a cutoff can be read
+
+
+def detect(
+    model: Model, weighting: Weighting, dimension: int, false_alarm: float, distribution: str
+) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    """For each row of a batch: the cutoff, the chance to exceed it, and whether they were simulated."""
+    ratio, proportions, variances, signal = model.floats()
+    weights = weighting.in_floats(proportions, variances, signal)
+    samples, proportions, variances, weights, signals = np.broadcast_arrays(
+        ratio[..., None] * proportions, proportions, variances, weights, signal[..., None]
+    )
+    ratio, parts = np.broadcast_to(ratio, signals.shape[:-1]), GAUSSIANS[distribution]
+    weights = np.where(samples > 0, weights, 0)
+    heaviest = weights.max(axis=-1, keepdims=True)
+    noisiest = (weights / heaviest * variances).max(axis=-1, keepdims=True)
+    has_noise, has_signal = noisiest[..., 0] > 0, signals[..., 0] > 0
+
+    def eigenvalue(root: Floats, distances: Floats) -> Floats:
+        return formulas.eigenvalue(root, 1 + (samples * poles / distances).sum(axis=-1), ratio)
+
+    level = edge_law.tracy_widom_quantile(1 - false_alarm, parts)
+    with np.errstate(all="ignore"):
+        poles = weights / heaviest * variances / noisiest
+        alpha, from_alpha = largest_root(samples * poles**2, poles, 2)
+        beta, from_beta = largest_root(samples * weights / heaviest * (signals / noisiest), poles, 1)
+        sharpness = np.cbrt((1 + (samples * (poles / from_alpha) ** 3).sum(axis=-1)) * dimension)
+        edge, width = eigenvalue(alpha, from_alpha), alpha / ratio * sharpness / dimension
+        window = alpha / from_alpha.min(axis=-1) / sharpness
+        w = np.sign(alpha - beta) * np.sqrt(np.maximum(eigenvalue(beta, from_beta) - edge, 0) / width)
+        chance = edge_law.chance_above(level, np.where(has_signal, w + _LAG[parts] * window, np.inf), parts)
+        cutoff = np.where(has_noise, (edge + level * width) * (noisiest * heaviest)[..., 0], 0)
+    chance = np.where(has_noise, chance, has_signal)
+
+    doubted = np.asarray(has_noise & ~(window <= MAX_WINDOW))
+    if doubted.sum() > _MAX_SIMULATED_ROWS:
+        raise OutOfReach(
+            f"at dimension {dimension:,}, {doubted.sum():,} rows are too small for the formulas, "
+            f"and at most {_MAX_SIMULATED_ROWS} are simulated at once; give fewer, or run simulate"
+        )
+    for row in map(tuple, np.argwhere(doubted)):
+        alone = Model(
+            samples_per_dimension=ratio[row],
+            proportions=proportions[row],
+            noise_variances=variances[row],
+            signal_variance=signals[row][0],
+        )
+        cutoff[row], chance[row] = _simulate(alone, Given(weights[row]), dimension, false_alarm, distribution)
+    return cutoff, chance, doubted
+
+
+def _simulate(
+    model: Model, weighting: Weighting, dimension: int, false_alarm: float, distribution: str
+) -> tuple[float, float]:
+    doubt = (
+        f"at dimension {dimension:,}, too few samples or dimensions shape the noise's edge for its formulas"
+    )
+    noise = simulated.run(model.replace(signal_variance=0), weighting, dimension, distribution, doubt)
+    if (trials := len(noise.eigenvalue)) * false_alarm < _LEAST_ALARMS:
+        raise OutOfReach(
+            f"{doubt}, and {trials:,} trials are too few for a false_alarm under {_LEAST_ALARMS / trials:g}; "
+            "raise it, or run simulate with more trials"
+        )
+    cutoff = np.quantile(noise.eigenvalue, 1 - false_alarm)
+    return cutoff, np.mean(
+        simulated.run(model, weighting, dimension, distribution, doubt).eigenvalue > cutoff
+    )

@@ -1,0 +1,95 @@
+"""The number of samples with which a stated share of data sets reaches a target."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from wpca_sym.finite import simulated
+from wpca_sym.finite.detection import detect
+from wpca_sym.finite.floats import Doubt, by_formula
+from wpca_sym.finite.prediction import from_simulator
+from wpca_sym.model import Model
+from wpca_sym.planning.common import FALSE_ALARM
+from wpca_sym.weights import Weighting
+
+Surplus = Callable[[int], float]
+"""By how much a number of samples passes the goal, or NaN if that is not known."""
+
+_FIRST_STEP = 1.2
+_MOST_SAMPLES = 1e300
+_STRAIGHT = 0.05  # over this share of the samples, a straight line is as good as more simulations
+_ROUNDING = 1e-14  # a simulated recovery without noise is 1 only within this
+
+
+def samples_for_confidence(
+    model: Model,
+    weighting: Weighting,
+    *,
+    component: int,
+    target: float,
+    confidence: float,
+    dimension: int,
+    distribution: str,
+    in_the_limit: float,
+) -> tuple[float, bool]:
+    """The samples, and whether the simulator decided them. The search starts from those of the limit."""
+    _, proportions, variances, signals = model.floats()
+    signal, parts = signals.flat[component], simulated.GAUSSIANS[distribution]
+    if in_the_limit > _MOST_SAMPLES or (target == 1 and signals.size > 1):  # a leak is never 0
+        return math.inf, False
+    weighted = proportions[weighting.in_floats(proportions, variances, signal) > 0].sum()
+    # With fewer, the simulator would find a group empty or the rank too low.
+    fewest = math.ceil(max(0.5 / proportions[proportions > 0].min(), signals.size / weighted))
+    start = max(1, math.ceil(in_the_limit))
+
+    def with_samples(samples: int) -> Model:
+        return model.replace(samples_per_dimension=samples / dimension)
+
+    @cache
+    def found(samples: int) -> tuple[float, bool]:
+        alone = with_samples(samples).replace(signal_variance=signal)
+        _, chance, is_simulated = detect(alone, weighting, dimension, FALSE_ALARM, distribution)
+        return float(chance) - confidence, bool(is_simulated)
+
+    @cache
+    def surplus(samples: int, may_simulate: bool) -> float:
+        sized = with_samples(samples)
+        entry = by_formula(sized, weighting, dimension, parts, component)
+        if isinstance(entry, Doubt):
+            if not may_simulate:
+                return math.nan
+            [entry] = from_simulator(sized, weighting, dimension, distribution, {component: entry})
+        assert entry.quantiles
+        return float(entry.quantiles(np.array(1 - confidence), "component_recovery")) - target + _ROUNDING
+
+    if target == 0:
+        samples = _least(lambda n: found(n)[0], max(start, fewest), fewest, lambda n: found(n)[1])
+        return samples, samples < math.inf and found(int(samples))[1]
+    samples = _least(lambda n: surplus(n, False), start, 1, lambda _: False)
+    if samples == 1 or (samples < math.inf and surplus(int(samples) - 1, False) < 0):
+        return samples, False
+    # The search was stopped by the end of the formulas' reach, so the answer lies beyond it.
+    start = max(fewest, int(min(samples, _FIRST_STEP * start)))
+    return _least(lambda n: surplus(n, True), start, fewest, lambda _: True), True
+
+
+def _least(surplus: Surplus, start: int, fewest: int, is_simulated: Callable[[int], bool]) -> float:
+    """Bracket the crossing in growing steps, then close in on it. An unknown surplus counts as too little."""
+    low = high = start
+    step = _FIRST_STEP
+    while not surplus(high) >= 0:
+        if high > _MOST_SAMPLES / step:
+            return math.inf
+        low, high, step = high, math.ceil(high * step), min(step**1.5, 1e9)
+    while surplus(low) >= 0:
+        if low == fewest:
+            return low
+        low, high, step = max(fewest, math.floor(low / step)), low, min(step**1.5, 1e9)
+    while high - low > max(1, _STRAIGHT * high * is_simulated(high)):
+        middle = max(math.isqrt(low * high), low + 1)
+        low, high = (low, middle) if surplus(middle) >= 0 else (middle, high)
+    if high == low + 1:
+        return high
+    return low + math.ceil((high - low) * surplus(low) / (surplus(low) - surplus(high)))
