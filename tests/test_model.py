@@ -8,6 +8,7 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
+import scipy.stats
 import sympy
 
 from tests import reference
@@ -181,6 +182,60 @@ def test_counts_give_exact_ratios():
     assert model.proportions.tolist() == [Fraction(1, 7), 0, Fraction(6, 7)]
     with pytest.raises(ValueError, match="dimension: 0 is not positive"):
         Model.from_counts(dimension=0, counts=[1], noise_variances=[1], signal_variance=1)
+
+
+@pytest.mark.parametrize("counts", [[[1, 2], [0, 7], [2**52, 1]], [0.1, 0.2], ["1/3", 2], [1e300, 1e-300]])
+def test_a_model_from_counts_is_the_model_of_its_ratios(counts):
+    rest = {"noise_variances": [1, 4], "signal_variance": 16}
+    exactly = np.vectorize(lambda x: Fraction(str(x)), otypes=[object])(np.array(counts, dtype=object))
+    total = exactly.sum(axis=-1, keepdims=True)
+    expected = Model(samples_per_dimension=total[..., 0] / 3, proportions=exactly / total, **rest)
+
+    def built():
+        return Model.from_counts(dimension=3, counts=counts, **rest)
+
+    assert built() == expected and hash(built()) == hash(expected) and repr(built()) == repr(expected)
+    assert pickle.loads(pickle.dumps(built())) == expected
+    for change in ({"signal_variance": 2}, {"samples_per_dimension": 5}):
+        assert built().replace(**change) == expected.replace(**change)
+    assert precise.predict(built(), "optimal") == precise.predict(expected, "optimal")
+    assert not built().proportions.flags.writeable
+    if np.ndim(counts) == 2:
+        assert all(map(np.array_equal, built().floats(), expected.floats()))
+
+
+def test_floats_from_counts_build_no_fractions(monkeypatch):
+    monkeypatch.setattr("wpca_sym.model.as_exact", None)
+    counts = np.arange(1, 201).reshape(-1, 2)
+    model = Model.from_counts(dimension=50, counts=counts, noise_variances=[1, 4], signal_variance=1)
+    assert fast.predict(model.replace(signal_variance=9), "optimal").component_recovery.shape == (100,)
+
+
+def test_a_distribution_gives_each_sample_its_quantile():
+    sizes = {"dimension": 10, "samples": 4, "signal_variance": 9}
+    model = Model.from_distribution(noise_variance=scipy.stats.expon(scale=2), **sizes)
+    assert model.noise_variances == pytest.approx(-2 * np.log(np.array([7, 5, 3, 1]) / 8))
+    assert (model.samples_per_dimension, *model.proportions) == (Fraction(2, 5), *[Fraction(1, 4)] * 4)
+    newer = Model.from_distribution(noise_variance=scipy.stats.Uniform(a=0, b=8), **sizes)
+    assert newer.noise_variances.tolist() == [1, 3, 5, 7]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"noise_variance": 4}, "noise_variance: 4 is not one SciPy distribution"),
+        ({"noise_variance": scipy.stats.lognorm}, "with its parameters set"),
+        ({"noise_variance": scipy.stats.lognorm([1, 2, 3, 4])}, "not one SciPy distribution"),
+        ({"noise_variance": scipy.stats.lognorm(-1)}, "0.125 quantile is nan"),
+        ({"noise_variance": scipy.stats.norm()}, "0.125 quantile is -1.15"),
+        ({"samples": 10**8}, "samples: 100000000 is not a whole number from 1 to the limit"),
+        ({"dimension": 0}, "dimension: 0 is not positive"),
+    ],
+)
+def test_a_bad_distribution_is_named(change, message):
+    given = {"dimension": 10, "samples": 4, "noise_variance": scipy.stats.expon(), "signal_variance": 9}
+    with pytest.raises((TypeError, ValueError), match=message):
+        Model.from_distribution(**given | change)
 
 
 def test_the_repr_builds_the_same_model():

@@ -1,18 +1,44 @@
 """The description of a data set that every engine takes."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
-from typing import Any, Self
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym._support.arrays import Numbers, as_floats, first_index, locate, read_array, read_numbers
-from wpca_sym._support.scalars import as_exact, describe, is_symbolic
+from wpca_sym._support.arrays import (
+    Floats,
+    Numbers,
+    as_floats,
+    as_printed,
+    first_index,
+    locate,
+    read_array,
+    read_numbers,
+)
+from wpca_sym._support.scalars import as_exact, describe, is_symbolic, read_whole
 
 PROPORTION_TOLERANCE = 1e-6
 PARAMETERS = ("samples_per_dimension", "proportions", "noise_variances", "signal_variance")
+MAX_SAMPLES = 10**7
+"""In a model that has a group for each sample."""
+
+_RATIOS = PARAMETERS[:2]
+
+
+class _Frozen(Protocol):
+    def ppf(self, shares: Any, /) -> Any: ...
+
+
+class _RandomVariable(Protocol):
+    def icdf(self, shares: Any, /) -> Any: ...
+
+
+Distribution: TypeAlias = _Frozen | _RandomVariable
+"""A distribution of either of SciPy's kinds."""
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -63,19 +89,54 @@ class Model:
         )
 
     @classmethod
-    def from_counts(cls, *, dimension: Any, counts: Any, noise_variances: Any, signal_variance: Any) -> Self:
-        """The model of `counts[l]` samples in group l, each of length `dimension`. The ratios are exact."""
-        exactly = np.frompyfunc(as_exact, 1, 1)
-        dimension = exactly(read_numbers(dimension, "dimension"))
-        counts = exactly(read_array(counts, "counts", grouped=True))
-        total = counts.sum(axis=-1, initial=Fraction(0))
+    def from_counts(
+        cls, *, dimension: Numbers, counts: Numbers, noise_variances: Numbers, signal_variance: Numbers
+    ) -> Self:
+        """The model of `counts[l]` samples in group l, each of length `dimension`. The ratios are exact.
+
+        >>> groups = {"counts": [20, 80], "noise_variances": [1, 4]}
+        >>> Model.from_counts(dimension=30, **groups, signal_variance=16).samples_per_dimension
+        Fraction(10, 3)
+        """
+        dimension, counts = read_numbers(dimension, "dimension"), read_array(counts, "counts", grouped=True)
         _check_positive(dimension, "dimension")
-        _check_positive(total, "the sum of counts")
         broadcast_rows(dimension=np.shape(dimension), counts=counts.shape[:-1])
-        return cls(
-            samples_per_dimension=total / dimension,
-            proportions=counts / np.expand_dims(total, -1),
-            noise_variances=noise_variances,
+        others = {"noise_variances": noise_variances, "signal_variance": signal_variance}
+        if (ratios := _float_ratios(dimension, counts)) is None:
+            return cls(**_exact_ratios(dimension, counts), **others)
+        # Fractions take hundreds of times longer than a float prediction, so they wait until they are read.
+        model = cls(**ratios, **others)
+        state = model.__dict__
+        state["_rounded"] = {name: state.pop(name) for name in ratios}
+        state["_counts"] = {"dimension": dimension, "counts": counts}
+        return model
+
+    @classmethod
+    def from_distribution(
+        cls, *, dimension: Numbers, samples: int, noise_variance: Distribution, signal_variance: Numbers
+    ) -> Self:
+        """The model in which each sample is a group, with the noise variance at its own quantile.
+
+        Sample j of n, counted from 0, has the quantile (j + ½)/n. The largest variance then grows with n as
+        it does in data, which matters because plain PCA's recovery can depend on it alone.
+
+        Args:
+            dimension: the length of a sample.
+            samples: their number, up to ten million.
+            noise_variance: a SciPy distribution of the variances, with its parameters set.
+            signal_variance: the component's variance.
+
+        >>> from scipy.stats import uniform
+        >>> noise = uniform(0, 8)
+        >>> model = Model.from_distribution(dimension=2, samples=4, noise_variance=noise, signal_variance=9)
+        >>> model.noise_variances
+        array([1., 3., 5., 7.])
+        """
+        samples = read_whole(samples, "samples", 1, MAX_SAMPLES)
+        return cls.from_counts(
+            dimension=dimension,
+            counts=np.ones(samples),
+            noise_variances=_quantiles(noise_variance, (np.arange(samples) + 0.5) / samples),
             signal_variance=signal_variance,
         )
 
@@ -87,30 +148,64 @@ class Model:
     @property
     def groups(self) -> int:
         """The number of groups."""
-        return self.proportions.shape[-1]
+        return self._stored("proportions").shape[-1]
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, **changes: Numbers) -> Self:
         """A model with some parameters changed."""
-        return replace(self, **changes)
+        return self._constructor(changes)(**changes)
 
-    def floats(self) -> tuple[NDArray[np.float64], ...]:
+    def floats(self) -> tuple[Floats, ...]:
         """The four parameters in order, each rounded to a read-only float64 array of its own shape."""
         if "_floats" not in self.__dict__:
             self.__dict__["_floats"] = (
-                as_floats(self.samples_per_dimension, "samples_per_dimension"),
-                as_floats(self.proportions, "proportions", grouped=True),
+                as_floats(self._stored("samples_per_dimension"), "samples_per_dimension"),
+                as_floats(self._stored("proportions"), "proportions", grouped=True),
                 as_floats(self.noise_variances, "noise_variances", grouped=True),
                 as_floats(self.signal_variance, "signal_variance"),
             )
         return self.__dict__["_floats"]
 
+    def as_printed(self) -> Self:
+        """The model with narrow floats widened as they print, so that float32's 0.1 stays 0.1."""
+        given = {name: self._stored(name) for name in PARAMETERS}
+        changes = {
+            name: wide for name, numbers in given.items() if (wide := as_printed(numbers)) is not numbers
+        }
+        return self.replace(**changes) if changes else self
+
+    def has_samples(self) -> NDArray[np.bool_]:
+        """Which groups are not empty."""
+        return self._stored("proportions") != 0
+
     def check_groups(self, array: NDArray[Any], name: str) -> None:
         """Raise unless the last axis of `array` has one entry for each group."""
-        if array.shape[-1] != self.proportions.shape[-1]:
+        if array.shape[-1] != self.groups:
             raise ValueError(
                 f"{name} has length {array.shape[-1]} but proportions has length {self.groups}: "
                 "both need one entry for each group, along the last axis"
             )
+
+    def _stored(self, name: str) -> Any:
+        """A parameter, in floats if it is a ratio of counts."""
+        state = self.__dict__
+        return state["_rounded"][name] if name in _RATIOS and "_rounded" in state else state[name]
+
+    def _constructor(self, changed: Collection[str] = ()) -> Callable[..., Self]:
+        """What builds this model again, given new values for some parameters."""
+        if "_counts" in self.__dict__ and not any(name in changed for name in _RATIOS):
+            others = {"noise_variances": self.noise_variances, "signal_variance": self.signal_variance}
+            return partial(self.from_counts, **self.__dict__["_counts"], **others)
+        return partial(
+            type(self), **{name: getattr(self, name) for name in PARAMETERS if name not in changed}
+        )
+
+    if not TYPE_CHECKING:  # a type checker would accept any attribute
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in _RATIOS or "_counts" not in self.__dict__:
+                raise AttributeError(f"'Model' object has no attribute {name!r}")
+            self.__dict__.update(_exact_ratios(**self.__dict__["_counts"]))
+            return self.__dict__[name]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and all(
@@ -122,7 +217,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Unpickled arrays are writable, so go through the constructor.
-        return partial(type(self), **{name: getattr(self, name) for name in PARAMETERS}), ()
+        return self._constructor(), ()
 
     def __repr__(self) -> str:
         listed = (f"{name}={_show(getattr(self, name))}" for name in PARAMETERS)
@@ -143,6 +238,53 @@ def broadcast_rows(**shapes: tuple[int, ...]) -> tuple[int, ...]:
     except ValueError:
         listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items() if shape)
         raise ValueError(f"these batch shapes do not broadcast: {listed}") from None
+
+
+def _float_ratios(dimension: Any, counts: NDArray[Any]) -> dict[str, Any] | None:
+    """They are correctly rounded for whole numbers. Anything but float64s of moderate size gives None."""
+    if not np.asarray(dimension).dtype == counts.dtype == np.float64:
+        return None
+    try:
+        with np.errstate(all="raise"):
+            # `sum` is slow along a short axis, and only `sum` is accurate along a long one.
+            total = np.einsum("...g->...", counts) if counts.shape[-1] < 16 else counts.sum(axis=-1)
+            if not 0 < total.min(initial=1) <= total.max(initial=1) < 2**53:
+                return None
+            return dict(zip(_RATIOS, (total / dimension, counts / total[..., None]), strict=True))
+    except FloatingPointError:
+        return None
+
+
+def _exact_ratios(dimension: Any, counts: NDArray[Any]) -> dict[str, Any]:
+    divide = np.frompyfunc(cache(lambda top, bottom: as_exact(top) / as_exact(bottom)), 2, 1)
+    total = np.frompyfunc(cache(as_exact), 1, 1)(counts).sum(axis=-1, initial=Fraction(0))
+    _check_positive(total, "the sum of counts")
+    ratios = divide(total, dimension), divide(counts, np.expand_dims(total, -1))
+    for ratio in ratios:
+        if isinstance(ratio, np.ndarray):
+            ratio.setflags(write=False)
+    return dict(zip(_RATIOS, ratios, strict=True))
+
+
+def _quantiles(distribution: Distribution, shares: Floats) -> Floats:
+    quantile: Any = getattr(distribution, "ppf", None) or getattr(distribution, "icdf", None)
+    try:
+        is_single = np.ndim(quantile(0.5)) == 0
+    except TypeError:
+        is_single = False
+    if not is_single:
+        raise TypeError(
+            f"noise_variance: {describe(distribution)} is not one SciPy distribution with its parameters "
+            "set, such as scipy.stats.lognorm(1)"
+        )
+    variances = np.asarray(quantile(shares), dtype=float)
+    if not (is_valid := (variances >= 0) & (variances < np.inf)).all():
+        (sample,) = first_index(~is_valid)
+        raise ValueError(
+            f"noise_variance: the distribution's {shares[sample]:g} quantile is {variances[sample]:g}, "
+            "which is no variance; check its parameters"
+        )
+    return variances
 
 
 def _show(number: Any) -> str:

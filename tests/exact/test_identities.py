@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 from fractions import Fraction
 
 import pytest
@@ -172,8 +175,33 @@ def test_substitution_reaches_into_sums_but_captures_nothing():
     assert S(p * x).subs(x, S(v)) == S(p * S(v))
     with pytest.raises(ValueError, match="cannot replace"):
         S(p * x).subs(x, v)
-    with pytest.raises(ValueError, match="differentiate the summand"):
-        S(p * v).diff(v)
+    assert S(p * v).diff(v) == sympy.Derivative(S(p * v), v)
+
+
+def test_solve_reaches_into_sums_or_says_that_it_cannot():
+    assert sympy.solve(S(p * x / v) - 1, x) == [1 / S(p / v)]
+    assert sympy.solve(S(p * (x - v)), x) == [S(p * v) / S(p)]
+    assert sympy.solve(S(p / (x * v + x)) - 1, x) == [S(p / (v + 1))]
+    roots = sympy.solve(S(p * (x - v) ** 2) - 10, x)
+    assert {write_out_sums(root, {p: [1, 1], v: [1, 5]}) for root in roots} == {2, 4}
+    for equation, unknown in [(S(p / (x - v)) - 1, x), (S(p * x / v) - 1, p)]:
+        with pytest.raises(NotImplementedError):
+            sympy.solve(equation, unknown)
+    assert sympy.latex(S(p) ** 2) == r"\left[\sum p\right]^{2}"
+
+
+def test_solving_a_series_does_not_depend_on_the_hash_seed():
+    script = """
+import sympy
+from wpca_sym.exact import recovery_series, write_out_sums
+series = recovery_series("many_samples", order=1)
+c, p, v, w, signal = (series.symbols[name] for name in ("c", "p", "v", "w", "lambda"))
+(needed,) = sympy.solve(series.polynomial(1 / c) - sympy.Rational(9, 10), c)
+print(write_out_sums(needed, {p: [1], v: [1], w: [1]}).subs(signal, 2))
+"""
+    for seed in "134":
+        environment = {**os.environ, "PYTHONHASHSEED": seed}
+        assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "15/2\n"
 
 
 def test_sums_keep_their_brackets_in_latex():

@@ -11,7 +11,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from wpca_sym.cli import check, figures, fit, formula, plan, predict, simulate, vectors
+from wpca_sym.cli import check, figures, fit, formula, plan, predict, simulate, spectrum, vectors
 from wpca_sym.cli.output import printable
 
 
@@ -37,6 +37,7 @@ app = typer.Typer(
 )
 app.command()(predict.predict)
 app.command()(formula.formula)
+app.command()(spectrum.spectrum)
 app.command()(simulate.simulate)
 app.command()(figures.figures)
 app.command()(vectors.vectors)

@@ -18,6 +18,9 @@ from wpca_sym.weights import Given, read_weights
 MAX_SIZE = 10**18
 """The largest dimension and number of samples. Beyond it, sampling noise sinks towards rounding error."""
 
+# Rounding many small groups the same way would simulate another model. It may be off by this much.
+_MISCOUNTED_SAMPLES, _MISCOUNTED_SHARE = 10, 0.02
+
 
 @dataclass(frozen=True)
 class Design:
@@ -109,18 +112,27 @@ def check_rank(design: Design, weights: Array) -> None:
 
 
 def _counts(model: Model, dimension: int) -> Array:
-    ratio = _rational(model.samples_per_dimension)
-    shares = [ratio * _rational(proportion) for proportion in model.proportions]
-    counts = [math.floor(share * dimension + Fraction(1, 2)) for share in shares]
+    ratio, proportions = _rational(model.samples_per_dimension), model.proportions.tolist()
+    # Many groups seldom have many sizes, and their floats tell them apart far sooner than fractions do.
+    _, firsts, kinds = np.unique(model.floats()[1], return_index=True, return_inverse=True)
+    shares = [ratio * _rational(proportions[first]) for first in firsts]
     least = min(share for share in shares if share)
     if least * dimension < Fraction(1, 2):
         raise ValueError(
-            f"group {shares.index(least)} would be empty at dimension {dimension:,}; "
+            f"group {firsts[shares.index(least)]} would be empty at dimension {dimension:,}; "
             f"the least dimension that gives it a sample is {describe(math.ceil(1 / (2 * least)))}"
         )
-    if sum(counts) > MAX_SIZE:
-        raise ValueError(f"{describe(sum(counts))} samples are more than the limit of {MAX_SIZE:.0e}")
-    return np.array(counts, dtype=np.int64)
+    counts = np.array([math.floor(share * dimension + Fraction(1, 2)) for share in shares], dtype=object)[
+        kinds
+    ]
+    if (total := counts.sum()) > MAX_SIZE:
+        raise ValueError(f"{describe(total)} samples are more than the limit of {MAX_SIZE:.0e}")
+    if abs(total - ratio * dimension) > max(_MISCOUNTED_SAMPLES, _MISCOUNTED_SHARE * total):
+        raise ValueError(
+            f"at dimension {dimension:,} the groups round to {total:,} samples, but the model has "
+            f"{round(ratio * dimension):,}: use a dimension that gives them whole sizes"
+        )
+    return counts.astype(np.int64)
 
 
 def _rational(number: Any) -> Fraction:

@@ -72,6 +72,11 @@ def check_identity(left: Any, right: Any = 0, *, given: Any = ()) -> bool:
     Raises:
         IdentityError: if the identity does not follow. It holds the residual.
         ValueError: if the relations contradict each other, or the problem passes a size limit.
+
+    >>> from wpca_sym.exact import per_group
+    >>> p, v = per_group("p v")
+    >>> check_identity(GroupSum(p * (v + 1)), GroupSum(p * v) + 1, given={GroupSum(p): 1})
+    True
     """
     # The sides stay apart, because SymPy would cancel what they share before it has been looked at.
     stated = [

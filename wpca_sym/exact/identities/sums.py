@@ -21,7 +21,12 @@ class GroupSymbol(sympy.Symbol):
 
 
 def per_group(names: str, **assumptions: bool) -> Any:
-    """Symbols that have their own value in each group. The arguments are those of `sympy.symbols`."""
+    """Symbols that have their own value in each group. The arguments are those of `sympy.symbols`.
+
+    >>> p, v = per_group("p v", positive=True)
+    >>> GroupSum(p / v).is_positive
+    True
+    """
     return sympy.symbols(names, cls=GroupSymbol, **assumptions)
 
 
@@ -29,11 +34,18 @@ class GroupSum(sympy.Expr):
     """The sum of an expression over one or more groups, whose number is left open.
 
     Symbols from `per_group` vary along the sum and all others are constant, so `GroupSum(1)` is the number
-    of groups. A sum inside another is complete in itself. `subs` and `diff` reach into the summand.
+    of groups. A sum inside another is complete in itself. `subs`, `diff`, `expand` and `solve` reach into the
+    summand. A derivative by a group symbol stays unevaluated.
+
+    >>> p, v = per_group("p v", positive=True)
+    >>> x = sympy.Symbol("x")
+    >>> sympy.solve(GroupSum(p * x / v) - 1, x)
+    [1/GroupSum(p/v)]
     """
 
     is_commutative = True
     is_number = False
+    is_Function = True  # `solve` takes any other object for a constant, and would find no solutions
 
     def __new__(cls, summand: Any) -> Any:
         summand = read_expression(summand, "the summand")
@@ -43,10 +55,14 @@ class GroupSum(sympy.Expr):
     def summand(self) -> sympy.Expr:
         return self.args[0]
 
-    def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr:
-        if varies(symbol):
-            raise ValueError(f"{symbol} has a value in each group, so differentiate the summand instead")
-        return GroupSum(self.summand.diff(symbol))
+    def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr | None:
+        # A group symbol has no one value to vary. An error here would break `solve`, which tries each symbol.
+        return None if varies(symbol) else GroupSum(self.summand.diff(symbol))
+
+    def _eval_expand_mul(self, **hints: Any) -> sympy.Expr:
+        parts = (sympy.factor_terms(term) for term in sympy.Add.make_args(sympy.expand_mul(self.summand)))
+        factors = (sympy.sift(sympy.Mul.make_args(part), varies, binary=True) for part in parts)
+        return sympy.Add(*(sympy.Mul(*outside) * GroupSum(sympy.Mul(*inside)) for inside, outside in factors))
 
     def _eval_subs(self, old: sympy.Basic, new: sympy.Basic) -> sympy.Expr | None:
         if varies(new) and not varies(old) and self.summand.has(old):
@@ -68,8 +84,9 @@ class GroupSum(sympy.Expr):
     def _sympystr(self, printer: Any) -> str:
         return f"GroupSum({printer.doprint(self.summand)})"
 
-    def _latex(self, printer: Any) -> str:
-        return rf"\left[\sum {printer.parenthesize(self.summand, PRECEDENCE['Add'])}\right]"
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        text = rf"\left[\sum {printer.parenthesize(self.summand, PRECEDENCE['Add'])}\right]"
+        return f"{text}^{{{exp}}}" if exp else text
 
 
 def varies(expression: sympy.Basic) -> bool:
@@ -95,12 +112,22 @@ def read_expression(value: Any, name: str) -> sympy.Expr:
 
 
 def expand_sums(expression: Any) -> sympy.Expr:
-    """Split each `GroupSum` into sums of single terms, and take the constant factors out of them."""
+    """Split each `GroupSum` into sums of single terms, and take the constant factors out of them.
+
+    >>> p, v = per_group("p v")
+    >>> expand_sums(GroupSum(p * (v + 2)))
+    2*GroupSum(p) + GroupSum(p*v)
+    """
     return read_expression(expression, "expression").replace(GroupSum, _expand_sum)
 
 
 def write_out_sums(expression: Any, groups: Mapping[sympy.Symbol, Sequence[Any]]) -> sympy.Expr:
-    """The expression for particular groups, given as one list of values for each group symbol."""
+    """The expression for particular groups, given as one list of values for each group symbol.
+
+    >>> p, v = per_group("p v")
+    >>> write_out_sums(GroupSum(p / v), {p: [sympy.S.Half, sympy.S.Half], v: [1, 4]})
+    5/8
+    """
     expression = read_expression(expression, "expression")
     if varies(expression):
         raise ValueError(f"{describe(expression)} differs between groups, so it has no single value")

@@ -15,6 +15,7 @@ from wpca_sym.cases import Case, single_case
 from wpca_sym.exact.functions import merged_terms
 from wpca_sym.exact.identities.sums import GroupSum, read_expression, varies, write_out_sums
 from wpca_sym.exact.series import regimes
+from wpca_sym.exact.series.distributions import under_distribution
 from wpca_sym.exact.series.regimes import Expansion, alpha, c, k, p, signal, v, w
 from wpca_sym.exact.series.result import RecoverySeries
 from wpca_sym.exact.symbolic.definitions import needed_by, write_out_names
@@ -35,7 +36,8 @@ def recovery_series(
     weights: Weights | None = None,
     *,
     order: int = 2,
-    weight_exponent: Any = None,
+    weight_exponent: sympy.Expr | float | None = None,
+    noise_variance: sympy.Expr | None = None,
 ) -> RecoverySeries:
     """The component recovery in powers of a small number ε, up to and including ε**order.
 
@@ -47,6 +49,12 @@ def recovery_series(
             fixed. Without a model, the default is any weights w, or v**-k for "similar_noise".
         order: from 0 to 12.
         weight_exponent: a number or symbol k, to use the weights v**-k in place of `weights`.
+        noise_variance: in place of a model, a `sympy.stats` variable that the noise variances follow.
+
+    >>> from sympy.stats import Uniform
+    >>> series = recovery_series("low_noise", weights="optimal", order=1, noise_variance=Uniform("V", 1, 4))
+    >>> series.polynomial(sympy.Symbol("e"))
+    1 - 3*e/(c*lambda*log(4))
     """
     read_choice(regime, "regime", REGIMES)
     order = read_whole(order, "order", 0, MAX_ORDER)
@@ -65,7 +73,10 @@ def recovery_series(
             raise ValueError(
                 "weights: without a model, use 'uniform', 'inverse_variance', 'optimal', a function or None"
             )
-        return _general(regime, _expansion(regime, order, weighting == OPTIMAL), weighting, exponent)
+        expansion = _expansion(regime, order, weighting == OPTIMAL)
+        return _general(regime, expansion, weighting, exponent, noise_variance)
+    if noise_variance is not None:
+        raise TypeError("give either a model or noise_variance, not both")
     if not isinstance(model, Model):
         raise TypeError(f"model: {describe(model)} is not a Model")
     if weighting is None and exponent is None:
@@ -111,15 +122,21 @@ def _expansion(regime: str, order: int, optimal: bool) -> Expansion:
     return regimes.similar_noise(order, optimal)
 
 
-def _general(regime: str, expansion: Expansion, weighting: Weighting | None, exponent: Any) -> RecoverySeries:
+def _general(
+    regime: str, expansion: Expansion, weighting: Weighting | None, exponent: Any, noise_variance: Any
+) -> RecoverySeries:
     values = {} if exponent is None else {k: exponent, w: v**-exponent}
     if weighting is not None and exponent is None:
         values[w] = weighting.weight(v, signal)
     if regime == "similar_noise" or (regime, weighting) == ("low_noise", OPTIMAL):
         expansion = expansion._replace(conditions=(*expansion.conditions, sympy.Eq(GroupSum(p), 1)))
-    return _result(
-        regime, expansion, values, {n: x.xreplace(values) for n, x in expansion.definitions.items()}
-    )
+    definitions = {name: value.xreplace(values) for name, value in expansion.definitions.items()}
+    series = _result(regime, expansion, values, definitions)
+    if noise_variance is None:
+        return series
+    if w not in values and regime != "similar_noise":
+        raise TypeError("noise_variance needs weights or weight_exponent")
+    return under_distribution(series, values.get(w, v**-k), noise_variance)
 
 
 def _for_model(
