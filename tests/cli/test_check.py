@@ -9,10 +9,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests import reference
-from tests.testing.limits.implementations import by_distance
+from tests.testing.limits.implementations import by_distance, in_own_type
 from wpca_sym import testing
 from wpca_sym._support.tables import table
 from wpca_sym.results import OUTPUTS
@@ -312,3 +313,97 @@ def test_no_number_in_a_list_is_taken_for_its_end(cli, tmp_path, weights):
     status, _, err = cli("check", tmp_path / "cases.csv")
     assert status == 2
     assert "line 3: weights" in err
+
+
+def solved(cli, *options, dtype=float, change=lambda name, value: value):
+    """The records of a JSON Lines file, with every empty result filled in."""
+    printed = cli("vectors", "--format", "jsonl", "--cases-per-region", 12, *options).out
+    records = list(map(json.loads, printed.splitlines()))
+    for record in records:
+        inputs = {
+            name: x if isinstance(x := record[name], str) else np.array(x, dtype)[()] for name in INPUTS
+        }
+        results = in_own_type(**inputs)
+        record |= {name: change(name, float(results[name])) for name in record if record[name] is None}
+    return records
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def spaced(records):
+    return [
+        {name: " ".join(map(str, x)) if isinstance(x, list) else x for name, x in record.items()}
+        for record in records
+    ]
+
+
+SOME = ["--outputs", "beta,component_recovery,critical_signal_variance,bulk_edge"]
+
+
+@pytest.mark.parametrize("form", [json_lines, spaced])
+def test_weightings_and_thresholds_go_through_files(cli, check, form):
+    optimal, given = solved(cli, *SOME, "--weights", "Optimal"), solved(cli, *SOME)
+    for record in optimal:
+        true = reference.predict(*(record[name] for name in INPUTS), digits=20)["component_recovery"]
+        assert record["expected_component_recovery"] == pytest.approx(float(true), rel=3e-16, abs=0)
+        assert record["expected_bulk_edge"] == pytest.approx(record["bulk_edge"], rel=1e-12)
+    mixed = [{**row, "total_cases": 1} for pair in zip(optimal, given, strict=False) for row in pair]
+    assert check(form(mixed)).out.endswith("All 288 cases pass.\n")
+    done = check(form([record | {"weights": "Inverse variance"} for record in optimal]))
+    assert done.status == 1
+    assert "weights = inverse_variance" in done.out
+    assert "Likely cause: the weights are optimal, not inverse_variance." in done.out
+
+
+def test_a_file_says_that_it_is_for_single_precision(cli, check):
+    records = solved(cli, *SOME, "--dtype", "float32", dtype=np.float32)
+    assert all(np.array_equal(np.float32(row[name]), row[name]) for row in records for name in INPUTS)
+    report = check(spaced(records))
+    nine_digits = re.sub(r"\d+\.\d+(e[+-]\d+)?", lambda x: f"{float(x[0]):.9g}", as_csv(spaced(records)))
+    assert report.status == check(nine_digits).status == 0
+    unmarked = spaced([{name: x for name, x in row.items() if name != "dtype"} for row in records])
+    assert "check with the dtype float32" in check(unmarked).out
+    assert check(unmarked, "--dtype", "float32") == report
+    records[0]["beta"] *= 1.001
+    assert json.loads(check(json_lines(records), "--json").out)["failures"] == 1
+
+
+def as_octave_saves(records):
+    """What jsonencode in Octave 10.3 does to numbers."""
+
+    def spoilt(number):
+        value = float(number[0])
+        return "0" if value < 2.0**-52 else "-9223372036854775808" if value >= 2.0**63 else number[0]
+
+    return re.sub(r"[\d.]+e[+-]\d+", spoilt, json_lines(records))
+
+
+@pytest.mark.parametrize("regions", [",".join(testing.REGIONS), "vanishing_group", "extreme_units"])
+def test_octave_is_named(cli, check, regions):
+    records = solved(
+        cli, "--outputs", "alpha,component_recovery", "--regions", regions, "--cases-per-region", 40
+    )
+    done = check(as_octave_saves(records))
+    assert done.status
+    assert "Likely cause: numbers were spoilt in saving, as by Octave's jsonencode" in done.out + done.err
+
+
+@pytest.mark.parametrize("places", [10, 15])
+@pytest.mark.parametrize("regions", [",".join(testing.REGIONS), "ordinary,wide_range"])
+def test_pandas_is_named(cli, check, regions, places):
+    frame = pd.DataFrame(solved(cli, *SOME, "--regions", regions, "--cases-per-region", 100))
+    done = check(frame.to_json(orient="records", lines=True, double_precision=places))
+    assert done.status
+    assert f"rounded to {places} decimal places, as by pandas' to_json" in done.out + done.err
+
+
+def test_a_writer_is_not_blamed_for_a_bug(cli, check):
+    records = solved(cli, *SOME, "--regions", "ordinary", change=lambda name, value: value * 0.999)
+    for text in (
+        json_lines(records),
+        pd.DataFrame(records).to_json(orient="records", lines=True, double_precision=15),
+    ):
+        done = check(text)
+        assert (done.status, "Likely cause" in done.out) == (1, False)

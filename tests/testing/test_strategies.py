@@ -151,3 +151,50 @@ def test_examples_shrink_to_small_round_numbers():
 def test_bad_options_name_their_cause(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         testing.cases(**options)
+
+
+@given(testing.cases(dtype="float32", weights="optimal"))
+def test_cases_in_single_precision_with_a_weighting(case):
+    arguments = case.arguments()
+    assert arguments.pop("weights") == case.weights == case.binary().weights == "optimal"
+    assert {value.dtype.name for value in arguments.values()} == {"float32"}
+    assert case.binary().model.signal_variance == Fraction(float(arguments["signal_variance"]))
+
+
+def spectrum(case):
+    rows = np.sqrt(case.weights)[:, None] * (case.X - np.average(case.X, axis=0, weights=case.weights))
+    return np.linalg.svd(rows, compute_uv=False) ** 2
+
+
+DATA_HOLDS = {
+    "zero_weights": lambda case: 0 in case.weights,
+    "wide_weights": lambda case: case.weights.max() > case.weights.min(),
+    "close_eigenvalues": lambda case: (spectrum(case)[1:3] / spectrum(case)[:-1][:2]).max() > 0.989,
+    "low_rank": lambda case: case.n_components <= np.linalg.matrix_rank(case.X - case.X[0]) < case.X.shape[1],
+    "beyond_rank": lambda case: np.linalg.matrix_rank(case.X - case.X[0]) < case.n_components,
+    "all_components": lambda case: case.n_components == min(case.X.shape),
+    "tall": lambda case: len(case.X) >= 12 * case.X.shape[1],
+    "wide": lambda case: len(case.X) < case.X.shape[1],
+}
+
+
+@pytest.mark.parametrize("region", DATA_HOLDS)
+@settings(max_examples=15)
+@given(data=st.data())
+def test_data_regions_hold_what_they_name(region, data):
+    assert DATA_HOLDS[region](data.draw(testing.data_cases(region)))
+
+
+@given(st.data(), st.sampled_from(["float32", "complex64", "float64"]), st.booleans())
+def test_matrices_and_sample_weights_go_together(data, dtype, zeros):
+    X = data.draw(testing.data_matrices(dtype=dtype))
+    weights = data.draw(testing.sample_weights(len(X), zeros=zeros, bounds=(0.5, 300)))
+    assert (X.dtype, X.ndim, np.isfinite(X).all(), weights.shape) == (dtype, 2, True, X.shape[:1])
+    assert weights.any() if zeros else weights.all()
+    assert all(weight == 0 or 0.5 <= weight <= 300 for weight in weights)
+
+
+def test_data_shrink_to_a_small_matrix_with_few_digits():
+    case = simplest(testing.data_cases(), lambda case: case.X.shape[1] == 3)
+    assert (case.region, case.X.shape, case.n_components) == ("ordinary", (5, 3), 1)
+    assert np.array_equal(case.X, case.X.round(1))

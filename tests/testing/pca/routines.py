@@ -59,7 +59,7 @@ def planted(*, X, weights, n_components, bug):
     Z = w[:, None] ** power * (X - mean)
     if bug == "weighted before centring":
         Z = Z - Z.mean(axis=0)
-    C = X.T * w @ X - w.sum() * np.outer(mean, mean) if bug == "one pass" else Z.T @ Z.conj()
+    C = X.T * w @ X.conj() - w.sum() * np.outer(mean, mean.conj()) if bug == "one pass" else Z.T @ Z.conj()
     if bug == "small entries cut":
         C = C * (abs(C) > 1e-30)
     if bug == "power iteration":

@@ -21,6 +21,7 @@ ChooseOne = Callable[[int, int], int]
 """Given (low, high), an integer from low to high."""
 
 WEIGHT_KINDS = ("real", "whole", "equal")
+_BEYOND_RANK, _ALL_COMPONENTS = "beyond_rank", "all_components"
 _MOST_REPEATS = 200
 _MOST_COMPONENTS = 4
 _DECIMALS = (1, 2, 3, 6, 16)
@@ -57,6 +58,12 @@ class DrawnData:
         variances = np.linalg.svd(self.scaled(center), compute_uv=False) ** 2
         return int(np.sum(variances > variances[0] * float(np.finfo(self.X.dtype).eps) ** (1 / 3)))
 
+    def most_components(self, center: bool) -> int:
+        """Iterative solvers refuse min(n, d), and a null vector is a test of its own: each has a region."""
+        clear = self.clear_components(center)
+        most = min(self.X.shape) - (self.region != _ALL_COMPONENTS)
+        return min(most, clear) if self.region not in (_BEYOND_RANK, _ALL_COMPONENTS) or not clear else most
+
 
 def widened(array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(np.result_type(array, np.float64))
@@ -74,10 +81,12 @@ class DataOptions:
         source = Source(choose, self)
         X, weights = _DEFINITIONS[region](source)
         case = DrawnData(X.astype(self.dtype), source.allowed(weights), 1, region)
-        clear = case.clear_components(self.center)
-        if region == BEYOND_RANK:
-            return replace(case, n_components=min(clear + choose(1, 2), *X.shape))
-        return replace(case, n_components=1 + choose(0, 11) % max(min(clear, _MOST_COMPONENTS), 1))
+        most = case.most_components(self.center)
+        if region == _BEYOND_RANK:
+            most = min(most, case.clear_components(self.center) + choose(1, 2))
+        elif region != _ALL_COMPONENTS:
+            most = 1 + choose(0, 11) % max(min(most, _MOST_COMPONENTS), 1)
+        return replace(case, n_components=most)
 
     def regions(self, names: Names) -> list[str]:
         """Check the user's choice. With no regions named, take all that such weights can serve."""
@@ -229,7 +238,6 @@ def close_eigenvalues(source: Source) -> WeightedRows:
     return scores / roots * np.sqrt(rows * variances) @ source.frame(columns, columns), weights
 
 
-BEYOND_RANK = "beyond_rank"
 _DEFINITIONS: dict[str, Callable[[Source], WeightedRows]] = {
     "ordinary": ordinary,
     "large_offset": large_offset,
@@ -240,7 +248,8 @@ _DEFINITIONS: dict[str, Callable[[Source], WeightedRows]] = {
     "dominant_row": dominant_row,
     "close_eigenvalues": close_eigenvalues,
     "low_rank": low_rank,
-    BEYOND_RANK: low_rank,
+    _BEYOND_RANK: low_rank,
+    _ALL_COMPONENTS: ordinary,
     "tall": tall,
     "wide": wide,
     "large": large,

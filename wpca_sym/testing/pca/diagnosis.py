@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 from wpca_sym._support.arrays import Floats
-from wpca_sym.testing.harness.options import is_single, read_tolerance
+from wpca_sym.testing.harness.options import read_tolerance
 from wpca_sym.testing.inputs.matrices import DrawnData, Matrix, widened
 from wpca_sym.testing.pca.judgement import COMPONENTS, DIVISORS, Assessment, Judge, Returned
 
@@ -94,14 +94,17 @@ def diagnose(judge: Judge, probes: Sequence[Assessment], failures: Sequence[Asse
     if len(answered) < len(probes):
         return []
     if not wrong:
-        cures = (cause for cause, cure in _CURES.items() if _cures(judge, cure, failures[:_CURED_CASES]))
-        return [next(cures, "")]
+        for cause, cure in _CURES.items():
+            if _cures(judge, cure, failures[:_CURED_CASES]):
+                return [cause]
     coarse = replace(judge, tolerance=read_tolerance(None, np.dtype(np.float32)))
-    if not is_single(probes[0].case.X.dtype) and _all_pass(coarse, answered):
+    if all(each.returned and _all_pass(coarse, [(each.case, each.returned)]) for each in failures):
         return [
             "the results are right to a few digits only, as from single precision or an iteration that "
-            "stops early; pass dtype='float32' or a larger tolerance if that is meant"
+            "stops early; pass a larger tolerance if that is enough"
         ]
+    if not wrong:
+        return []
     if COMPONENTS not in wrong:
         return [next(_eigenvalue_slips(judge, answered), "")]
     if all(returned.components.shape == (case.n_components, len(case.X)) for case, returned in answered):

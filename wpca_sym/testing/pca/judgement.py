@@ -25,12 +25,12 @@ DIVISORS: dict[str, Callable[[NDArray[np.float64]], float]] = {
     "sum(w)": lambda w: w.sum(),
     "n": lambda w: len(w),
     "n - 1": lambda w: len(w) - 1,
-    "sum(w) (n - 1)/n": lambda w: w.sum() * (1 - 1 / len(w)),
+    "sum(w) - mean(w)": lambda w: w.sum() - w[w > 0].mean(),
     "sum(w) - 1": lambda w: w.sum() - 1,
     "sum(w) - sum(w^2)/sum(w)": lambda w: 2 * (w[1:] @ w[:-1].cumsum()) / w.sum(),
     "1": lambda w: 1,
 }
-"""What routines divide Σ w y yᴴ by."""
+"""What routines divide Σ w y yᴴ by. The mean is over the rows with weight."""
 
 
 class Returned(NamedTuple):

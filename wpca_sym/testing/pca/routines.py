@@ -20,13 +20,13 @@ from wpca_sym.testing.harness.report import (
     likely,
 )
 from wpca_sym.testing.harness.shrinking import shrink
-from wpca_sym.testing.inputs.matrices import BEYOND_RANK, DataOptions, DrawnData, read_data_options
+from wpca_sym.testing.inputs.matrices import DataOptions, DrawnData, read_data_options
 from wpca_sym.testing.pca.diagnosis import diagnose
 from wpca_sym.testing.pca.judgement import COMPONENTS, DIVISORS, EIGENVALUES, Assessment, Deviation, Judge
 from wpca_sym.testing.pca.simpler import rounder, smaller
 
 _DEFAULT_CASES = 25
-_PROBES = 8
+_PROBES = 12
 
 
 def check_pca(
@@ -49,7 +49,7 @@ def check_pca(
             the leading eigenvectors of Σ w y yᴴ in rows, largest eigenvalue first, with any signs.
         center: whether y is a row less the weighted mean, or the row as it is.
         eigenvalues: whether it returns the pair (components, eigenvalues). With True, the sum may have any
-            one usual divisor. To insist on one, name it: "sum(w)", "n", "n - 1", "sum(w) (n - 1)/n",
+            one usual divisor. To insist on one, name it: "sum(w)", "n", "n - 1", "sum(w) - mean(w)",
             "sum(w) - 1", "sum(w) - sum(w^2)/sum(w)" or "1".
         weights: "real", "whole" for a routine that repeats rows, or "equal" for plain PCA.
         dtype: that of `X`: float64, float32, complex128 or complex64.
@@ -183,9 +183,7 @@ def _simplest(judge: Judge, failures: list[Assessment]) -> Assessment:
 
     def fails(case: DrawnData) -> Assessment | None:
         """Only cases as well posed as the first count, so that shrinking finds no new kind of failure."""
-        if case.n_components > min(case.X.shape) or not case.weights.any():
-            return None
-        if case.clear_components(judge.center) < (1 if case.region == BEYOND_RANK else case.n_components):
+        if not case.weights.any() or case.n_components > case.most_components(judge.center):
             return None
         assessment = judge.run(case)
         return assessment if assessment.problems.keys() & start.problems.keys() else None

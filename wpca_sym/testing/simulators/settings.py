@@ -51,5 +51,6 @@ SETTINGS = {
     "wide": Setting(60, (8, 10, 12), (4.0, 0.3, 1.5), 8.0, (0.2, 2.5, 0.8)),
     "zeros": Setting(12, (5, 10, 15), (0.0, 6.0, 2.5), 4.0, (0.5, 0.0, 1.8)),
     # The recovery scatters least in large matrices, so this is where it shows a wrong noise level.
-    "large": Setting(80, (120, 120), (2.0, 4.0), 4.0, (1.5, 0.6)),
+    # Near the best weights it is flat, so these favour the noisy group.
+    "large": Setting(80, (180, 60), (1.5, 5.0), 5.0, (0.6, 1.5)),
 }
