@@ -1,4 +1,4 @@
-"""Write docs/accuracy.md and its image: python -m benchmarks.accuracy_page"""
+"""Write docs/accuracy.md and its image: pip install wpca; python -m benchmarks.accuracy_page"""
 
 import warnings
 from importlib.metadata import version
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.baselines import with_brentq, with_find_root
+from benchmarks.pca_routines import ROUTINES
 from wpca_sym import Model, fast, plot, testing
 from wpca_sym.plot.style import saved_figure
 from wpca_sym.results import OUTPUTS
@@ -14,16 +15,41 @@ from wpca_sym.testing.harness.report import format_share, format_ulps
 
 DOCS = Path(__file__).parent.parent / "docs"
 CASES_PER_REGION = 500
+PCA_CASES_PER_REGION = 100
 SEED = 0
+PACKAGES = ("numpy", "scipy", "scikit-learn", "statsmodels", "wpca")
 
 PAGE = """\
 # Accuracy
 
-How far `fast` and three usual ways of finding the roots are from the truth, on {cases:,} cases from the
-[regions](validation.md#regions) of `wpca_sym.testing`. The true values come from `precise`, proven to 20
-digits for the binary values of the inputs. `fast` is never its own reference here.
+What the [checks](validation.md) find in this package and in the usual alternatives. After `pip install wpca`,
+`python -m benchmarks.accuracy_page` writes this page, with seed {seed} and
+{versions}.
 
-`python -m benchmarks.accuracy_page` writes this page, with seed {seed}, NumPy {numpy} and SciPy {scipy}.
+## Weighted PCA
+
+`check_pca` on components and eigenvalues, with {pca_cases} cases in each region. scikit-learn gets whole
+weights, as repeated rows. The adapters are in `benchmarks/pca_routines.py`.
+
+| Routine | Fail in float64 | Fail in float32 | Regions with failures | Worst ulps elsewhere |
+|---|--:|--:|---|--:|
+{routines}
+
+The last column is the largest error of a component in float64, in ulps of the largest eigenvalue, over the
+regions that pass but `large_offset` and `dominant_row`, where rounding the data costs more.
+
+- scikit-learn's `covariance_eigh` centres after the product, so a large mean cancels the digits of the
+  spread. Its default, `auto`, picks that solver for tall data.
+- `randomized` stops after a fixed number of iterations, and `arpack` refuses to find all min(n, d)
+  components.
+- `wpca` weights the mean by 1/σ and the covariance by 1/σ², so it solves a slightly different problem. It
+  runs here with two keywords renamed, without which today's SciPy and scikit-learn refuse it.
+
+## The limit formulas
+
+How far `fast` and three usual ways of finding the roots are from the truth, on {cases:,} cases from the
+[regions](validation.md#regions). The true values come from `precise`, proven to 20 digits for the binary
+values of the inputs. `fast` is never its own reference here.
 
 | Method | Component recoveries that fail | Of those, exceptions |
 |---|--:|--:|
@@ -40,13 +66,13 @@ Points near the line are as good as an error of 1 ulp in the inputs allows. Exce
 top edge, ties on the right, and other true values of 0 on the left. `fast` stays flat because it finishes in
 double-double arithmetic.
 
-## `fast`: worst error in ulps
+### `fast`: worst error in ulps
 
 {worst}
 
 A correctly rounded result is off by at most 0.50.
 
-## Component recovery: median ulps / worst ulps / share that fails
+### Component recovery: median ulps / worst ulps / share that fails
 
 {comparison}
 
@@ -55,9 +81,9 @@ ill-conditioned there. Where the true value is 0, the ulp is that of 1.
 
 ## Limits
 
-These are measurements on samples, not bounds. Plain floats can pass every region:
-`tests/implementations.py` has three such functions, which solve for the distance from the largest pole or
-bisect down to neighbouring floats.
+These are measurements on samples, not bounds. Plain floats can pass every region of the limit formulas:
+`tests/testing/limits/implementations.py` has such functions, which solve for the distance from the largest
+pole or bisect down to neighbouring floats.
 """
 
 
@@ -107,6 +133,22 @@ def by_region(columns, cell):
     return "\n".join([*header, *rows])
 
 
+def routine_row(label, routine, weights):
+    options = {
+        "weights": weights,
+        "eigenvalues": True,
+        "cases_per_region": PCA_CASES_PER_REGION,
+        "seed": SEED,
+    }
+    double, single = (testing.pca_report(routine, dtype=dtype, **options) for dtype in ("float64", "float32"))
+    failing = dict.fromkeys(row.region for row in double.rows + single.rows if row.failures)
+    rest = [row for row in double.rows if row.region not in (*failing, "large_offset", "dominant_row")]
+    worst = max((row.worst_ulps for row in rest if row.output == "components"), default=None)
+    counts = " | ".join(f"{report.failures:,} of {report.cases:,}" for report in (double, single))
+    regions = ", ".join(f"`{region}`" for region in failing) if rest else "All"
+    return f"| {label} | {counts} | {regions} | {format_ulps(worst)} |"
+
+
 def page(reports):
     rows = {
         (method, row.region, row.output): row for method, report in reports.items() for row in report.rows
@@ -124,8 +166,9 @@ def page(reports):
     return PAGE.format(
         cases=reports["fast"].cases,
         seed=SEED,
-        numpy=version("numpy"),
-        scipy=version("scipy"),
+        versions=", ".join(f"{name} {version(name)}" for name in PACKAGES),
+        pca_cases=PCA_CASES_PER_REGION,
+        routines="\n".join(routine_row(label, *entry) for label, entry in ROUTINES.items()),
         totals="\n".join(
             f"| `{method}` | {failures(method, 'component_recovery'):,} | {failures(method, 'call'):,} |"
             for method in reports

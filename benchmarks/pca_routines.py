@@ -36,7 +36,7 @@ def with_sklearn(*, X, weights, n_components, solver):
 
 
 def with_wpca(*, X, weights, n_components):
-    """Its weights are 1/σ for each cell. It uses two keywords that SciPy and scikit-learn have since renamed."""
+    """Its weights are 1/σ for each cell. SciPy and scikit-learn have renamed two keywords that it uses."""
     import wpca
 
     def renamed_check(array, force_all_finite=True):

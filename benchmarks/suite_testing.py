@@ -3,6 +3,7 @@
 import json
 import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from timeit import timeit
 
@@ -11,7 +12,9 @@ import pandas as pd
 from hypothesis import given, settings
 
 from benchmarks.harness import Command, Row, compare, peak_bytes, seconds, within
-from tests.testing.limits.implementations import by_distance
+from tests.testing.limits.implementations import by_distance, optimal_recovery
+from tests.testing.pca import routines
+from tests.testing.simulators import scripts
 from wpca_sym import testing
 from wpca_sym.cli.reading import read_data
 from wpca_sym.results import OUTPUTS
@@ -22,6 +25,7 @@ _RESULTS = len(OUTPUTS) + 1
 def run(rng):
     seed = int(rng.integers(10**6))
     yield from _functions(seed)
+    yield from _routines_and_simulators(seed)
     with tempfile.TemporaryDirectory() as folder:
         yield from _files(Path(folder), seed)
         yield from _tables(Path(folder, "table.csv"), rng)
@@ -56,6 +60,31 @@ def _functions(seed):
         "`check_invariants`, default", seconds(lambda: testing.check_invariants(by_distance, seed=seed))
     )
     yield within("100 examples of `cases()`", draw)
+
+
+def _routines_and_simulators(seed):
+    def timed(name, check, function, limit, **options):
+        def work():
+            with suppress(AssertionError):
+                check(function, seed=seed, **options)
+
+        time_taken = timeit(work, number=1)
+        return Row(name, time_taken, target=f"under {limit} s", met=time_taken < limit)
+
+    failing = "with shrinking and diagnosis"
+    yield timed("`check_pca`, default", testing.check_pca, routines.by_covariance, 5)
+    yield timed("`check_pca`, complex", testing.check_pca, routines.by_covariance, 5, dtype=complex)
+    yield timed(f"`check_pca`, {failing}", testing.check_pca, partial(routines.planted, bug="sketch"), 5)
+    yield timed("`check_simulator`, default", testing.check_simulator, scripts.by_svd, 20)
+    noisier = partial(scripts.by_covariance, bug="10% more noise")
+    yield timed("`check_simulator`, with diagnosis", testing.check_simulator, noisier, 20)
+    yield timed(
+        "`check_implementation`, optimal weights",
+        testing.check_implementation,
+        optimal_recovery,
+        5,
+        weights="optimal",
+    )
 
 
 def _files(folder, seed):

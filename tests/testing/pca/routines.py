@@ -33,6 +33,8 @@ def planted(*, X, weights, n_components, bug):
     k, w = n_components, weights
     if bug == "samples in columns":
         X, w = X.T, np.ones(X.shape[1])
+    if bug == "the paper's layout":
+        return by_svd(X=X.T, weights=w, n_components=k).T
     X = {
         "single precision": lambda: X.astype(np.float32),
         "standardised": lambda: X / (X.std(axis=0) + 1e-300),
@@ -100,6 +102,7 @@ DIAGNOSED_BUGS = {
     "mean over n": ["mean is divided by n"],
     "mean of each sample": ["rows for columns: each sample's own mean"],
     "samples in columns": ["rows for columns: the samples"],
+    "the paper's layout": ["rows for columns: the samples"],
     "components in columns": ["rows for columns: the components"],
     "rows of the eigenvectors": ["rows for columns: rows of the matrix"],
     "smallest first": ["ascending order"],

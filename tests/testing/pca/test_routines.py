@@ -163,6 +163,7 @@ def test_the_message_has_a_small_call_that_can_be_pasted(dtype):
     ("function", "words"),
     [
         (lambda **_: 1 / 0, "raised ZeroDivisionError"),
+        (lambda **_: 0.5, r"got shape \(\)"),
         (lambda **_: None, "returned None, not an array of components"),
         (lambda **inputs: by_svd(**inputs)[0], r"got shape \(2,\), expected \(1, 2\)"),
         (lambda **inputs: by_svd(**inputs) * np.nan, r"got \[nan"),

@@ -22,6 +22,7 @@ Selection = Callable[[Matrix, Matrix], bool]
 
 _SAME = 1e-3
 _CURED_CASES = 5
+_SAMPLES_IN_COLUMNS = "rows for columns: the samples are the rows of X, not its columns"
 
 
 def _less_mean(X: Matrix, weights: Floats) -> Matrix:
@@ -91,7 +92,9 @@ def diagnose(judge: Judge, probes: Sequence[Assessment], failures: Sequence[Asse
     """Causes, from some ordinary cases and from the failures of the mildest region that has any."""
     answered = [(probe.case, probe.returned) for probe in probes if probe.returned]
     wrong = {name for probe in probes for name in probe.problems}
-    if len(answered) < len(probes):
+    if wrong and _takes_columns(judge, probes):
+        return [_SAMPLES_IN_COLUMNS]
+    if len(answered) < len(probes) or any(returned.components.ndim != 2 for _, returned in answered):
         return []
     if not wrong:
         for cause, cure in _CURES.items():
@@ -107,11 +110,18 @@ def diagnose(judge: Judge, probes: Sequence[Assessment], failures: Sequence[Asse
         return []
     if COMPONENTS not in wrong:
         return [next(_eigenvalue_slips(judge, answered), "")]
-    if all(returned.components.shape == (case.n_components, len(case.X)) for case, returned in answered):
-        return [
-            "rows for columns: the samples are the rows of X, and a component has an entry for each column"
-        ]
     return next(_method_slips(judge.center, answered), [])
+
+
+def _takes_columns(judge: Judge, probes: Sequence[Assessment]) -> bool:
+    """Code for the paper's d × n matrix gives components of length n, or raises until X is transposed."""
+    if all(each.returned and len(each.case.X) in each.returned.components.shape for each in probes):
+        return True
+    transposed = replace(judge, function=lambda X, **others: judge.function(X=X.T, **others))
+    results = ((probe.case, transposed.run(probe.case).returned) for probe in probes)
+    return any(probe.returned is None for probe in probes) and all(
+        got and sorted(got.components.shape) == [case.n_components, case.X.shape[1]] for case, got in results
+    )
 
 
 def _all_pass(judge: Judge, answered: Sequence[tuple[DrawnData, Returned]]) -> bool:

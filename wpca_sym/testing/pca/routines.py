@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from heapq import nlargest
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -27,6 +28,7 @@ from wpca_sym.testing.pca.simpler import rounder, smaller
 
 _DEFAULT_CASES = 25
 _PROBES = 12
+_KEPT_FAILURES = 25
 
 
 def check_pca(
@@ -71,7 +73,7 @@ def check_pca(
         function, options, eigenvalues, regions, tolerance, seed, cases_per_region, progress
     )
     if failures:
-        raise assertion(function, report.headline, _failure(_simplest(judge, failures)), report.notes)
+        raise assertion(function, report.headline, _failure(_simplest(judge, failures[0])), report.notes)
 
 
 def pca_report(
@@ -108,7 +110,7 @@ def _run(
     cases_per_region: int,
     progress: Progress,
 ) -> tuple[Judge, AccuracyReport, list[Assessment]]:
-    """Also gives the failures of the first region that has any. Other cases are not kept."""
+    """Also gives the worst failures of the first region that has any. Other cases are not kept."""
     check_callable(function)
     names, count = options.regions(regions), read_cases(cases_per_region)
     judge = Judge(function, options.center, read_tolerance(tolerance, options.dtype), _divisor(eigenvalues))
@@ -118,18 +120,20 @@ def _run(
     errors, worst, first_failures = [], [], list[Assessment]()
     failed = done = 0
     for region in names:
-        measured, failures = [], []
+        measured, failures = [], list[Assessment]()
         for case in _cases(options, region, count, seed):
             assessment = judge.run(case)
             measured.append((assessment.deviations, assessment.condition))
-            failures += [assessment] * bool(assessment.problems)
+            if assessment.problems:
+                failures = nlargest(_KEPT_FAILURES, [*failures, assessment], key=_severity)
+                failed += 1
             done += 1
             if progress:
                 progress(done, count * len(names))
         errors += _errors(region, measured, [COMPONENTS, EIGENVALUES] if eigenvalues else [COMPONENTS])
         if failures:
-            worst.append(_failure(max(failures, key=_severity)))
-        first_failures, failed = first_failures or failures, failed + len(failures)
+            worst.append(_failure(failures[0]))
+        first_failures = first_failures or failures
     causes = diagnose(judge, list(map(judge.run, probes)), first_failures) if failed else []
     return judge, AccuracyReport(done, failed, worst[:WORST_KEPT], likely(causes), errors), first_failures
 
@@ -178,9 +182,7 @@ def _failure(assessment: Assessment) -> Failure:
     return Failure(assessment.case.region, assessment.case.arguments(), list(assessment.problems.values()))
 
 
-def _simplest(judge: Judge, failures: list[Assessment]) -> Assessment:
-    start = max(failures, key=_severity)
-
+def _simplest(judge: Judge, start: Assessment) -> Assessment:
     def fails(case: DrawnData) -> Assessment | None:
         """Only cases as well posed as the first count, so that shrinking finds no new kind of failure."""
         if not case.weights.any() or case.n_components > case.most_components(judge.center):

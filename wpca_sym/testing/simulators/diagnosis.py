@@ -12,7 +12,7 @@ from wpca_sym.testing.simulators.comparison import chance
 from wpca_sym.testing.simulators.settings import SETTINGS, Setting, Trials
 
 Slip = Callable[[Setting], Setting]
-Repair = Callable[[Setting, Trials], Trials]
+Correction = Callable[[Setting, Trials], Trials]
 
 _LEAST_TRIALS = 600
 _AGREES = 1e-4
@@ -74,17 +74,17 @@ _SLIPS: dict[str, Slip] = {
 }
 
 
-def _eigenvalue_times(factor: Callable[[Setting], float]) -> Repair:
+def _eigenvalue_times(factor: Callable[[Setting], float]) -> Correction:
     return lambda setting, got: {
         name: values * (factor(setting) if name == "eigenvalue" else 1) for name, values in got.items()
     }
 
 
-def _squared(quantity: str) -> Repair:
+def _squared(quantity: str) -> Correction:
     return lambda setting, got: {name: x * abs(x) if name == quantity else x for name, x in got.items()}
 
 
-_REPAIRS: dict[str, Repair] = {
+_REPAIRS: dict[str, Correction] = {
     "": lambda setting, got: got,
     "the recovery is given as a cosine, but it is the squared cosine": _squared("component_recovery"),
     "the eigenvalue is given as an amplitude, but it is the squared amplitude": _squared("eigenvalue"),
