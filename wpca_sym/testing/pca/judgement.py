@@ -7,7 +7,7 @@ angle that follows the gap, and leaves a tie free to turn within its subspace.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,9 @@ from wpca_sym.testing.harness.calls import Fault, Function, call, read_reals
 from wpca_sym.testing.harness.options import input_error
 from wpca_sym.testing.harness.report import CALL
 from wpca_sym.testing.inputs.matrices import DrawnData, Matrix, widened
-from wpca_sym.testing.pca.reference import Covariance
+
+if TYPE_CHECKING:
+    from wpca_sym.testing.pca.reference import Covariance
 
 COMPONENTS, EIGENVALUES = "components", "eigenvalues"
 
@@ -75,6 +77,8 @@ class Judge:
 
     @np.errstate(all="ignore")
     def assess(self, case: DrawnData, returned: Returned) -> Assessment:
+        from wpca_sym.testing.pca.reference import Covariance
+
         truth = Covariance(case, self.center)
         largest = truth.eigenvalues[0]
         # Changing each entry of X by a share δ changes C by at most δ times this, to first order.
@@ -100,7 +104,7 @@ class Judge:
         advice = "; for (components, eigenvalues), pass eigenvalues=True" * isinstance(result, tuple)
         raise Fault(f"returned {describe(result)}, not an array of components{advice}")
 
-    def _components(self, truth: Covariance, got: Matrix, allowed: float) -> Deviation:
+    def _components(self, truth: "Covariance", got: Matrix, allowed: float) -> Deviation:
         expected, eigenvalues = truth.components, truth.eigenvalues
         if got.shape != expected.shape:
             return Deviation(np.inf, f"components: got shape {got.shape}, expected {expected.shape}")
@@ -127,7 +131,7 @@ class Judge:
             return Deviation(ulps, f"components[{i}] and [{j}]: got cosine {skew[i, j]:.1e}, expected 0")
         return Deviation(ulps)
 
-    def _eigenvalues(self, truth: Covariance, got: NDArray[np.float64], allowed: float) -> Deviation:
+    def _eigenvalues(self, truth: "Covariance", got: NDArray[np.float64], allowed: float) -> Deviation:
         weights = widened(truth.case.weights)
         divisor = DIVISORS[str(self.divisor)](weights)
         if divisor <= 0:  # the convention has no meaning here
@@ -151,7 +155,7 @@ def _ulps(share: float, case: DrawnData) -> float:
     return np.inf if np.isnan(share) else float(share) / float(np.finfo(case.X.dtype).eps)
 
 
-def _turned(truth: Covariance, position: int, got: Matrix, residual: float, allowed: float) -> str:
+def _turned(truth: "Covariance", position: int, got: Matrix, residual: float, allowed: float) -> str:
     expected = truth.components[position]
     overlap = np.vdot(expected, got)
     aligned = expected * (overlap / abs(overlap) if overlap else 1)
