@@ -1,7 +1,7 @@
 """The expansion in floats: where it holds, and the quantiles that it gives."""
 
 import math
-from collections.abc import Sequence
+import sys
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -43,6 +43,8 @@ LIMITS = Strains(
     threshold=0.08, pole=0.15, eigenvalue=0.08, loss=0.15, leak=0.011, repulsion=0.007, crowding=0.1
 )
 """Chosen against simulation. benchmarks/suite_finite.py measures the errors within them on new models."""
+QUARTILE_LIMITS = LIMITS._replace(eigenvalue=0.09, leak=0.03, repulsion=0.016)
+"""A larger leak spoils the deviation through its tail long before it moves the mean or the quartiles."""
 
 _CLOSE = "too close to the other signal variances"
 _REASONS = {
@@ -93,13 +95,46 @@ class Law(NamedTuple):
         return np.clip(self.limit - np.interp(-normal_quantile(shares), w + np.log(u / w) / w, lost), 0, 1)
 
 
-def by_formula(model: Model, weighting: Weighting, dimension: int, parts: int, place: int) -> Answer | Doubt:
+def by_formula(
+    model: Model, weighting: Weighting, dimension: int, parts: int, place: int, limits: Strains = LIMITS
+) -> Answer | Doubt:
     """For the component at this place in the model's signal variances."""
     others = model.floats()[-1].ravel().tolist()
     signal = others.pop(place)
     if (point := expansion_at(model, weighting, signal)) is None:
         return Doubt(_REASONS["threshold"])
-    return Doubt(_CLOSE) if signal in others else _answer(*point, signal, others, place, dimension, parts)
+    if signal in others:
+        return Doubt(_CLOSE)
+    expansion, unit, wildest = point
+    figures = at_size(expansion, signal, others, dimension, parts, 1.0)
+    limit, leaks = expansion.recovery, figures.leaks
+    root_std = math.sqrt(expansion.root_variance / (dimension * parts))
+    deviation = math.sqrt(expansion.recovery_variance / (dimension * parts))
+    eigenvalue_std = math.sqrt(figures.eigenvalue_variance)
+    push = sum(leak * abs(1 - other / signal) for leak, other in zip(leaks, others, strict=True))
+    strains = Strains(
+        threshold=2 * expansion.steepness * root_std,
+        pole=math.hypot((1 + wildest) * root_std, wildest * math.sqrt(2 / (dimension * parts))),
+        eigenvalue=eigenvalue_std / figures.eigenvalue,
+        loss=deviation and deviation / expansion.noise_leak,
+        leak=sum(leaks) / limit,
+        repulsion=push / limit,
+        crowding=len(others) / dimension,
+    )
+    for name, strain, most in zip(Strains._fields, strains, limits, strict=True):
+        if not strain <= most:
+            return Doubt(_REASONS[name])
+    if not sys.float_info.min <= (eigenvalue := figures.eigenvalue * unit) < math.inf:
+        raise ValueError("the eigenvalues are outside the range of float64: rescale the variances or weights")
+    return Answer(
+        component_recovery=figures.recovery,
+        component_recovery_std=math.sqrt(figures.recovery_variance),
+        eigenvalue=eigenvalue,
+        eigenvalue_std=eigenvalue_std * unit,
+        overlaps=[*leaks[:place], figures.recovery, *leaks[place:]],
+        trials=0,
+        quantiles=Law(limit, deviation, leaks, parts, eigenvalue, eigenvalue_std * unit).quantile,
+    )
 
 
 def expansion_at(model: Model, weighting: Weighting, signal: float) -> tuple[Expansion, float, float] | None:
@@ -119,44 +154,3 @@ def expansion_at(model: Model, weighting: Weighting, signal: float) -> tuple[Exp
     if not moments[0][2] < 1:
         return None
     return expand(lambda i, j: moments[i][j]), unit, float(noise.max())
-
-
-def _answer(
-    expansion: Expansion,
-    unit: float,
-    wildest: float,
-    signal: float,
-    others: Sequence[float],
-    place: int,
-    dimension: int,
-    parts: int,
-) -> Answer | Doubt:
-    figures = at_size(expansion, signal, others, dimension, parts, 1.0)
-    limit, leaks = expansion.recovery, figures.leaks
-    root_std = math.sqrt(expansion.root_variance / (dimension * parts))
-    deviation = math.sqrt(expansion.recovery_variance / (dimension * parts))
-    eigenvalue_std = math.sqrt(figures.eigenvalue_variance)
-    push = sum(leak * abs(1 - other / signal) for leak, other in zip(leaks, others, strict=True))
-    strains = Strains(
-        threshold=2 * expansion.steepness * root_std,
-        pole=math.hypot((1 + wildest) * root_std, wildest * math.sqrt(2 / (dimension * parts))),
-        eigenvalue=eigenvalue_std / figures.eigenvalue,
-        loss=deviation and deviation / expansion.noise_leak,
-        leak=sum(leaks) / limit,
-        repulsion=push / limit,
-        crowding=len(others) / dimension,
-    )
-    for name, strain, most in zip(Strains._fields, strains, LIMITS, strict=True):
-        if not strain <= most:
-            return Doubt(_REASONS[name])
-    if not np.finfo(float).tiny <= (eigenvalue := figures.eigenvalue * unit) < math.inf:
-        raise ValueError("the eigenvalues are outside the range of float64: rescale the variances or weights")
-    return Answer(
-        component_recovery=figures.recovery,
-        component_recovery_std=math.sqrt(figures.recovery_variance),
-        eigenvalue=eigenvalue,
-        eigenvalue_std=eigenvalue_std * unit,
-        overlaps=[*leaks[:place], figures.recovery, *leaks[place:]],
-        trials=0,
-        quantiles=Law(limit, deviation, leaks, parts, eigenvalue, eigenvalue_std * unit).quantile,
-    )

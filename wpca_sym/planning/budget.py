@@ -4,11 +4,13 @@ import decimal
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from wpca_sym._support.arrays import Numbers
 from wpca_sym._support.display import Result
+from wpca_sym._support.scalars import Scalar
 from wpca_sym.planning import common, knapsack
 from wpca_sym.planning.common import Floats
 from wpca_sym.planning.market import Market
@@ -36,7 +38,7 @@ class Purchase(Result):
     """
 
     samples_per_dimension: Floats
-    samples: Any
+    samples: NDArray[np.int64] | None
     cost: float
     component_recovery: float
     weights: Floats
@@ -47,12 +49,12 @@ class Purchase(Result):
 @_quietly
 def allocate(
     *,
-    signal_variance: Any,
-    noise_variances: Any,
-    costs: Any,
-    budget: Any,
-    available: Any = None,
-    dimension: Any = None,
+    signal_variance: Scalar,
+    noise_variances: Numbers,
+    costs: Numbers,
+    budget: Scalar,
+    available: Numbers | None = None,
+    dimension: Scalar | None = None,
 ) -> Purchase:
     """The purchase with the highest component recovery that the budget allows.
 
@@ -63,6 +65,10 @@ def allocate(
         budget: the money to spend, per dimension.
         available: each source's most samples per dimension. None, for all or for one, is no limit.
         dimension: buy whole samples for data of this dimension.
+
+    >>> market = dict(signal_variance=10, noise_variances=[2, 1], costs=[1, 4], available=[2, 1])
+    >>> allocate(**market, budget=4.5).samples_per_dimension.tolist()
+    [2.0, 0.625]
     """
     market = Market.read(signal_variance, noise_variances, costs, available, dimension)
     budget = common.read_float(budget, "budget")
@@ -86,16 +92,20 @@ def allocate(
 @_quietly
 def cheapest(
     *,
-    signal_variance: Any,
-    noise_variances: Any,
-    costs: Any,
-    target: Any,
-    available: Any = None,
-    dimension: Any = None,
+    signal_variance: Scalar,
+    noise_variances: Numbers,
+    costs: Numbers,
+    target: Scalar,
+    available: Numbers | None = None,
+    dimension: Scalar | None = None,
 ) -> Purchase:
     """The cheapest purchase whose component recovery is `target`. The arguments are those of `allocate`.
 
     A target of 0 gives the purchase on the threshold. If the target is out of reach, nothing is bought.
+
+    >>> market = dict(signal_variance=10, noise_variances=[2, 1], costs=[1, 4], available=[2, 1])
+    >>> cheapest(**market, target=0.9, dimension=100).samples.tolist()
+    [198, 10]
     """
     market = Market.read(signal_variance, noise_variances, costs, available, dimension)
     amounts, advice = _cheapest(market, common.read_float(common.read_target(target), "target"))

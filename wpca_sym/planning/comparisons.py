@@ -1,15 +1,16 @@
 """What more data would gain, and what misjudged variances would lose."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from wpca_sym import engines
-from wpca_sym._support.arrays import read_array
+from wpca_sym._support.arrays import Numbers, read_array
 from wpca_sym._support.display import Result
+from wpca_sym._support.scalars import Scalar
 from wpca_sym.model import Model, broadcast_rows
 from wpca_sym.planning.common import Floats, read_dimension, read_floats, whole
+from wpca_sym.results import Value
 from wpca_sym.weights import OPTIMAL, WEIGHTINGS
 
 
@@ -26,11 +27,11 @@ class ExtraData(Result):
         clean_samples: the same as the nearest whole number of samples, if a dimension was given.
     """
 
-    before: dict[str, Any]
-    after: dict[str, Any]
-    change: dict[str, Any]
-    clean_equivalent: Any
-    clean_samples: Any
+    before: dict[str, Value]
+    after: dict[str, Value]
+    change: dict[str, Value]
+    clean_equivalent: Value
+    clean_samples: Value
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,16 +45,26 @@ class WrongGuess(Result):
         weights: the weights from the guess.
     """
 
-    component_recovery: Any
-    optimal_recovery: Any
-    loss: Any
-    weights: Any
+    component_recovery: Value
+    optimal_recovery: Value
+    loss: Value
+    weights: Value
 
 
 def extra_data(
-    model: Model, *, extra_samples_per_dimension: Any, extra_noise_variance: Any, dimension: Any = None
+    model: Model,
+    *,
+    extra_samples_per_dimension: Numbers,
+    extra_noise_variance: Numbers,
+    dimension: Scalar | None = None,
 ) -> ExtraData:
-    """The effect of adding a group with this many samples per dimension and this noise variance."""
+    """The effect of adding a group with this many samples per dimension and this noise variance.
+
+    >>> model = Model.from_counts(dimension=5, counts=[1, 4], noise_variances=[1, 4], signal_variance=16)
+    >>> offer = extra_data(model, extra_samples_per_dimension=2, extra_noise_variance=30)
+    >>> round(offer.change["uniform"], 3), round(offer.change["optimal"], 3)
+    (-0.765, 0.01)
+    """
     model, _, _ = engines.read(model)
     added = read_floats(extra_samples_per_dimension, "extra_samples_per_dimension")
     added_variance = read_floats(extra_noise_variance, "extra_noise_variance")
@@ -90,11 +101,18 @@ def extra_data(
 
 
 def wrong_guess(
-    model: Model, *, guessed_noise_variances: Any = None, guessed_signal_variance: Any = None
+    model: Model,
+    *,
+    guessed_noise_variances: Numbers | None = None,
+    guessed_signal_variance: Numbers | None = None,
 ) -> WrongGuess:
     """The recovery lost when the optimal weights are built from guessed variances. `model` is the truth.
 
     What is not guessed is taken to be known.
+
+    >>> model = Model.from_counts(dimension=5, counts=[1, 4], noise_variances=[1, 4], signal_variance=16)
+    >>> round(wrong_guess(model, guessed_noise_variances=[1, 2]).loss, 3)
+    0.02
     """
     model, _, _ = engines.read(model)
     variances, signal = model.noise_variances, model.signal_variance

@@ -1,7 +1,7 @@
 """How each weighting responds as the data change."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from wpca_sym.model import Model, check_model
 from wpca_sym.plot.style import LABELS, WEIGHTING_STYLES
 from wpca_sym.plot.sweep import one_component
 from wpca_sym.simulation.results import check_quantity
+from wpca_sym.weights import Weights
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,14 @@ def weighting_curves(
     weightings: Sequence[str] = ("uniform", "inverse_variance", "optimal"),
     quantity: str = "component_recovery",
 ) -> "Axes":
-    """Draw one curve for each named weighting. `model` is a batch with one row for each x in `against`."""
+    """Draw one curve for each named weighting. `model` is a batch with one row for each x in `against`.
+
+    >>> from matplotlib.figure import Figure
+    >>> signals = np.linspace(0, 10, 200)
+    >>> batch = Model.from_counts(dimension=5, counts=[1, 4], noise_variances=[1, 4], signal_variance=signals)
+    >>> [line.get_label() for line in weighting_curves(Figure().subplots(), batch, signals).lines]
+    ['Unweighted', 'Inverse variance', 'Optimal']
+    """
     from wpca_sym import fast  # here, so that the other plots need not load Numba
 
     check_model(model)
@@ -54,7 +62,7 @@ def weighting_curves(
 def noise_map(
     ax: "Axes",
     model: Model,
-    weights: Any,
+    weights: Weights,
     *,
     component: int = 0,
     groups: tuple[int, int] = (0, 1),
@@ -68,6 +76,11 @@ def noise_map(
 
     Returns:
         The contours, to pass to `Figure.colorbar` or `Axes.clabel`.
+
+    >>> from matplotlib.figure import Figure
+    >>> model = Model.from_counts(dimension=5, counts=[1, 4], noise_variances=[1, 4], signal_variance=16)
+    >>> figure = Figure()
+    >>> scale = figure.colorbar(noise_map(figure.subplots(), model, "optimal"), label="Recovery")
     """
     from wpca_sym import fast
 

@@ -19,6 +19,11 @@ def wrong_guess_loss(ax: "Axes", model: Model, *, component: int = 0, factor: fl
     """Draw the recovery lost as each variance in turn is misjudged, by up to `factor` either way.
 
     There is one curve for the signal variance, and one for each of the six largest groups that have noise.
+
+    >>> from matplotlib.figure import Figure
+    >>> model = Model.from_counts(dimension=5, counts=[1, 4], noise_variances=[1, 4], signal_variance=16)
+    >>> len(wrong_guess_loss(Figure().subplots(), model).lines)
+    3
     """
     if not 1 < factor < np.inf:
         raise ValueError(f"factor: {factor} is not a finite number above 1")

@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 
 
 def samples(ax: "Axes", model: Model, *, dimension: int, seed: int | None = None) -> "Axes":
-    """Draw a data set, and scatter it by group along its first true component and one direction across."""
+    """Draw a data set, and scatter it by group along its first true component and one direction across.
+
+    >>> from matplotlib.figure import Figure
+    >>> model = Model.from_counts(dimension=5, counts=[1, 4], noise_variances=[1, 4], signal_variance=16)
+    >>> [len(group.get_offsets()) for group in samples(Figure().subplots(), model, dimension=100).collections]
+    [20, 80]
+    """
     dataset = draw(model, dimension=dimension, seed=seed)
     along = dataset.components[0]
     if len(along) < 2:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
-GREY, BLACK = "#777777", "#222222"
+GREY, BLACK, NAVY = "#777777", "#222222", "#003A66"
 COLORS = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED)
 
 WEIGHTING_STYLES: dict[str, dict[str, Any]] = {

@@ -70,6 +70,9 @@ def talk_figures(
         file_format: png, pdf or svg.
         trials: for each simulation. The default is the talk's: 1,000 at dimension 1,000, and 500 at 10,000.
         progress: called with the trials done and their total.
+
+    >>> [path.name for path in talk_figures("figures", file_format="pdf")][:3]  # doctest: +SKIP
+    ['samples.pdf', 'recovery.pdf', 'eigenvalue.pdf']
     """
     require("matplotlib", extra="plot")
     if file_format not in FORMATS:
@@ -136,9 +139,9 @@ def _sweeps(runs: Sequence[Simulation], quantity: str, figure: "Figure") -> None
         signal = f"$\\theta_{component + 1}^2$ = {EXAMPLE.signal_variance[component]:g}"
         ax.set_title(f"{signal},  $n$ = $d$ = {run.dimension:,},  {len(run.eigenvalue):,} trials")
         ax.label_outer()
-    # A legend fills its columns first, so this order puts the markers in one row and the curves in the next.
-    entries, _ = axes[0, 0].get_legend_handles_labels()
-    figure.legend(handles=[entries[i] for i in (3, 2, 4, 1, 5, 0, 6)], loc="outside upper center", ncols=4)
+    entries, labels = axes[0, 0].get_legend_handles_labels()
+    labels = ["Limit" if label == "Theory" else label for label in labels]
+    figure.legend(entries, labels, loc="outside upper center", ncols=5, columnspacing=1.2)
 
 
 def _case_studies(figure: "Figure") -> None:

@@ -1,17 +1,17 @@
 """One data set with its ground truth, for the user's own estimator."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from wpca_sym._support.scalars import Scalar
 from wpca_sym._support.threads import map_ranges
 from wpca_sym.model import Model
 from wpca_sym.results import Result
 from wpca_sym.simulation.blocks import Array
 from wpca_sym.simulation.dense import BLOCK_ENTRIES, draw_truth
 from wpca_sym.simulation.design import read_design, read_seed
-from wpca_sym.simulation.distributions import read_distribution, stream
+from wpca_sym.simulation.distributions import Distribution, read_distribution, stream
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,8 +35,16 @@ class Dataset(Result):
     groups: Array
 
 
-def draw(model: Model, *, dimension: Any, seed: int | None = None, distribution: Any = "gaussian") -> Dataset:
-    """Draw one data set of the model, with its ground truth. The arguments are those of `simulate`."""
+def draw(
+    model: Model, *, dimension: Scalar, seed: int | None = None, distribution: Distribution = "gaussian"
+) -> Dataset:
+    """Draw one data set of the model, with its ground truth. The arguments are those of `simulate`.
+
+    >>> model = Model.from_counts(dimension=5, counts=[1, 4], noise_variances=[1, 4], signal_variance=16)
+    >>> dataset = draw(model, dimension=100, seed=0)
+    >>> dataset.data.shape, dataset.components.shape
+    ((100, 100), (1, 100))
+    """
     design, sampler, seed = read_design(model, dimension), read_distribution(distribution), read_seed(seed)
     first = np.random.default_rng(seed)
     (components,), (scores,), groups = draw_truth(design, sampler, 1, first)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from wpca_sym.simulation.blocks import Array
 
 Shape = tuple[int, ...]
 Sampler = Callable[[np.random.Generator, Shape], Array]
+Distribution: TypeAlias = str | Sampler
+"""One of `DISTRIBUTIONS`, a `StudentT`, or a function of (rng, shape) with mean 0 and variance 1."""
 
 _PROBE_SHAPE = (128, 256)
 
@@ -45,7 +47,11 @@ def uniform(rng: np.random.Generator, shape: Shape) -> Array:
 
 @dataclass(frozen=True)
 class StudentT:
-    """Student's t distribution, scaled to variance 1. The theory needs more than 4 degrees of freedom."""
+    """Student's t distribution, scaled to variance 1. The theory needs more than 4 degrees of freedom.
+
+    >>> StudentT(8)(np.random.default_rng(0), (100_000,)).var().round(1).item()
+    1.0
+    """
 
     degrees_of_freedom: float = 5
 
@@ -73,7 +79,7 @@ LIGHT_TAILED = (rademacher, uniform)
 """Symmetric, and with no moment above a Gaussian's."""
 
 
-def read_distribution(distribution: Any) -> Sampler:
+def read_distribution(distribution: Distribution) -> Sampler:
     if isinstance(distribution, StudentT):
         return distribution
     if callable(distribution):

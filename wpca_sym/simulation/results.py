@@ -50,6 +50,7 @@ class Simulation(Result):
         weights: those of each component, of shape (components, groups) or (sweep, components, groups).
         counts: the number of samples in each group.
         seed: the seed that repeats this run.
+        distribution: the name of the data's distribution, or "other" for a function or a `StudentT`.
     """
 
     _digits = 6
@@ -63,6 +64,7 @@ class Simulation(Result):
     dimension: int
     counts: Array
     seed: int
+    distribution: str
 
     @cached_property
     def prediction(self) -> Prediction:

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Generator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from typing import Any
 
 import numpy as np
 
-from wpca_sym._support.scalars import describe, read_whole
+from wpca_sym._support.scalars import Scalar, describe, read_whole
 from wpca_sym._support.threads import cores, one_blas_thread
 from wpca_sym.model import Model
 from wpca_sym.simulation.blocks import Array
 from wpca_sym.simulation.design import MAX_SIZE, check_rank, read_design, read_seed, read_sweep
-from wpca_sym.simulation.distributions import read_distribution
+from wpca_sym.simulation.distributions import Distribution, read_distribution
 from wpca_sym.simulation.experiment import Experiment
 from wpca_sym.simulation.memory import BYTES_PER_ENTRY, check_memory, memory_limit
 from wpca_sym.simulation.results import QUANTITIES, Simulation
+from wpca_sym.weights import Weights
 
 _MAX_COMPONENTS = 1000
 
@@ -26,12 +26,12 @@ _BATCH_ENTRIES = 2**18
 
 def simulate(
     model: Model,
-    weights: Any,
+    weights: Weights,
     *,
-    dimension: Any,
-    trials: Any = 100,
+    dimension: Scalar,
+    trials: Scalar = 100,
     seed: int | None = None,
-    distribution: Any = "gaussian",
+    distribution: Distribution = "gaussian",
     executor: Executor | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Simulation:
@@ -39,8 +39,9 @@ def simulate(
 
     Args:
         model: one set of parameters, whose `signal_variance` lists the components.
-        weights: a named weighting, or one weight for each group. With "optimal", each component has its
-            own weights. A 2-D array, or a list with names in it, is a sweep on the same data sets.
+        weights: a named weighting, a function of the noise variance, or one weight for each group. With
+            "optimal", each component has its own weights. A 2-D array, or a list with names in it, is a
+            sweep on the same data sets.
         dimension: d, up to 1e18. Each group has c·p·d samples, rounded to the nearest whole number.
         trials: the number of data sets.
         seed: fixes the results, whatever the executor. The default is a new seed, which the result keeps.
@@ -55,6 +56,11 @@ def simulate(
         ValueError: if a group would be empty, the weighted data have too low a rank, or the components
             do not converge, as happens below the threshold at dimensions above about 1e7.
         MemoryError: if a data set or the results would not fit in memory.
+
+    >>> model = Model.from_counts(dimension=5, counts=[1, 4], noise_variances=[1, 4], signal_variance=16)
+    >>> run = simulate(model, "optimal", dimension=1e6, trials=100, seed=0)
+    >>> run.component_recovery.shape, run.summary().mean.round(3)
+    ((100, 1), array([0.845]))
     """
     if not isinstance(executor, Executor | None):
         raise TypeError(
@@ -90,6 +96,7 @@ def simulate(
         dimension=design.dimension,
         counts=design.counts,
         seed=seed,
+        distribution=distribution if isinstance(distribution, str) else "other",
     )
 
 
