@@ -1,7 +1,8 @@
 """Predictions at a finite size.
 
 The errors are measured on new random models. Each has a component within a factor of two in size of the
-formulas' boundary, since they are far smaller further inside.
+formulas' boundary, since they are far smaller further inside. Models whose trials would take over a
+millisecond each are passed over.
 """
 
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 from benchmarks.harness import Command, Row, compare, within
 from wpca_sym import Model, engines, finite, planning
 from wpca_sym.finite.floats import Doubt, by_formula
-from wpca_sym.finite.simulated import GAUSSIANS
+from wpca_sym.finite.simulated import GAUSSIANS, trial_work
 from wpca_sym.plot.talk import EXAMPLE
 from wpca_sym.simulation import simulate
 from wpca_sym.weights import WEIGHTINGS, read_weighting
@@ -78,20 +79,19 @@ def errors(model, weights, dimension, distribution, seed):
     return [np.abs(difference).max() for difference in differences]
 
 
-def errors_at_the_boundary(rng, models):
+def errors_at_the_boundary(rng, models, dimensions=(200, 100_000)):
     while models:
-        dimension = int(spread(rng, 200, 100_000))
+        dimension = int(spread(rng, *dimensions))
         model, weights, distribution = random_design(rng, dimension, rng.choice([1, 1, 2, 2, 3, 4]))
-        if holds(model, weights, dimension, distribution) > holds(
-            model, weights, dimension // 2, distribution
-        ):
+        here, at_half = (holds(model, weights, size, distribution) for size in (dimension, dimension // 2))
+        if here and not at_half and trial_work(model, read_weighting(weights), dimension) < 1e6:
             models -= 1
             yield errors(model, weights, dimension, distribution, int(rng.integers(1, 2**32)))
 
 
 def detection_errors(rng, models):
     while models:
-        dimension = int(spread(rng, 100, 2000))
+        dimension = int(spread(rng, 50, 1000))
         model, weights, distribution = random_design(rng, dimension, 1)
         model = model.replace(signal_variance=model.signal_variance[0])
         options = {"dimension": dimension, "distribution": distribution}

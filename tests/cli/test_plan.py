@@ -104,3 +104,18 @@ def test_bad_input(cli, line, message):
     status, out, err = cli("plan", *line.split())
     assert (status, out) == (2, "")
     assert message in err
+
+
+def test_samples_with_a_confidence(cli):
+    line = "plan samples --proportions 1/5,4/5 --noise-variances 1,4 --signal-variance 16 --target 0.9"
+    status, out, _ = cli(*line.split(), "--dimension", 1000, "--confidence", 0.95)
+    assert status == 0 and "1,834" in out and "chance of 0.95" in out
+    assert "needs a dimension" in cli(*line.split(), "--confidence", 0.95).err
+
+
+def test_the_chance_of_detection(cli):
+    line = "plan detect --samples-per-dimension 1 --proportions 1/5,4/5 --noise-variances 1,4 --dimension 1e6"
+    document = json.loads(cli(*line.split(), "--signal-variance", 2.2, "--json").out)
+    assert [round(document[name]["chance"], 2) for name in ("uniform", "optimal")] == [0.01, 1]
+    assert "100%" in cli(*line.split(), "--signal-variance", 2.2).out
+    assert "needs --signal-variance" in cli(*line.split()).err

@@ -74,3 +74,26 @@ def test_quick_commands_load_nothing_heavy(arguments, allowed):
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     heavy = ["numpy", "mpmath", "numba", "sympy", "scipy", "hypothesis", "matplotlib", "sklearn", "dask"]
     assert [name for name in heavy if name in loaded] == allowed
+
+
+def test_error_bars_at_a_dimension(cli):
+    out = cli(*TALK, "--dimension", "1e3", "--weights", "optimal", "--weights", "cleanest").out
+    rows = [line.split() for line in out.splitlines() if line.startswith("optimal")]
+    assert rows[1] == ["optimal", "0.8916", "0.0143", "0.8644", "0.9083", "30.16", "1.53"]
+    assert out.count("as the formulas do not hold: cleanest") == 2
+
+
+def test_error_bars_in_json_are_exact_if_asked(cli):
+    options = ["--dimension", 1000, "--weights", "optimal", "--json"]
+    floats, exact = (
+        json.loads(cli(*TALK, *options, *more).out)["components"][1]["at_dimension"]["optimal"]
+        for more in (["--distribution", "complex-gaussian"], ["--exact"])
+    )
+    assert exact["eigenvalue_std"] == "51*sqrt(35)/296"
+    assert (floats["eigenvalue_std"], floats["simulated"]) == (pytest.approx(51 * 17.5**0.5 / 296), False)
+
+
+def test_one_weighting_out_of_reach_does_not_hide_the_others(cli):
+    status, out, _ = cli(*TALK, "--signal-variance", 3, "--dimension", "1e8")
+    assert status == 0 and "0.269689  0.000210" in out
+    assert "No figures for uniform" in out and "run simulate" in out

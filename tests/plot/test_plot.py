@@ -107,3 +107,30 @@ def test_samples_spread_as_their_group_does(ax):
 def test_refusals(ax, call, message):
     with pytest.raises(ValueError, match=message):
         call(ax)
+
+
+@pytest.mark.parametrize(
+    ("quantity", "distribution"), [("component_recovery", "complex_gaussian"), ("eigenvalue", "gaussian")]
+)
+def test_the_predicted_band_is_that_of_the_simulation(ax, quantity, distribution):
+    model = MODEL.replace(proportions=[0.5, 0.5], noise_variances=[1, 3], signal_variance=30)
+    run = simulate(
+        model, plot.sweep_weights(model, 3), dimension=500, trials=1500, seed=0, distribution=distribution
+    )
+    lines, summary = drawn(plot.weight_sweep(ax, model, run, quantity=quantity)), run.summary(quantity)
+    mean, lower, upper = (
+        np.interp([0, 0.5, 1], *lines[label].T)
+        for label in ("Predicted mean", "Predicted quartiles", "_upper")
+    )
+    width = (summary.upper_quartile - summary.lower_quartile)[:, 0]
+    assert upper - lower == pytest.approx(width, rel=0.12)
+    assert np.all(abs(mean - summary.mean[:, 0]) < 0.12 * width)
+
+
+def test_no_band_is_drawn_where_the_formulas_do_not_hold(ax):
+    lines = drawn(plot.weight_sweep(ax, MODEL.replace(signal_variance=2), dimension=10_000))
+    assert np.isfinite(lines["Predicted mean"][:200, 1]).all() and np.isnan(lines["Predicted mean"][-1, 1])
+    run = simulate(MODEL, plot.sweep_weights(MODEL, 2), dimension=200, trials=2, distribution="student_t")
+    assert "Predicted mean" not in drawn(plot.weight_sweep(Figure().subplots(), MODEL, run))
+    with pytest.raises(ValueError, match="no prediction at a finite size"):
+        plot.weight_sweep(ax, MODEL, dimension=1000, quantity="score_recovery")

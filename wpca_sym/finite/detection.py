@@ -7,15 +7,17 @@ from wpca_sym import formulas
 from wpca_sym._algebra.secular_floats import largest_root
 from wpca_sym._support.arrays import Floats
 from wpca_sym.finite import edge_law, simulated
+from wpca_sym.finite.expansion import expand
 from wpca_sym.finite.simulated import GAUSSIANS, OutOfReach
 from wpca_sym.model import Model
 from wpca_sym.weights import Given, Weighting
 
-MAX_WINDOW = 0.25
+MAX_WINDOW = 0.4
 """The edge's law needs the range over which α scatters to be a small share of its distance from a pole."""
 
-# The law's first error is a lag in w, in proportion to that share. These factors are fitted to simulations.
-_LAG = {1: 0.5, 2: 0.35}
+# The law's first error is a shift, in proportion to that share. These factors are fitted to simulations.
+_SHIFT = {1: 0.9, 2: 0.35}
+_GAUSSIAN_W = -2.5  # from here on the law hardly changes its shape
 _MAX_SIMULATED_ROWS = 20
 _LEAST_ALARMS = 10  # simulated ones, from which a cutoff can be read
 
@@ -31,27 +33,10 @@ def detect(
     )
     ratio, parts = np.broadcast_to(ratio, signals.shape[:-1]), GAUSSIANS[distribution]
     weights = np.where(samples > 0, weights, 0)
-    heaviest = weights.max(axis=-1, keepdims=True)
-    noisiest = (weights / heaviest * variances).max(axis=-1, keepdims=True)
-    has_noise, has_signal = noisiest[..., 0] > 0, signals[..., 0] > 0
-
-    def eigenvalue(root: Floats, distances: Floats) -> Floats:
-        return formulas.eigenvalue(root, 1 + (samples * poles / distances).sum(axis=-1), ratio)
-
-    level = edge_law.tracy_widom_quantile(1 - false_alarm, parts)
-    with np.errstate(all="ignore"):
-        poles = weights / heaviest * variances / noisiest
-        alpha, from_alpha = largest_root(samples * poles**2, poles, 2)
-        beta, from_beta = largest_root(samples * weights / heaviest * (signals / noisiest), poles, 1)
-        sharpness = np.cbrt((1 + (samples * (poles / from_alpha) ** 3).sum(axis=-1)) * dimension)
-        edge, width = eigenvalue(alpha, from_alpha), alpha / ratio * sharpness / dimension
-        window = alpha / from_alpha.min(axis=-1) / sharpness
-        w = np.sign(alpha - beta) * np.sqrt(np.maximum(eigenvalue(beta, from_beta) - edge, 0) / width)
-        chance = edge_law.chance_above(level, np.where(has_signal, w + _LAG[parts] * window, np.inf), parts)
-        cutoff = np.where(has_noise, (edge + level * width) * (noisiest * heaviest)[..., 0], 0)
-    chance = np.where(has_noise, chance, has_signal)
-
-    doubted = np.asarray(has_noise & ~(window <= MAX_WINDOW))
+    cutoff, chance, window = _at_the_edge(
+        ratio, samples, variances, weights, signals, dimension, false_alarm, parts
+    )
+    doubted = np.asarray(~(window <= MAX_WINDOW))
     if doubted.sum() > _MAX_SIMULATED_ROWS:
         raise OutOfReach(
             f"at dimension {dimension:,}, {doubted.sum():,} rows are too small for the formulas, "
@@ -66,6 +51,50 @@ def detect(
         )
         cutoff[row], chance[row] = _simulate(alone, Given(weights[row]), dimension, false_alarm, distribution)
     return cutoff, chance, doubted
+
+
+def _at_the_edge(
+    ratio: Floats,
+    samples: Floats,
+    variances: Floats,
+    weights: Floats,
+    signals: Floats,
+    dimension: int,
+    false_alarm: float,
+    parts: int,
+) -> tuple[Floats, Floats, Floats]:
+    """The cutoff, the chance and the window, for each group's samples per dimension."""
+    heaviest = weights.max(axis=-1, keepdims=True)
+    noisiest = (weights / heaviest * variances).max(axis=-1, keepdims=True)
+    has_noise, has_signal = noisiest[..., 0] > 0, signals[..., 0] > 0
+
+    def eigenvalue(root: Floats, distances: Floats) -> Floats:
+        return formulas.eigenvalue(root, 1 + (samples * poles / distances).sum(axis=-1), ratio)
+
+    level = edge_law.tracy_widom_quantile(1 - false_alarm, parts)
+    with np.errstate(all="ignore"):
+        poles = weights / heaviest * variances / noisiest
+        drives = weights / heaviest * (signals / noisiest)
+        alpha, from_alpha = largest_root(samples * poles**2, poles, 2)
+        beta, from_beta = largest_root(samples * drives, poles, 1)
+        sharpness = np.cbrt((1 + (samples * (poles / from_alpha) ** 3).sum(axis=-1)) * dimension)
+        edge, width = eigenvalue(alpha, from_alpha), alpha / ratio * sharpness / dimension
+        window = alpha / from_alpha.min(axis=-1) / sharpness
+        lift = np.maximum(eigenvalue(beta, from_beta) - edge, 0) / width
+        w = np.where(has_signal, np.sign(alpha - beta) * np.sqrt(lift), np.inf)
+
+        # Above the threshold the law tends to a Gaussian of mean w² and variance 4 |w|/parts. Stretching it
+        # to the expansion's variance makes it right there as well.
+        at = expand(
+            lambda i, j: (samples * (drives / from_beta) ** i * (poles / from_beta) ** j).sum(axis=-1)
+        )
+        deviation = at.A * beta / ratio * np.sqrt(at.root_variance / dimension) / width
+        shifted, w = level + _SHIFT[parts] * window, np.maximum(w, _GAUSSIAN_W)
+        stretched = np.where(w < -1e-3, w * w + (shifted - lift) * 2 * np.sqrt(-w) / deviation, shifted)
+        chance = edge_law.chance_above(np.nan_to_num(stretched, nan=-np.inf), np.nan_to_num(w), parts)
+        cutoff = np.where(has_noise, (edge + level * width) * (noisiest * heaviest)[..., 0], 0)
+    chance = np.where(has_noise, np.maximum(chance, false_alarm), has_signal)
+    return cutoff, chance, np.where(has_noise, window, 0)
 
 
 def _simulate(

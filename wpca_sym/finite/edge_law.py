@@ -23,10 +23,14 @@ def tracy_widom_quantile(probability: float, parts: int) -> float:
     return float(np.interp(probability, _table(parts)[::-1, -1], _LEVELS[::-1]))
 
 
-def chance_above(level: float, w: Floats, parts: int) -> Floats:
-    """1 − F(level, w)."""
-    row = [np.interp(level, _LEVELS[::-1], column[::-1]) for column in _table(parts).T]
-    return np.clip(1 - np.interp(np.arctan2(1, -w), _ANGLES, row), 0, 1)
+def chance_above(levels: Floats, w: Floats, parts: int) -> Floats:
+    """1 − F at each level and w."""
+    from scipy.ndimage import map_coordinates
+
+    places = [(levels - _LEVELS[0]) / (_LEVELS[1] - _LEVELS[0]), np.arctan2(1, -w) / _ANGLES[1]]
+    places[0] = np.clip(places[0], 0, len(_LEVELS) - 1)
+    below = map_coordinates(_table(parts), np.reshape(places, (2, -1)), order=1, mode="nearest")
+    return np.clip(1 - below, 0, 1).reshape(np.shape(w))
 
 
 @cache

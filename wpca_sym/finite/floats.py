@@ -40,7 +40,7 @@ class Strains(NamedTuple):
 
 
 LIMITS = Strains(
-    threshold=0.08, pole=0.15, eigenvalue=0.08, loss=0.15, leak=0.011, repulsion=0.007, crowding=0.1
+    threshold=0.08, pole=0.15, eigenvalue=0.08, loss=0.18, leak=0.011, repulsion=0.007, crowding=0.1
 )
 """Chosen against simulation. benchmarks/suite_finite.py measures the errors within them on new models."""
 QUARTILE_LIMITS = LIMITS._replace(eigenvalue=0.09, leak=0.03, repulsion=0.016)

@@ -16,7 +16,7 @@ GAUSSIANS = {"gaussian": 1, "complex_gaussian": 2}
 """How many real parts each number has."""
 
 MIN_TRIALS, MAX_TRIALS = 1_000, 10_000
-# In the units of `_work`, of which a core does about 1.5e9 a second. A clock would make results unrepeatable.
+# A core does about 1.5e9 units of `trial_work` a second. A clock would make results unrepeatable.
 _USUAL_WORK, _MOST_WORK = 2e9, 4e10
 
 
@@ -34,7 +34,7 @@ class Draws(NamedTuple):
 
 def run(model: Model, weighting: Weighting, dimension: int, distribution: str, doubt: str) -> Simulation:
     """As many trials as are quick, with a fixed seed. `doubt` says why they are needed."""
-    work = _work(model, weighting, dimension) * GAUSSIANS[distribution]
+    work = trial_work(model, weighting, dimension) * GAUSSIANS[distribution]
     if work * MIN_TRIALS > _MOST_WORK:
         raise OutOfReach(
             f"{doubt}, and {MIN_TRIALS:,} simulated trials would be slow; run simulate with fewer trials"
@@ -57,7 +57,7 @@ def answer_from(simulation: Simulation, component: int) -> Answer:
     )
 
 
-def _work(model: Model, weighting: Weighting, dimension: int) -> float:
+def trial_work(model: Model, weighting: Weighting, dimension: int) -> float:
     """The cost of one trial, from the size of the matrix that it reveals. It is right within 3 times."""
     ratio, proportions, _, signals = model.floats()
     counts = ratio * dimension * proportions

@@ -38,7 +38,9 @@ def read_float(value: Any, name: str) -> float:
 
 def read_share(value: Any, name: str, least: float, most: float) -> float:
     if not least <= (share := read_float(value, name)) <= most:
-        raise ValueError(f"{name}: {share:g} is not from {least:g} to {most:g}; give a share, not a percentage")
+        raise ValueError(
+            f"{name}: {share:g} is not from {least:g} to {most:g}; give a share, not a percentage"
+        )
     return share
 
 

@@ -63,7 +63,7 @@ def extra_data(
     >>> model = Model.from_counts(dimension=5, counts=[1, 4], noise_variances=[1, 4], signal_variance=16)
     >>> offer = extra_data(model, extra_samples_per_dimension=2, extra_noise_variance=30)
     >>> round(offer.change["uniform"], 3), round(offer.change["optimal"], 3)
-    (-0.765, 0.01)
+    (-0.773, 0.008)
     """
     model, _, _ = engines.read(model)
     added = read_floats(extra_samples_per_dimension, "extra_samples_per_dimension")
@@ -112,7 +112,7 @@ def wrong_guess(
 
     >>> model = Model.from_counts(dimension=5, counts=[1, 4], noise_variances=[1, 4], signal_variance=16)
     >>> round(wrong_guess(model, guessed_noise_variances=[1, 2]).loss, 3)
-    0.02
+    0.026
     """
     model, _, _ = engines.read(model)
     variances, signal = model.noise_variances, model.signal_variance

@@ -51,7 +51,7 @@ def detection(
     >>> model = Model(samples_per_dimension=4, proportions=[1], noise_variances=[1], signal_variance=0.65)
     >>> found = detection(model, dimension=500)
     >>> found.critical_signal_variance, round(found.chance, 2)
-    (0.5, 0.57)
+    (0.5, 0.58)
     """
     threshold = engines.threshold(model, weights, digits=digits, exact=exact)
     alarms = read_share(false_alarm, "false_alarm", 1e-4, 0.5)

@@ -140,8 +140,21 @@ def _sweeps(runs: Sequence[Simulation], quantity: str, figure: "Figure") -> None
         ax.set_title(f"{signal},  $n$ = $d$ = {run.dimension:,},  {len(run.eigenvalue):,} trials")
         ax.label_outer()
     entries, labels = axes[0, 0].get_legend_handles_labels()
-    labels = ["Limit" if label == "Theory" else label for label in labels]
-    figure.legend(entries, labels, loc="outside upper center", ncols=5, columnspacing=1.2)
+    renamed = {
+        "Interquartile range": "Simulated quartiles",
+        "Simulation mean": "Simulated mean",
+        "Theory": "Limit",
+    }
+    order = [1, 0, *range(2, len(labels))]  # a legend fills its columns first, so the means share a row
+    figure.legend(
+        [entries[i] for i in order],
+        [renamed.get(labels[i], labels[i]) for i in order],
+        loc="outside upper center",
+        ncols=5,
+        columnspacing=1,
+        handlelength=1.5,
+        handletextpad=0.5,
+    )
 
 
 def _case_studies(figure: "Figure") -> None:
