@@ -65,7 +65,7 @@ def cases(
             the regions then follow.
 
     >>> from hypothesis import find
-    >>> find(cases("ordinary"), lambda case: case.model.groups == 2).weights
+    >>> find(cases("ordinary", groups=2), lambda case: True).weights
     (1.0, 1.0)
     """
     return st.one_of(list(map(_region_cases, read_regions(regions, bounds, dtype, rational=rational))))
