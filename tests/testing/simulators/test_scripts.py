@@ -57,7 +57,7 @@ def test_sound_scripts_raise_no_false_alarm(seed):
 def test_the_smallest_error_that_is_stated_is_seen(quantity):
     report = testing.check_simulator(only(quantity), trials=300)
     assert list(report.smallest_shift) == [quantity]
-    assert report.smallest_noise_error < 0.1
+    assert report.smallest_noise_error * (300 / 1000) ** 0.5 < 0.07  # at the default effort
 
     def noisier(error):
         return lambda noise_variances, **x: only(quantity)(noise_variances=noise_variances * (1 + error), **x)

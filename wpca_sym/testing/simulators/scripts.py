@@ -28,7 +28,7 @@ class SimulatorReport(Result):
     Attributes:
         trials: the number of calls, over all settings.
         false_alarm_rate: a bound on the share of seeds for which a right simulator fails.
-        smallest_noise_error: the relative error in all noise variances that would fail 9 times in 10.
+        smallest_noise_error: a relative error in the noise variances that fails at least 9 times in 10.
         smallest_shift: the same for a constant error in each quantity returned. It is absolute for the
             recovery, and relative for the eigenvalue.
     """
