@@ -131,9 +131,14 @@ def _slips(got: dict[str, Trials], simulate: Callable[[Setting], Trials]) -> Ite
 
     yield from _SLIPS.items()
     quantity = max(got["large"])  # the eigenvalue if there is one, since it scatters less
-    noise_setting = "below_threshold" if quantity == "eigenvalue" else "large"
+    noise_setting, noise_cause = (
+        "below_threshold",
+        _NOISE + "its variance is about {:.3g} times noise_variances",
+    )
+    if quantity != "eigenvalue":
+        noise_setting, noise_cause = "large", noise_cause + ", or the signal's is divided by that"
     for parameter, name, cause in (
-        ("noise_variances", noise_setting, _NOISE + "its variance is about {:.3g} times noise_variances"),
+        ("noise_variances", noise_setting, noise_cause),
         ("signal_variance", "large", "the signal's variance is about {:.3g} times signal_variance"),
     ):
 
