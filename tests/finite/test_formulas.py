@@ -79,6 +79,9 @@ def test_floats_are_held_to_the_digits(problem):
     floats = finite.predict(*problem, dimension=10**18)
     for name in FIELDS:
         assert getattr(floats, name) == pytest.approx(getattr(proven, name).astype(float), rel=1e-9, abs=0)
+    low, high = floats.quantile([0.001, 0.999])
+    mean, reach = floats.component_recovery, 10 * floats.component_recovery_std + 1e-15
+    assert np.all((mean - reach <= low) & (low <= high) & (high <= mean + reach))
 
 
 @pytest.mark.parametrize(
