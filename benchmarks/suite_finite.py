@@ -124,9 +124,9 @@ def run(rng):
         target="uniform, optimal",
         met={"uniform", "optimal"} <= set(by_formulas),
     )
-    worst = max(detection_errors(rng, 8))
+    worst = max(detection_errors(rng, 12))
     yield Row(
-        "Worst of 8 models: chance of detection", baseline=f"{TRIALS:,} trials", result=f"{worst:.2g} off"
+        "Worst of 12 models: chance of detection", baseline=f"{TRIALS:,} trials", result=f"{worst:.2g} off"
     )
 
     for groups, components in [(1, 1), (2, 1), (2, 2), (10, 3)]:

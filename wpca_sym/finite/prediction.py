@@ -54,7 +54,7 @@ def predict(
     """
     engines.check_precision(digits, exact)
     parts = read_parts(distribution)
-    model, weightings, sweep = read_sweep(model, weights)
+    model, weightings, sweep = read_sweep(model, weights, exact=exact)
     components = np.size(model.signal_variance)
     shape = (*sweep, components)
     size: Any = dimension if exact and is_symbolic(dimension) else read_dimension(dimension, components)
@@ -103,10 +103,15 @@ def read_dimension(dimension: Scalar, components: int) -> int:
     return whole
 
 
-def read_sweep(model: Model, weights: Any) -> tuple[Model, list[Weighting], tuple[int, ...]]:
+def read_sweep(
+    model: Model, weights: Any, *, exact: bool = False
+) -> tuple[Model, list[Weighting], tuple[int, ...]]:
     """The model of one data set, each weighting, and the shape of their sweep."""
     check_model(model)
-    if len(model.shape) > 1 or _has_rows(model):
+    ratio, proportions, variances, _ = (
+        (getattr(model, name) for name in PARAMETERS) if exact else model.floats()
+    )
+    if np.ndim(ratio) or max(proportions.ndim, variances.ndim, len(model.shape)) > 1:
         raise ValueError("this takes one model, not a batch: only signal_variance may be a list")
     if not 1 <= (components := np.size(model.signal_variance)) <= MAX_COMPONENTS:
         raise ValueError(
@@ -163,12 +168,6 @@ def _proven(
         overlaps = [*leaks[:place], recovery, *leaks[place:]]
         answers.append(Answer(recovery, recovery_std, eigenvalue, eigenvalue_std, overlaps, 0, law))
     return answers
-
-
-def _has_rows(model: Model) -> bool:
-    return bool(
-        np.ndim(model.samples_per_dimension) or max(model.proportions.ndim, model.noise_variances.ndim) > 1
-    )
 
 
 def _is_rule(row: Any) -> bool:

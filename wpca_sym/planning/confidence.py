@@ -45,7 +45,12 @@ def samples_for_confidence(
     start = max(1, math.ceil(in_the_limit))
 
     def with_samples(samples: int) -> Model:
-        return model.replace(samples_per_dimension=samples / dimension)
+        return Model(
+            samples_per_dimension=samples / dimension,
+            proportions=proportions,
+            noise_variances=variances,
+            signal_variance=signals,
+        )
 
     @cache
     def found(samples: int) -> tuple[float, bool]:
