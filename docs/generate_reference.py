@@ -10,7 +10,20 @@ from typing import Any
 import wpca_sym
 
 PAGE = Path(__file__).with_name("reference.md")
-MODULES = ["fast", "precise", "exact", "planning", "pca", "simulation", "testing", "plot"]
+MODULES = [
+    "fast",
+    "precise",
+    "exact",
+    "finite",
+    "spectrum",
+    "denoising",
+    "planning",
+    "pca",
+    "simulation",
+    "testing",
+    "plot",
+]
+_EXAMPLE = re.compile(r"^>>> .*(?:\n.+)*", re.MULTILINE)
 _SECTION = re.compile(r"(Args|Attributes|Returns|Raises):")
 
 
@@ -36,7 +49,7 @@ def prose(thing: Any) -> str:
         else:
             in_section = in_section and line.startswith(" ")
             lines.append("  " + line.strip() if in_section else line)
-    return "\n".join(lines)
+    return _EXAMPLE.sub(r"```text\n\g<0>\n```", "\n".join(lines))
 
 
 def members(kind: type) -> Iterator[str]:

@@ -7,7 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wpca_sym import exact, fast, pca, planning, plot, precise, simulation, testing
+    from wpca_sym import (
+        denoising,
+        exact,
+        fast,
+        finite,
+        pca,
+        planning,
+        plot,
+        precise,
+        simulation,
+        spectrum,
+        testing,
+    )
     from wpca_sym.estimator import WeightedPCA as WeightedPCA
     from wpca_sym.model import Model
     from wpca_sym.results import Prediction, Threshold
@@ -17,13 +29,16 @@ __all__ = [
     "Model",
     "Prediction",
     "Threshold",
+    "denoising",
     "exact",
     "fast",
+    "finite",
     "pca",
     "planning",
     "plot",
     "precise",
     "simulation",
+    "spectrum",
     "testing",
 ]
 

@@ -245,7 +245,7 @@ def read_weights(model: Model, weights: Weights, *, check: bool = True) -> tuple
     if values.ndim > 1:
         shape = broadcast_rows(model=shape, weights=values.shape[:-1])
     if check and not values.all() and 0 not in shape:
-        unweighted = ~np.any((values != 0) & (model.proportions != 0), axis=-1)
+        unweighted = ~np.any((values != 0) & model.has_samples(), axis=-1)
         if unweighted.any():
             row = first_index(np.broadcast_to(unweighted, shape))
             listed = ", ".join(map(describe, np.broadcast_to(values, (*shape, model.groups))[row][:10]))

@@ -88,3 +88,17 @@ def test_bad_requests():
         exact.closed_form(one_level().replace(signal_variance=[1, 2]), "uniform")
     with pytest.raises(TypeError, match="has the symbol c"):
         exact.minimal_polynomial(one_level(), "uniform", "beta")
+
+
+def test_subs_derives_the_form_again():
+    form = exact.closed_form(model_at((c, [q, 1 - q], [v, 4], signal)), "uniform")
+    assert form.subs(q, 1).expression() == exact.closed_form(one_level(), "uniform").expression()
+    expected = exact.closed_form(model_at((2, ["7/10", "3/10"], [v, 4], signal)), "uniform")
+    assert str(form.subs({q: 0.7, "c": 2})) == str(form.subs([(q, 0.7), (c, 2)])) == str(expected)
+
+
+def test_latex_collects_powers():
+    k = sympy.Symbol("k")
+    form = exact.closed_form(model_at((c, [q, 1 - q], [v, 4], signal)), [v**-k, 1])
+    assert sympy.latex(form) == form.export("latex").rstrip()
+    assert "a_{1} = v^{1 - k}" in sympy.latex(form)

@@ -8,6 +8,7 @@ from fractions import Fraction
 import pytest
 import sympy
 
+from tests import reference
 from tests.exact.models import WEIGHTINGS, c, draw, general, model_at, one_level, q, signal, v, values_for
 from wpca_sym import Model, exact, precise
 from wpca_sym.results import ALL_OUTPUTS, RECOVERIES, THRESHOLD_OUTPUTS
@@ -291,3 +292,29 @@ def test_the_function_can_be_named():
 def test_refusals(changes, options, message):
     with pytest.raises(ValueError, match=message):
         exact.closed_form(one_level().replace(**changes), "uniform").export(**options)
+
+
+@pytest.mark.parametrize(
+    ("language", "names"), [("c", ["erf", "round", "gamma", "y1", "sqrtf"]), ("matlab", ["deal", "beta"])]
+)
+def test_library_names_are_avoided(language, names):
+    for name in names:
+        form = exact.closed_form(one_level().replace(signal_variance=sympy.Symbol(name)), "uniform", "beta")
+        assert f"{name}_" in form.export(language)
+        with pytest.raises(ValueError, match="cannot name"):
+            form.export(language, name=name)
+
+
+@pytest.mark.skipif(not shutil.which("octave-cli"), reason="needs Octave")
+def test_octave_works_on_each_element(tmp_path):
+    model = model_at((c, [q, 1 - q], [v, 4], sympy.Symbol("deal")))
+    (tmp_path / "beta_limit.m").write_text(exact.closed_form(model, "optimal", "beta").export("matlab"))
+    script = "printf('%.17g\\n', beta_limit(2, [0 0.5 1], [0; 1], 3))"
+    run = subprocess.run(["octave-cli", "--eval", script], cwd=tmp_path, capture_output=True, text=True)
+    expected = [
+        float(reference.predict(2, [share, 1 - share], [variance, 4], 3, "optimal")["beta"])
+        for share in (0, 0.5, 1)
+        for variance in (0, 1)
+    ]
+    assert list(map(float, run.stdout.split())) == pytest.approx(expected, rel=1e-13)
+    assert "shadows" not in run.stderr

@@ -151,3 +151,10 @@ def test_no_noise_symbolically():
     assert sympy.simplify(prediction.component_recovery) == 1
     assert sympy.simplify(prediction.beta - c * signal * total) == 0
     assert sympy.simplify(prediction.eigenvalue - signal * total) == 0
+
+
+def test_too_many_poles_are_refused_before_any_fraction_is_formed(monkeypatch):
+    monkeypatch.setattr("wpca_sym.cases.as_exact", None)
+    groups = {"proportions": [1e-5] * 10**5, "noise_variances": [1 + n / 1000 for n in range(10**5)]}
+    with pytest.raises(ValueError, match="at most 100 groups"):
+        exact.predict(Model(samples_per_dimension=1, **groups, signal_variance=1), "optimal")

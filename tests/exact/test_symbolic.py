@@ -152,8 +152,6 @@ def test_a_largest_root_is_solved_for_numerically_and_never_taken_for_a_constant
     root = sympy.nsolve(prediction.component_recovery - Rational(1, 2), signal, 8, prec=40)
     expected = reference.predict(1, ["0.2", "0.3", "0.5"], [1, 2, 4], str(root), "uniform")
     assert relative_error(expected["component_recovery"], "0.5") < 1e-35
-    with pytest.raises(NotImplementedError, match="recovery_series"):
-        prediction.beta.series(signal, 1, 2)
 
 
 @pytest.mark.parametrize("value", [1, 9])

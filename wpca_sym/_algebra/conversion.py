@@ -9,6 +9,19 @@ from sympy import Expr, Float
 from wpca_sym._support.scalars import as_exact, read_scalar
 
 
+class Importable:
+    """A SymPy class of this package, whose `srepr` says where it lives, so that `sympify` reads it back."""
+
+    args: tuple[Any, ...]
+
+    def _sympyrepr(self, printer: Any) -> str:
+        return as_import(type(self), ", ".join(map(printer._print, self.args)))
+
+
+def as_import(kind: type, arguments: str) -> str:
+    return f"__import__('pkgutil').resolve_name('{kind.__module__}:{kind.__qualname__}')({arguments})"
+
+
 def to_sympy(number: Any) -> Expr:
     """A number of a Case, which is never text."""
     return sympy.sympify(number, strict=True)

@@ -8,13 +8,13 @@ from flint import arb
 from sympy import Expr, Float
 
 from wpca_sym._algebra.balls import precision, to_ball, to_mpf
-from wpca_sym._algebra.conversion import as_code
+from wpca_sym._algebra.conversion import Importable, as_code
 from wpca_sym._support.scalars import describe
 
 MAX_CANCELLED_BITS = 2**16
 
 
-class Guarded(Expr):
+class Guarded(Importable, Expr):
     """A constant that is too long or cancels too much for `sympy.N`, and so evaluates itself, with proof."""
 
     is_commutative = True

@@ -1,6 +1,6 @@
 """α and β as a SymPy expression, for the cases in which radicals are too long."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, count
 from typing import Any
 
@@ -12,7 +12,7 @@ from flint import arb
 from sympy import Expr, Float, Poly, Symbol, Tuple
 
 from wpca_sym._algebra.balls import precision, to_ball
-from wpca_sym._algebra.conversion import exact_floats
+from wpca_sym._algebra.conversion import Importable, exact_floats
 from wpca_sym._algebra.evaluation import to_float
 from wpca_sym._algebra.number_fields import NumberField, OutOfReach
 from wpca_sym._algebra.poles import merge_poles
@@ -22,12 +22,12 @@ from wpca_sym._algebra.secular_floats import largest_root
 from wpca_sym._algebra.secular_polynomials import numerator
 
 
-class LargestRoot(Expr):
+class LargestRoot(Importable, Expr):
     """The largest real root of 1 − Σ mass/(x − pole)^power, for non-negative masses and poles.
 
     It prints as that sum, which is shorter than its `polynomial`, and gains no false root at a pole when a
     substitution removes a mass or makes two poles equal. With algebraic numbers in it, it becomes a
-    rational, a square root or a `CRootOf`. `diff`, `N`, `lambdify` and `nsolve` all work on it.
+    rational, a square root or a `CRootOf`. `diff`, `series`, `N`, `lambdify` and `nsolve` all work on it.
     """
 
     is_commutative = True
@@ -72,6 +72,11 @@ class LargestRoot(Expr):
         masses, poles, power = self.args
         return numerator(list(masses), list(poles), int(power), x)
 
+    def in_radicals(self) -> Expr:
+        """The quadratic formula for two simple poles, and else the root itself."""
+        masses, poles, power = self.args
+        return quadratic_root(masses, poles) if (len(masses), power) == (2, 1) else self
+
     def ball(self) -> arb:
         return _enclose(self, flint.ctx.prec)
 
@@ -84,9 +89,18 @@ class LargestRoot(Expr):
         return (-function.diff(symbol) / function.diff(x)).xreplace({x: self})
 
     def _eval_nseries(self, x: Symbol, n: int, logx: Any, cdir: Any = 0) -> Expr:
-        raise NotImplementedError(
-            "SymPy has no series for a largest_root; use diff, or exact.recovery_series for the recovery"
-        )
+        from wpca_sym._algebra.expansions import series_of
+
+        return series_of(partial(self._expansion, x, cdir), x, n, cdir)
+
+    def _eval_as_leading_term(self, x: Symbol, logx: Any, cdir: Any) -> Expr:
+        return self._expansion(x, cdir).in_powers_of(x, cdir)
+
+    def _expansion(self, x: Symbol, direction: Any, order: Any = None) -> Any:
+        from wpca_sym._algebra.expansions import expand, small
+
+        root = self.xreplace(small(x, direction))
+        return expand(root, tuple(value for value in (*root.args[0], *root.args[1]) if value != 0), order)
 
     def _variable(self, taken: set[str]) -> Symbol:
         names = chain("xyztsu", (f"x_{{{number}}}" for number in count()))
@@ -116,6 +130,12 @@ class LargestRoot(Expr):
         return self._call(printer, "solve_in_mpmath")
 
     _numpycode = _pythoncode
+
+
+def quadratic_root(masses: Any, poles: Any) -> Expr:
+    (a1, a2), (m1, m2) = poles, masses
+    twice = a1 + m1 + a2 + m2 + sympy.sqrt((a1 + m1 - a2 - m2) ** 2 + 4 * m1 * m2)
+    return sympy.Mul(sympy.S.Half, twice, evaluate=False) if twice.free_symbols else twice / 2
 
 
 def solve_in_floats(masses: Any, poles: Any, power: int) -> Any:

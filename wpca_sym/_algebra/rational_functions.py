@@ -191,11 +191,11 @@ class Field:
 
     def _factors(self, polynomial: Polynomial) -> list[sympy.Expr]:
         if len(polynomial) > _MAX_FACTORED_TERMS:
-            return [self._expanded(polynomial)]
+            return [self.expanded(polynomial)]
         content, factors = polynomial.factor()
-        return [as_rational(content), *(self._expanded(factor) ** int(power) for factor, power in factors)]
+        return [as_rational(content), *(self.expanded(factor) ** int(power) for factor, power in factors)]
 
-    def _expanded(self, polynomial: Polynomial) -> sympy.Expr:
+    def expanded(self, polynomial: Polynomial) -> sympy.Expr:
         return sympy.Add(*(as_rational(number) * self.monomial(key) for key, number in polynomial.terms()))
 
 

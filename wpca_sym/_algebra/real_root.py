@@ -1,18 +1,21 @@
 """A real root of an integer polynomial, as a SymPy number."""
 
+from functools import cache
 from typing import Any
 
 import sympy
 from flint import arb, fmpz_poly
-from sympy import CRootOf, Expr, Float, PurePoly
+from sympy import CRootOf, Expr, Float, cacheit
 
 from wpca_sym._algebra.balls import real_roots, to_mpf
-from wpca_sym._algebra.conversion import as_code
+from wpca_sym._algebra.conversion import Importable, as_code
 
 X = sympy.Symbol("x")
+# SymPy's series would take a root in x for a function of the user's own x.
+_BOUND = sympy.Dummy("x")
 
 
-class RealRoot(CRootOf):
+class RealRoot(Importable, CRootOf):
     """A real `CRootOf` of an irreducible polynomial, which is built at once and evaluates with proof.
 
     SymPy's own constructor factors the coefficients, which can hang, and its evaluation stops at an
@@ -25,7 +28,8 @@ class RealRoot(CRootOf):
 
     def __new__(cls, polynomial: Any, index: Any) -> "RealRoot":
         root = Expr.__new__(cls)
-        root.poly, root.index = PurePoly(polynomial), int(index)
+        coefficients = sympy.Poly(polynomial).all_coeffs()
+        root.poly, root.index = _kind_of_polynomial()(coefficients, _BOUND, domain="ZZ"), int(index)
         return root
 
     # `sympy.minimal_polynomial` takes a root only if its `__class__` is CRootOf itself, and has no hook for
@@ -40,6 +44,7 @@ class RealRoot(CRootOf):
     def of(cls, polynomial: fmpz_poly, index: int) -> "RealRoot":
         return cls(to_poly(polynomial), index)
 
+    @cacheit  # SymPy evaluates a root whenever it sorts terms
     def _eval_evalf(self, prec: int, **options: Any) -> Float:
         ball = roots_of(fmpz_poly([int(c) for c in reversed(self.poly.all_coeffs())]), prec + 8)[self.index]
         return Float(to_mpf(ball, prec), precision=prec)
@@ -47,10 +52,31 @@ class RealRoot(CRootOf):
     def _eval_Eq(self, other: Any) -> bool | None:
         """SymPy would call it different from its own `CRootOf` for the same root."""
         if isinstance(other, CRootOf):
-            return (self.poly.monic(), self.index) == (other.poly.monic(), other.index)
+            return (self.index, self.poly.monic().all_coeffs()) == (
+                other.index,
+                other.poly.monic().all_coeffs(),
+            )
         return None
 
+    def _sympystr(self, printer: Any) -> str:
+        return f"CRootOf({sympy.sstr(self.poly.as_expr(X), order='lex')}, {self.index})"
+
+    def _pretty(self, printer: Any) -> Any:
+        return printer._print(sympy.Function("CRootOf")(self.poly.as_expr(X), self.index))
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        polynomial = sympy.latex(self.poly.as_expr(X), order="lex")
+        return rf"\operatorname{{CRootOf}} {{\left({polynomial}, {self.index}\right)}}" + (
+            f"^{{{exp}}}" if exp else ""
+        )
+
     _pythoncode = _numpycode = _mpmathcode = as_code
+
+
+@cache
+def _kind_of_polynomial() -> type:
+    """Versions of SymPy differ in the kind of polynomial that a root has, so ask one of its own."""
+    return type(CRootOf(X**3 - X - 1, 0).poly)
 
 
 def roots_of(polynomial: fmpz_poly, bits: int) -> list[arb]:

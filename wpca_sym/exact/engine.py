@@ -8,7 +8,7 @@ from wpca_sym._support.scalars import read_choice
 from wpca_sym.cases import Case, map_cases, single_case
 from wpca_sym.exact.functions import check_poles
 from wpca_sym.exact.numbers import in_constants, in_rationals
-from wpca_sym.exact.symbolic import expressions
+from wpca_sym.exact.symbolic import expressions, transition
 from wpca_sym.exact.symbolic.closed_forms import ClosedForm
 from wpca_sym.exact.symbolic.differentiation import Derivatives
 from wpca_sym.exact.symbolic_case import MAX_POLES, SymbolicCase
@@ -95,6 +95,20 @@ def minimal_polynomial(model: Model, weights: Weights, output: str, x: Symbol = 
             raise TypeError(f"a minimal polynomial needs numbers, and the model has the symbol {symbols[0]}")
         number = in_constants.algebraic(case, output)
     return to_poly(number.minimal_polynomial, x)
+
+
+def threshold_polynomial(model: Model, weights: Weights) -> Poly:
+    """The phase transition, as a polynomial in the model's symbols that is 0 wherever α = β.
+
+    Each of its factors is 0 on the threshold of some model with positive entries. A factor may have other
+    zeros too, where smaller roots of A and B meet. It is 1 if no such model is on the threshold.
+
+    >>> c, s = Symbol("c"), Symbol("s")
+    >>> model = Model(samples_per_dimension=c, proportions=[1], noise_variances=[3], signal_variance=s)
+    >>> threshold_polynomial(model, "uniform").as_expr()
+    c*s**2 - 9
+    """
+    return transition.threshold_polynomial(SymbolicCase.of(single_case(model, weights)))
 
 
 def _check_size(model: Model, weights: Weights) -> None:

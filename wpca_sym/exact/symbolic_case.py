@@ -10,7 +10,7 @@ from sympy import Expr, Symbol, Tuple
 from sympy.core.symbol import Str
 
 from wpca_sym import formulas
-from wpca_sym._algebra.conversion import to_sympy
+from wpca_sym._algebra.conversion import as_import, to_sympy
 from wpca_sym._algebra.poles import merge_poles
 from wpca_sym.cases import Case
 from wpca_sym.model import PARAMETERS, Model
@@ -41,6 +41,9 @@ class Name(Str):
 
     def func(self) -> "Name":
         return self
+
+    def _sympyrepr(self, printer: Any) -> str:
+        return as_import(Name, repr(self.name))
 
 
 class SymbolicCase(Case):
@@ -109,6 +112,10 @@ class SymbolicCase(Case):
             return [*entries, *(weight for weight in self.weights if not weight.is_Rational)]
         return [*entries, *self.given_weights]
 
+    def positive(self) -> tuple[Expr, ...]:
+        """The entries with symbols, which its formulas take to be positive."""
+        return tuple(dict.fromkeys(entry for entry in self.entries() if entry.free_symbols))
+
     def symbols(self) -> tuple[Symbol, ...]:
         """In order of first appearance, and by name within one entry."""
         found = (symbol for entry in self.entries() for symbol in sympy.ordered(_symbols_in(entry)))
@@ -121,7 +128,7 @@ class SymbolicCase(Case):
 
     def levels(self) -> list[Level]:
         """The non-empty groups with weight, merged where their poles have the same form."""
-        groups = ((w * v, p, p * w) for p, v, w in self.weighted_groups())
+        groups = ((_product(w, v), p, _product(p, w)) for p, v, w in self.weighted_groups())
         return list(map(Level._make, merge_poles(groups, sympy.factor_terms)))
 
     def relevant_to(self, output: str) -> Self:
@@ -134,6 +141,13 @@ class SymbolicCase(Case):
         groups = zip(self.proportions, self.noise_variances, weights, strict=True)
         variances = tuple(one if 0 in (p, w) else v for p, v, w in groups)
         return self.replace(noise_variances=variances, signal_variance=signal)
+
+
+def _product(first: Expr, second: Expr) -> Expr:
+    """With v v⁻ᵏ as one power, which SymPy forms by itself only for numeric exponents."""
+    product = first * second
+    has_free_exponent = any(power.exp.free_symbols for power in product.atoms(sympy.Pow))
+    return sympy.powsimp(product, combine="exp") if has_free_exponent else product
 
 
 def _symbols_in(entry: Expr) -> set[Symbol]:

@@ -3,9 +3,9 @@
 import decimal
 from dataclasses import dataclass
 from fractions import Fraction
+from numbers import Rational
 from typing import Any, Self
 
-import mpmath
 from flint import arb
 
 from wpca_sym._algebra.balls import precision, to_mpf
@@ -15,7 +15,7 @@ from wpca_sym._algebra.balls import precision, to_mpf
 class Enclosure:
     """Two `mpmath.mpf` numbers with `lower <= true value <= upper`.
 
-    `x in enclosure` is decided exactly, for an int, a float, a Fraction or an mpmath number.
+    `x in enclosure` is decided exactly, for an int, a float, a Fraction, or an mpmath or SymPy number.
     """
 
     lower: Any
@@ -27,11 +27,16 @@ class Enclosure:
             return cls(to_mpf(ball.lower(), bits, "f"), to_mpf(ball.upper(), bits, "c"))
 
     def __contains__(self, number: Any) -> bool:
-        if isinstance(number, Fraction):
-            lower, upper = (
-                mpmath.fmul(end, number.denominator, exact=True) for end in (self.lower, self.upper)
-            )
-            return lower <= number.numerator <= upper
+        if getattr(number, "is_number", False):  # mpmath would first round it to its own precision
+            import sympy
+
+            from wpca_sym._algebra.zeros import sign
+
+            value = sympy.Rational(number) if number.is_Float else number
+            lower, upper = (sympy.Rational(_as_fraction(end)) for end in (self.lower, self.upper))
+            return sign(value - lower) >= 0 and sign(upper - value) >= 0
+        if isinstance(number, Rational | decimal.Decimal):
+            return _as_fraction(self.lower) <= Fraction(number) <= _as_fraction(self.upper)
         return bool(self.lower <= number <= self.upper)
 
     def to_text(self, digits: int) -> str:
@@ -45,7 +50,11 @@ class Enclosure:
         return f"Enclosure{self.to_text(max(15, bits * 3 // 10))}"
 
 
-def _rounded(number: Any, digits: int, rounding: str) -> decimal.Decimal:
+def _as_fraction(number: Any) -> Fraction:
     mantissa, exponent = number.man_exp
-    ratio = int(mantissa) * Fraction(2) ** exponent
+    return (-1 if number < 0 else 1) * abs(int(mantissa)) * Fraction(2) ** int(exponent)
+
+
+def _rounded(number: Any, digits: int, rounding: str) -> decimal.Decimal:
+    ratio = _as_fraction(number)
     return decimal.Context(prec=digits, rounding=rounding).divide(ratio.numerator, ratio.denominator)

@@ -46,6 +46,8 @@ class Language(NamedTuple):
     """A statement and its calls. Integer arguments could overflow, and narrow floats would lose digits."""
     declare: str = ""
     ignore: str = ""
+    for_arrays: str = ""
+    """Statements that call the function on each element, where its conditions would quietly mix them up."""
 
 
 LANGUAGES = {
@@ -97,6 +99,10 @@ LANGUAGES = {
         repeat="for {step} = 1:{count}",
         end="end",
         to_floats=("[{}] = deal({});", "double({})"),
+        for_arrays="""{result} = zeros(size({total}));
+if numel({result}) ~= 1
+    {result} = arrayfun(@{name}, {broadcast}); return
+end""",
     ),
 }
 
@@ -128,11 +134,12 @@ class _Source:
 
     def text(self, output: str) -> str:
         language, names = self.language, [self.names[symbol] for symbol in self.parameters]
+        arguments = "each element of its arguments" if language.for_arrays else "scalar arguments"
         header = language.header.format(
             name=self.name,
             parameters=", ".join(map(language.parameter.format, names))
             or ("void" if language.declare else ""),
-            summary=f"The limit of {output} in weighted PCA, for scalar arguments. Written by wpca_sym.",
+            summary=f"The limit of {output} in weighted PCA, for {arguments}. Written by wpca_sym.",
             **self.fields,
         )
         used = {
@@ -142,6 +149,11 @@ class _Source:
         if language.to_floats and names:
             statement, call = language.to_floats
             opening = [statement.format(", ".join(names), ", ".join(map(call.format, names)))]
+            broadcast = ", ".join(f"{name} + {self.fields['result']}" for name in names)
+            calls = language.for_arrays.format(
+                name=self.name, total=" + ".join(names), broadcast=broadcast, **self.fields
+            )
+            opening += calls.splitlines()
         elif language.ignore:
             opening = [
                 language.ignore.format(self.names[symbol]) for symbol in self.parameters if symbol not in used

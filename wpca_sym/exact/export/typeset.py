@@ -23,9 +23,7 @@ class PositiveTermsFirst:
 
 
 class _Text(PositiveTermsFirst, StrPrinter):
-    def _print_ComplexRootOf(self, root: Expr) -> str:
-        """Its polynomial keeps the order of its powers."""
-        return sympy.sstr(root)
+    pass
 
 
 class _Latex(PositiveTermsFirst, LatexPrinter):
@@ -42,9 +40,6 @@ class _Latex(PositiveTermsFirst, LatexPrinter):
     def _print_AppliedUndef(self, call: Expr, exp: str | None = None) -> str:
         text = rf"{latex_name(call.name)}\left({', '.join(map(self._print, call.args))}\right)"
         return f"{text}^{{{exp}}}" if exp else text
-
-    def _print_ComplexRootOf(self, root: Expr) -> str:
-        return sympy.latex(root)
 
 
 def text(expression: Any) -> str:

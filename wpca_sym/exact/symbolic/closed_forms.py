@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+import sympy
 from sympy import Expr, Symbol
 
+from wpca_sym._algebra.conversion import exact_floats
 from wpca_sym._support.scalars import read_choice
 from wpca_sym.exact.export import code, typeset
+from wpca_sym.exact.export.names import identifiers
 from wpca_sym.exact.symbolic.forms import Form, derive
 from wpca_sym.exact.symbolic_case import SymbolicCase
 
@@ -49,12 +52,19 @@ class ClosedForm:
     @property
     def positive(self) -> tuple[Expr, ...]:
         """The model's entries that have symbols."""
-        entries = self.case.relevant_to(self.output).entries()
-        return tuple(dict.fromkeys(entry for entry in entries if entry.free_symbols))
+        return self.case.relevant_to(self.output).positive()
 
     def expression(self) -> Expr:
         """One plain SymPy expression, with the definitions written out."""
         return self._form.expression()
+
+    def subs(self, *substitutions: Any, **options: Any) -> "ClosedForm":
+        """The closed form, derived afresh, for the model with these substitutions, written as for SymPy."""
+        case = SymbolicCase.from_tuple(
+            exact_floats(self.case.as_tuple().subs(*_exact(substitutions), **options))
+        )
+        case.check()
+        return ClosedForm(case, self.output)
 
     def export(self, format: str, *, name: str | None = None) -> str:
         """The form as "text" or "latex", or a "python", "c", "julia" or "matlab" function.
@@ -68,7 +78,7 @@ class ClosedForm:
             return typeset.latex(self._form, self.output, self.parameters, self.positive)
         if name is None:
             name = self.output
-            while name in {symbol.name for symbol in self.parameters}:
+            while identifiers([name], format, taken=map(str, self.parameters)) != [name]:
                 name += "_limit"
         return code.function(self.case, self.output, format, name)
 
@@ -76,9 +86,21 @@ class ClosedForm:
         domain = [f"for positive {', '.join(map(typeset.text, self.positive))}"] if self.positive else []
         return "\n".join([*typeset.lines(self._form, self.output), *domain])
 
+    def _latex(self, printer: Any) -> str:
+        return self.export("latex").rstrip()
+
     def _repr_latex_(self) -> str:
         return f"$${self.export('latex')}$$"
 
     @property
     def _form(self) -> Form:
         return derive(self.case, self.output)
+
+
+def _exact(value: Any) -> Any:
+    """With each float as its decimal, before SymPy can round it in a sum such as 1 − q."""
+    if isinstance(value, dict):
+        return {old: _exact(new) for old, new in value.items()}
+    if isinstance(value, list | tuple | zip):
+        return tuple(map(_exact, value))
+    return value if isinstance(value, str) else exact_floats(sympy.sympify(value, strict=True))

@@ -1,6 +1,7 @@
 """Exact derivatives, by implicit differentiation of A(α) = 0 and B(β) = 0."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,10 +9,14 @@ import sympy
 from sympy import Expr, Symbol
 
 from wpca_sym import formulas
+from wpca_sym._algebra.balls import evaluate
 from wpca_sym._algebra.conversion import to_sympy
 from wpca_sym._algebra.jets import Jet
+from wpca_sym._algebra.number_fields import NumberField, OutOfReach
+from wpca_sym._algebra.rational_functions import Field
 from wpca_sym._support.display import Result
 from wpca_sym.exact.numbers import in_constants
+from wpca_sym.exact.symbolic.definitions import write_out_names
 from wpca_sym.exact.symbolic.forms import ONE, ZERO, Derivation, Form, derive
 from wpca_sym.exact.symbolic_case import Level, SymbolicCase
 from wpca_sym.results import ALL_OUTPUTS, Value
@@ -19,6 +24,7 @@ from wpca_sym.weights import CLEANEST
 
 MAX_ORDER = 3
 MAX_GROUPS = 20
+_MAX_FIELD_DEGREE = 12
 
 _X = sympy.Dummy("x")
 
@@ -54,20 +60,20 @@ def check_size(case: SymbolicCase, order: int) -> None:
 
 
 @lru_cache(maxsize=256)
-def derivative(moving: SymbolicCase, output: str, steps: tuple[Symbol, ...]) -> Form:
+def derivative(moving: SymbolicCase, output: str, steps: tuple[Symbol, ...], radicals: bool = True) -> Form:
     """Differentiate once with respect to each step, and then set all of them to 0."""
     if not set(steps) <= set(moving.relevant_to(output).symbols()):
         return Form({}, ZERO)
     if (smooth := _smooth(moving, steps)) is None:
         return Form({}, sympy.nan)
     point = _at_rest(smooth, steps)
-    derivation, definition = Derivation(point), ALL_OUTPUTS[output]
+    derivation, definition = Derivation(point, radicals), ALL_OUTPUTS[output]
 
     def branch(root_name: str) -> Expr:
         if root_name == "alpha" and definition.below is None:
             return ZERO
         formula = _branch(smooth, output, steps, root_name, derivation)
-        return formula if point.symbols() else _settled(derivation.finish(formula).expression())
+        return formula if point.symbols() else _settled(_evaluated(derivation.finish(formula)))
 
     if not definition.has_threshold:
         return derivation.finish(branch(definition.above))
@@ -111,6 +117,20 @@ def _branch(
     formula = _last_coefficient(jets, _X, output, root_name).xreplace({_X: root})
     is_short = is_one_pole and len(moving.proportions) <= 3 and len(steps) == 1
     return sympy.factor(formula) if is_short and formula.free_symbols else formula
+
+
+def _evaluated(form: Form) -> Expr:
+    """A form in numbers. SymPy would take minutes to put a root into a long formula, so a field does it."""
+    with suppress(OutOfReach, ZeroDivisionError):
+        if form.result is not sympy.nan:
+            values = {name: write_out_names(name, form.definitions) for name in form.definitions}
+            field = NumberField(
+                [*values.values(), *(part.xreplace(values) for part in Field([form.result]).generators)],
+                _MAX_FIELD_DEGREE,
+            )
+            element = evaluate(form.result, lambda part: field.element(part.xreplace(values)))
+            return field.algebraic(element).to_sympy()
+    return form.expression()
 
 
 def _settled(formula: Expr) -> Expr:

@@ -7,7 +7,7 @@ import sympy
 from sympy import Expr, Symbol
 
 from wpca_sym import formulas
-from wpca_sym._algebra.largest_root import LargestRoot
+from wpca_sym._algebra.largest_root import LargestRoot, quadratic_root
 from wpca_sym._algebra.zeros import extreme
 from wpca_sym.exact.symbolic.definitions import needed_by, write_out_names
 from wpca_sym.exact.symbolic_case import Level, SymbolicCase
@@ -58,8 +58,8 @@ class Form(NamedTuple):
 class Derivation:
     """Names the parts of a formula as it meets them."""
 
-    def __init__(self, case: SymbolicCase) -> None:
-        self.case = case
+    def __init__(self, case: SymbolicCase, radicals: bool = True) -> None:
+        self.case, self._radicals = case, radicals
         self.definitions: dict[Symbol, Expr] = {}
         self._taken = {str(symbol) for symbol in case.symbols()}
         self.c, self.signal = case.samples_per_dimension, case.signal_variance
@@ -147,11 +147,9 @@ class Derivation:
                 return noisy[0].pole * (1 + sympy.sqrt(noisy[0].noise_mass / noisy[0].pole))
             return LargestRoot([term.edge_mass for term in noisy], [term.pole for term in noisy], 2)
         masses = [term.signal_mass for term in self._terms(self.signal)]
-        if len(masses) > 2:
-            return LargestRoot(masses, self.poles, 1)
-        (a1, a2), (m1, m2) = self.poles, masses
-        twice = a1 + m1 + a2 + m2 + sympy.sqrt((a1 + m1 - a2 - m2) ** 2 + 4 * m1 * m2)
-        return sympy.Mul(sympy.S.Half, twice, evaluate=False) if twice.free_symbols else twice / 2
+        if len(masses) == 2 and self._radicals:
+            return quadratic_root(masses, self.poles)
+        return LargestRoot(masses, self.poles, 1)
 
     def _largest_pole(self) -> Expr:
         poles = [level.pole for level in self.levels]
@@ -206,9 +204,9 @@ class Derivation:
 
 
 @lru_cache(maxsize=256)
-def derive(case: SymbolicCase, output: str) -> Form:
-    """Right wherever the case's symbolic entries are positive."""
-    return Derivation(case).form(output)
+def derive(case: SymbolicCase, output: str, radicals: bool = True) -> Form:
+    """Right wherever the case's symbolic entries are positive. Without `radicals`, β is a `LargestRoot`."""
+    return Derivation(case, radicals).form(output)
 
 
 @cache

@@ -13,7 +13,7 @@ import numpy as np
 import wpca_sym
 from wpca_sym._support.arrays import as_printed
 from wpca_sym.cases import case_at
-from wpca_sym.model import PARAMETERS, Model, check_model
+from wpca_sym.model import Model
 from wpca_sym.results import Prediction, Threshold
 from wpca_sym.weights import Given, Weighting, Weights, read_weights
 
@@ -45,13 +45,10 @@ def is_small(shape: tuple[int, ...], groups: int) -> bool:
 
 def read(model: Model, weights: Weights = "uniform") -> tuple[Model, Weighting, tuple[int, ...]]:
     """The model, its weighting and their batch shape, with narrow floats widened as they print."""
-    check_model(model)
-    given = {name: getattr(model, name) for name in PARAMETERS}
-    changes = {name: wide for name, numbers in given.items() if (wide := as_printed(numbers)) is not numbers}
     weighting, shape = read_weights(model, weights)
     if isinstance(weighting, Given):
         weighting = Given(as_printed(weighting.values))
-    return model.replace(**changes) if changes else model, weighting, shape
+    return model.as_printed(), weighting, shape
 
 
 def _solve(question: str, model: Model, weights: Weights, digits: int | None, exact: bool) -> Any:

@@ -1,0 +1,266 @@
+"""Symbolic results in SymPy's own tools: series, limits, derivatives, integrals, plots and lambdify."""
+
+import operator
+import random
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from sympy import Integral, Limit, O, Rational, limit, oo, series, sqrt
+
+from tests import reference
+from tests.exact.models import WEIGHTINGS, c, draw, general, model_at, q, signal, v, values_for
+from tests.known import relative_error
+from wpca_sym import exact, precise
+from wpca_sym.results import ALL_OUTPUTS, OUTPUTS
+
+e, x = sympy.symbols("e x")
+HALVES, SHARES = [Rational(1, 2)] * 2, [Rational(1, 5), Rational(3, 10), Rational(1, 2)]
+
+
+def result(*point, name="component_recovery", engine=exact, **options):
+    solve = engine.predict if name in OUTPUTS else engine.threshold
+    return getattr(solve(model_at(point), point[4] if point[4:] else "uniform", **options), name)
+
+
+ONE_GROUP = result(1, [1], [v], 2)
+GAIN = result(1, HALVES, [1, 1 + e], 2, "optimal") - result(1, HALVES, [1, 1 + e], 2, "inverse_variance")
+THREE = result(1, SHARES, [1, 2, 4], signal)
+
+
+def test_series_and_limits_of_differences():
+    assert series(1 - ONE_GROUP, v, 0, 3).removeO() == v / 2
+    assert series(GAIN, e, 0, 3) == e**2 / 48 + O(e**3)
+    assert limit(GAIN / e**2, e, 0, "+-") == Limit(GAIN / e**2, e, 0).doit() == Rational(1, 48)
+    assert limit((1 - ONE_GROUP) / v, v, 0) == Rational(1, 2)
+    scaled = c * (1 - result(c, [1], [1], 2))
+    assert limit(scaled, c, oo) == Limit(scaled, c, oo).doit() == Rational(3, 4)
+
+
+@pytest.mark.parametrize(
+    ("variances", "name"), [([1, 4], "beta"), ([1, 2, v], "beta"), ([1, 4], "bulk_edge")], ids=str
+)
+def test_a_difference_quotient_in_symbols(variances, name):
+    formula = result(c, [Rational(1, len(variances))] * len(variances), variances, 8, name=name)
+    quotient = limit((formula.subs(c, c + e) - formula) / e, e, 0)
+    assert relative_error(*(slope.subs({c: 2, v: 5}).n(30) for slope in (quotient, formula.diff(c)))) < 1e-25
+
+
+def test_two_results_in_symbols_that_meet():
+    plain, best = (
+        result(c, HALVES, [v, v + e], 1, weights, name="critical_signal_variance")
+        for weights in ("uniform", "optimal")
+    )
+    got = limit((plain - best) / e**2, e, 0).subs({c: 4, v: 3})
+    assert got == limit((plain - best).subs({c: 4, v: 3}) / e**2, e, 0) > 0
+
+
+def test_a_difference_quotient_in_long_numbers():
+    formula = result(1, [Rational(1, 8)] * 8, [1.1, 2.3, 4.7, 5, 6.123, 7, 8, 9.77], 30 + x)
+    quotient = limit((formula - formula.subs(x, 0)) / x, x, 0)
+    assert relative_error(quotient.n(20), formula.diff(x).subs(x, 0).n(20)) < 1e-15
+
+
+def test_each_side_of_the_threshold():
+    critical = result(1, SHARES, [1, 2, 4], 1, name="critical_signal_variance")
+    slope = exact.recovery_series(
+        "near_threshold", model_at((1, SHARES, [1, 2, 4], 1)), "uniform", order=1
+    ).polynomial(1)
+    assert relative_error(limit(THREE / (signal / critical - 1), signal, critical).n(30), slope.n(30)) < 1e-25
+    assert limit(THREE / (signal - critical), signal, critical, "-") == 0
+    assert (limit(ONE_GROUP / (2 - v), v, 2, "-"), limit(ONE_GROUP / (2 - v), v, 2)) == (Rational(1, 2), 0)
+
+
+def test_series_in_symbols_agree_with_the_general_ones():
+    model = model_at((c, [q, 1 - q], [v, x], signal))
+    for weights in ("optimal", [1, e]):
+        got = series(exact.predict(model, weights).component_recovery, c, oo, 3).removeO()
+        known = exact.recovery_series("many_samples", model, weights).polynomial(1 / c)
+        assert (got - known).subs({c: 13, q: Rational(2, 7), v: 3, x: 5, signal: 11, e: 17}) == 0
+
+
+def test_other_symbols_may_decide_the_side():
+    recovery = result(c, HALVES, [v, v + e], 2, "optimal")
+    terms = series(recovery, e, 0, 2).removeO()
+    for samples in (Rational(1, 10), 1):
+        assert terms.subs({c: samples, v: 1}) == series(recovery.subs({c: samples, v: 1}), e, 0, 2).removeO()
+    with pytest.raises(NotImplementedError, match=r"depends on the sign of 4\*c - v\*\*2"):
+        limit(recovery, e, 0)
+
+
+@pytest.mark.parametrize("name", ALL_OUTPUTS)
+@pytest.mark.parametrize(
+    "point",
+    [
+        lambda e: (1, [e, 1 - e], [4, 1], 2),
+        lambda e: (1, [e, 1 - e], [4, 1], 20),
+        lambda e: (1, [e, 1 - e], [Rational(11, 10), 1], 2),
+        lambda e: (e, SHARES, [1, 2, 4], 3),
+        lambda e: (1 / e, SHARES, [1, 2, 4], 3, "optimal"),
+        lambda e: (1, SHARES, [e, 2, 4], 3, "optimal"),
+        lambda e: (1, SHARES, [1, 2, 1 / e], 3, "inverse_variance"),
+        lambda e: (1, SHARES, [1, 1 + e, 1 - e], e),
+        lambda e: (sympy.pi, HALVES, [1, sympy.exp(e)], 3, [1, e]),
+    ],
+)
+def test_singular_points(point, name):
+    step = Rational(1, 10**20)
+    terms = series(result(*point(e), name=name), e, 0, 2).removeO()
+    true = result(*point(step), name=name, engine=precise, digits=120)
+    assert abs(terms.subs(e, step).n(120) - sympy.Float(true, 120)) < 1e-36
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: limit(ONE_GROUP, v, 0, "-"), "not valid on that side"),
+        (lambda: series(THREE, signal, 8, 100), "more than 24 orders"),
+        (
+            lambda: series(result(1, HALVES, [1, -1 / sympy.log(e)], 2), e, 0, 2),
+            "no series in rational powers",
+        ),
+        (lambda: limit(THREE - result(1, SHARES, [1, 2, 4], signal, [2, 2, 2]), signal, 8), "identically 0"),
+    ],
+)
+def test_what_cannot_be_done_says_why(call, message):
+    with pytest.raises(NotImplementedError, match=message):
+        call()
+
+
+def test_a_largest_root_has_series():
+    root = exact.LargestRoot([x, 1, 2], [5, 2, 1], 1)
+    assert series(root, x, 0, 2) == 5 + 6 * x + O(x**2)
+    assert limit(root - x, x, oo) == 8
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(
+    st.integers(0, 2**32),
+    st.integers(1, 3),
+    st.sampled_from([operator.add, operator.sub, operator.truediv]),
+    st.sampled_from(list(OUTPUTS)),
+    st.sampled_from([1, -1]),
+)
+def test_combinations_of_results_match_precise(seed, groups, combine, name, side):
+    """Both results move along one random line through a model, under two weightings."""
+    rng = random.Random(seed)
+    samples, shares, variances, strength, given_weights = draw(rng, groups, decades=0, zeros=0)
+    rates = [Rational(rng.randint(-3, 3), 4) for _ in range(groups + 1)]
+    weightings = rng.sample([given_weights, *WEIGHTINGS[1:]], 2)
+
+    def both(t, **options):
+        moved = [variance * (1 + rate * t) for variance, rate in zip(variances, rates[1:], strict=True)]
+        point = (samples * (1 + rates[0] * t), shares, moved, strength * (1 + t))
+        return [result(*point, weights, name=name, **options) for weights in weightings]
+
+    def true(t):
+        return combine(*(Rational(sympy.Float(value, 100)) for value in both(t, engine=precise, digits=100)))
+
+    step = Rational(side, 10**20)
+    near = [true(step * n) for n in (0, 1, 2)]
+    assume(near[0].is_finite and near[1] != near[0] and all(part.has(x) for part in both(x)))
+    assume(abs(near[1] - near[0]) > 1e-60 and (combine is not operator.truediv or near[0] != 0))
+    slope, curvature = (near[1] - near[0]) / step, (near[2] - 2 * near[1] + near[0]) / step**2
+    formula, direction = combine(*both(x)), "+" if side > 0 else "-"
+
+    def assert_close(got, expected, tolerance=1e-12):
+        assert abs(sympy.N(got, 40) - expected) < tolerance * (1 + abs(expected) + abs(curvature))
+
+    terms = series(formula, x, 0, 3, direction).removeO().n(40).expand()
+    for power, expected in enumerate([near[0], slope, curvature / 2]):
+        assert_close(terms.coeff(x, power), expected)
+    assert_close(limit((formula - combine(*both(0))) / x, x, 0, direction), slope)
+    assert_close(formula.diff(x).subs(x, 0), slope)
+    if (far := true(Rational(side, 4))).is_finite:
+        assert_close(sympy.lambdify(x, formula)(0.25 * side), far)
+
+
+def test_a_second_derivative_through_a_cubic():
+    step = Fraction(1, 10**12)
+    low, middle, high = (
+        reference.predict(1, ["0.2", "0.3", "0.5"], [1, 2, 4], 8 + n * step, "uniform")["component_recovery"]
+        for n in (-1, 0, 1)
+    )
+    with mpmath.workdps(40):
+        expected = (low - 2 * middle + high) * 10**24
+    curvature = THREE.diff(signal, 2)
+    assert relative_error(curvature.subs(signal, 8).n(20), expected) < 1e-13
+    assert relative_error(sympy.lambdify(signal, curvature)(8), expected) < 1e-13
+    assert relative_error(sympy.lambdify(signal, curvature, "mpmath")(8), expected) < 1e-13
+
+
+@given(st.integers(0, 2**32), st.integers(1, 3), st.sampled_from(WEIGHTINGS), st.sampled_from(list(OUTPUTS)))
+def test_lambdify_is_right_with_zeros_and_equal_poles(seed, groups, weighting, name):
+    point = draw(random.Random(seed), groups, weighting)
+    model, weights = general(groups, weighting)
+    values, expected = values_for(model, weights, point), reference.predict(*point)[name]
+    formula = getattr(exact.predict(model, weights), name)
+    got = sympy.lambdify(list(values), formula)(*map(float, values.values()))
+    assert got == pytest.approx(float(expected), rel=1e-12, abs=1e-15)
+
+
+@pytest.mark.parametrize("modules", ["numpy", "math", "mpmath"])
+def test_lambdify_at_an_empty_group(modules):
+    prediction = exact.predict(model_at((1, [q, 1 - q], [1, 4], 2)), "uniform")
+    function = sympy.lambdify(q, [prediction.component_recovery, prediction.above_threshold], modules)
+    assert (function(1), function(0)) == ([0.5, True], [0, False])
+    assert mpmath.isnan(function(2)[0])
+    weight = exact.predict(model_at((1, HALVES, [v, 4], 2)), lambda v: v**-2).weights[0]
+    assert [sympy.lambdify(v, weight, modules)(value) for value in (0, 4)] == [2, 1]
+
+
+def test_lambdify_takes_rounding_for_an_empty_group():
+    alpha = result(1, [q, x, 1 - q - x], [1, 1, 9], 2, name="alpha")
+    assert sympy.lambdify([q, x], alpha)(np.array([0.9, 0.7]), np.array([0.1, 0.3])).tolist() == [2, 2]
+
+
+def test_plots_and_integrals():
+    def true(at):
+        return reference.predict(1, ["0.2", "0.3", "0.5"], [1, 2, 4], float(at), "uniform", 15)[
+            "component_recovery"
+        ]
+
+    points, values = sympy.plot(THREE, (signal, 0, 10), show=False)[0].get_data()
+    assert values[::111] == pytest.approx([float(true(at)) for at in points[::111]], rel=1e-12)
+    critical = float(result(1, SHARES, [1, 2, 4], 1, name="critical_signal_variance"))
+    for low, start in [(5, 5), (0, critical)]:
+        expected = mpmath.quad(true, [start, 10], method="gauss-legendre", maxdegree=3)
+        assert relative_error(Integral(THREE, (signal, low, 10)).evalf(8), expected) < 1e-7
+    assert sympy.integrate(ONE_GROUP, (v, 0, 1)) == Rational(3, 4)
+    assert isinstance(sympy.integrate(result(1, HALVES, [1, 4], signal), signal), Integral)
+    with pytest.raises(ValueError, match="does not settle"):
+        Integral(THREE, (signal, 5, oo)).evalf(8)
+
+
+@pytest.mark.parametrize(("values", "message"), [({q: 2}, "-1 is negative"), ({c: 0}, "0 is not positive")])
+def test_a_partial_substitution_is_checked(values, message):
+    model = model_at((c, [q, 1 - q], [1, 4], signal))
+    prediction = exact.predict(model, "cleanest")
+    for formula in (
+        prediction.beta,
+        prediction.beta.diff(signal),
+        prediction.above_threshold,
+        exact.closed_form(model, "uniform"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            formula.subs(values)
+
+
+@pytest.mark.parametrize("variances", [[1, 1, 1], [1, 1, 4], [1, 2, 4], [1, sqrt(2), sympy.pi]], ids=str)
+def test_exact_results_lie_in_their_enclosures(variances):
+    model = model_at((1, SHARES, variances, 8))
+    numbers, bounds = exact.predict(model, "uniform"), precise.enclose(model, "uniform")
+    for name in OUTPUTS:
+        assert getattr(numbers, name) in getattr(bounds, name)
+        assert getattr(numbers, name) + Rational(1, 10**45) not in getattr(bounds, name)
+
+
+def test_srepr_reads_back():
+    alpha = result(1, ["1/5", "4/5"], [1, 4], 16, name="alpha")
+    for formula in (alpha, THREE, exact.LargestRoot([x, 1, 2], [5, 2, 1], 1)):
+        assert sympy.sympify(sympy.srepr(formula)) == formula
+    assert sympy.latex(alpha) == r"\operatorname{CRootOf} {\left(5 x^{3} - 50 x^{2} + 100 x - 64, 0\right)}"

@@ -1,0 +1,69 @@
+"""The fields in which the coefficients of a series are worked out. Each can tell whether one is 0."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from flint import arb
+from sympy import Expr, Symbol
+
+from wpca_sym._algebra.balls import precision, to_ball
+from wpca_sym._algebra.number_fields import NumberField, OutOfReach
+from wpca_sym._algebra.rational_functions import Field
+
+_BITS = 4096
+
+
+def field_of(parts: Sequence[Expr], point: dict[Symbol, Expr]) -> "InNumbers | InSymbols":
+    """A field that holds the parts. `point` gives generic values for their symbols."""
+    try:
+        return InSymbols(parts, point) if any(part.free_symbols for part in parts) else InNumbers(parts)
+    except OutOfReach:
+        return InSymbols(parts, point)
+
+
+class InNumbers:
+    """Algebraic numbers, in which 0 has one form."""
+
+    def __init__(self, parts: Sequence[Expr]) -> None:
+        self._field = NumberField(parts)
+        self.read = self._field.element
+
+    def write(self, coefficient: Any) -> Expr:
+        return self._field.algebraic(coefficient).to_sympy()
+
+    def vanishes(self, coefficient: Any) -> bool:
+        return not coefficient
+
+
+class InSymbols:
+    """Rational functions of symbols, constants and roots. Only a value shows the relations between them."""
+
+    def __init__(self, parts: Sequence[Expr], point: dict[Symbol, Expr]) -> None:
+        self._field = Field(parts)
+        self.read = self._field.read
+        self._value = cache(lambda place, bits: to_ball(self._field.generators[place].xreplace(point)))
+
+    def write(self, coefficient: Any) -> Expr:
+        return self._field.write(coefficient)
+
+    def vanishes(self, coefficient: Any) -> bool:
+        """Whether it cancels in over a thousand digits at the generic point."""
+        polynomial = coefficient.numerator
+        used = (
+            part
+            for part, degree in zip(self._field.generators, polynomial.degrees(), strict=False)
+            if degree > 0
+        )
+        if all(part.is_Symbol for part in used):
+            return polynomial.is_zero()
+        bits = (
+            _BITS << (max(number.height_bits() for number in polynomial.coeffs()) * 4 // _BITS).bit_length()
+        )
+        with precision(bits):
+            terms = (
+                number * math.prod(self._value(place, bits) ** int(n) for place, n in enumerate(powers) if n)
+                for powers, number in polynomial.terms()
+            )
+            return sum(terms, arb(0)).contains(0)
