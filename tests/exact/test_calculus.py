@@ -8,7 +8,7 @@ import mpmath
 import numpy as np
 import pytest
 import sympy
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from sympy import Integral, Limit, O, Rational, limit, oo, series, sqrt
 
@@ -145,6 +145,7 @@ def test_a_largest_root_has_series():
     st.sampled_from(list(OUTPUTS)),
     st.sampled_from([1, -1]),
 )
+@example(63825, 3, operator.truediv, "score_recovery", 1)
 def test_combinations_of_results_match_precise(seed, groups, combine, name, side):
     """Both results move along one random line through a model, under two weightings."""
     rng = random.Random(seed)

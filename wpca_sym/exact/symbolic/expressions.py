@@ -121,7 +121,8 @@ class _Quantity(_OfParameters, Expr):
 
     def _to_cancel(self) -> Expr:
         """A result that is constant in a series cancels against another's terms only in their own form."""
-        if (x := expansion_variable()) is None or x in self.free_symbols:
+        x = expansion_variable()  # for which SymPy may have put in a dummy
+        if x is None or any(symbol == x or symbol.is_Dummy for symbol in self.free_symbols):
             return self
         return self._expansion(x, 1).in_powers_of(x, 1)
 
