@@ -1,0 +1,163 @@
+"""How an object that keeps a model's parameters behaves in SymPy's tools."""
+
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import sympy
+from sympy import Expr, Piecewise, Symbol
+from sympy.printing.precedence import PRECEDENCE, precedence
+
+from wpca_sym._algebra.conversion import Importable, exact_floats
+from wpca_sym._algebra.expansions import EPSILON, Expansion, point_near_zero, series_of, small
+from wpca_sym._algebra.largest_root import LargestRoot
+from wpca_sym.exact.symbolic.forms import Form
+from wpca_sym.exact.symbolic.lambdifying import code_for_engines
+from wpca_sym.exact.symbolic.sides import expand_form, expansion_variable
+from wpca_sym.exact.symbolic_case import SymbolicCase
+
+
+class OfParameters(Importable):
+    """What a SymPy object needs in order to stand for its `formula`. Its first argument is the parameters."""
+
+    func: Any
+
+    @property
+    def case(self) -> SymbolicCase:
+        return SymbolicCase.from_tuple(self.args[0])
+
+    @property
+    def formula(self) -> Any:
+        raise NotImplementedError
+
+    def doit(self, **hints: Any) -> Any:
+        """The plain SymPy formula, which holds where every symbolic entry of the model is positive."""
+        return self if expansion_variable() is not None else self.formula
+
+    def _eval_subs(self, old: Any, new: Any) -> Any:
+        parameters = self.args[0].subs(old, exact_floats(new))
+        try:
+            return self if parameters == self.args[0] else self.func(parameters, *self.args[1:])
+        except ValueError:
+            if expansion_variable() is not None:
+                return sympy.nan
+            raise
+
+    def _eval_simplify(self, **options: Any) -> Any:
+        if expansion_variable() is not None:
+            return self
+        formula = self.formula
+        if not (formula.is_Piecewise and formula.has(LargestRoot)):
+            return sympy.simplify(formula, **options)
+        # SymPy would try to solve the condition, and recurse without end.
+        pieces = ((sympy.simplify(value, **options), condition) for value, condition in formula.args)
+        return Piecewise(*pieces, evaluate=False)
+
+    def _print_formula(self, printer: Any) -> Any:
+        return printer._print(self.formula)
+
+    _sympystr = _latex = _pretty = _print_formula
+    _ccode = _julia = _octave = _print_formula
+
+    def _pythoncode(self, printer: Any) -> str:
+        return code_for_engines(printer, "in_floats", self.case, *self._request)
+
+    def _mpmathcode(self, printer: Any) -> str:
+        return code_for_engines(printer, "in_mpmath", self.case, *self._request)
+
+    _numpycode = _pythoncode
+
+    @property
+    def _request(self) -> tuple[Any, ...]:
+        """What `lambdify` asks the engines for: a field's name or a weight's place, and any steps."""
+        raise NotImplementedError
+
+
+class Quantity(OfParameters, Expr):
+    is_commutative = True
+    is_real = True
+    is_number = False
+    is_Function = True  # `solve` takes any other object for a constant
+
+    @property
+    def precedence(self) -> int:
+        return precedence(self.formula)
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        if exp is not None:
+            return rf"\left({printer.doprint(self.formula)}\right)^{{{exp}}}"
+        # SymPy prints x - self as a minus sign and then self, which it does not know to be a sum.
+        return printer.parenthesize(self.formula, PRECEDENCE["Add"])
+
+    def _eval_evalf(self, prec: int) -> Expr:
+        # A substitution such as λ = 0 can settle the value while symbols remain.
+        return self if self.formula.free_symbols else self.formula.evalf(prec // 3 + 2)
+
+    def _eval_expand_basic(self, **hints: Any) -> Expr:
+        if expansion_variable() is not None:
+            return self._to_cancel()
+        return self if self.formula.is_Piecewise else self.formula.expand(**hints)
+
+    def as_numer_denom(self) -> tuple[Expr, Expr]:
+        return (self, sympy.S.One) if (opened := self._to_cancel()) is self else opened.as_numer_denom()
+
+    def _to_cancel(self) -> Expr:
+        """A result that is constant in a series cancels against another's terms only in their own form."""
+        x = expansion_variable()  # for which SymPy may have put in a dummy
+        if x is None or any(symbol == x or symbol.is_Dummy for symbol in self.free_symbols):
+            return self
+        return self._expansion(x, 1).in_powers_of(x, 1)
+
+    def _eval_nseries(self, x: Symbol, n: int, logx: Any, cdir: Any = 0) -> Expr:
+        side = self._side(x, cdir)
+        return series_of(partial(self._expansion, x, side), x, n, side)
+
+    def _eval_as_leading_term(self, x: Symbol, logx: Any, cdir: Any) -> Expr:
+        side = self._side(x, cdir)
+        return self._expansion(x, side).in_powers_of(x, side)
+
+    def _side(self, x: Symbol, cdir: Any) -> Any:
+        """SymPy leaves the side out of some of its own steps. It is then one on which there is a model."""
+        if cdir:
+            return cdir
+        return (
+            -1
+            if point_near_zero((), self._at_rest(self.case.replaced(small(x, 1))).positive()) is None
+            else 1
+        )
+
+    def _eval_rewrite_as_tractable(self, *_: Any, limitvar: Any = None, **hints: Any) -> Expr:
+        """`limit` comes here when leading terms have failed, and has swallowed the reason."""
+        if limitvar not in self.free_symbols:
+            return self
+        near_limit = self.xreplace({limitvar: 1 / limitvar})
+        near_limit._expansion(limitvar, 1)
+        raise NotImplementedError(
+            "SymPy cannot find this limit from the series of the results in it; the expression may be "
+            "identically 0, or need too many terms. Take its series instead"
+        )
+
+    def _expansion(self, x: Symbol, direction: Any, order: Any = None) -> Expansion:
+        case = self.case.replaced(small(x, direction))
+        positive = self._at_rest(case).positive()
+        expansion = expand_form(self._form_of(case, radicals=False), positive, order)
+        at_zero = (entry.subs(EPSILON, 0) for entry in positive)
+        if 0 in expansion.terms and all(entry.is_number and entry.is_positive for entry in at_zero):
+            # A long number has many forms, and SymPy sees a constant term cancel only against the same one.
+            value = self.subs(x, 0)
+            return (
+                expansion
+                if value is sympy.nan
+                else expansion._replace(terms=expansion.terms | {Fraction(0): value})
+            )
+        return expansion
+
+    def _at_rest(self, case: SymbolicCase) -> SymbolicCase:
+        return case
+
+    def _form_of(self, case: SymbolicCase, *, radicals: bool = True) -> Form:
+        raise NotImplementedError
+
+    @property
+    def formula(self) -> Expr:
+        return self._form_of(self.case).expression()
