@@ -127,6 +127,17 @@ def test_the_unit_of_variance_does_not_matter(unit):
     np.testing.assert_allclose(table(found), expected, rtol=1e-13)
 
 
+def test_weights_that_overflow_are_refused():
+    with pytest.raises(ValueError, match="rescale the weights"):
+        denoising.predict(model(2, [0.5, 0.5], [1, 4], 16), [1e308, 1e308])
+
+
+def test_many_groups_have_exact_numbers():
+    case = model(2, [0.05] * 20, np.arange(1, 21) / 7, 16)
+    found = denoising.predict(case, "optimal", exact=True).error[3]
+    assert float(found) == pytest.approx(denoising.predict(case, "optimal").error[3], rel=1e-13)
+
+
 def test_formulas_in_symbols_hold_on_both_sides_of_the_threshold():
     signal = sympy.Symbol("lambda", positive=True)
     general = denoising.predict(model(2, [0.5, 0.5], [1, 4], signal), "optimal", exact=True)

@@ -53,6 +53,19 @@ SLIPS = [
     ("11", "signal / (noise * (signal + noise))", "signal / (signal + noise)"),
     ("11", "v * eye(3)", "v**2 * eye(3)"),
     ("11", "- 2 * GroupSum", "- GroupSum"),
+    ("12", "w * (lam + v), w * (signal + v)", "w * lam, w * signal"),
+    ("12", "+ 2 * g_slope(beta) * g(beta)", "- 2 * g_slope(beta) * g(beta)"),
+    ("12", "gamma: 1 / c", "gamma: c"),
+    ("13", "(1 + a * m / c)", "(1 + c * a * m)"),
+    ("13", "log(x - a) - log(x)", "log(x - a)"),
+    ("13", "cumulant_term(c * p,", "cumulant_term(p,"),
+    ("13", "(2 * pi * v1 * t)", "(2 * pi * t)"),
+    ("14", "t**2 * (lam * r + v)", "t**2 * (lam + v)"),
+    ("14", "(beta / (beta - a)) ** 2", "(beta / (beta - a))"),
+    ("14", "best: fitted", "best: denoising.shrinkage(lam, r_u(beta), v1)"),
+    ("15", "{w: 1,", "{w: 1 / v,"),
+    ("15", "mean: GroupSum(p * v)", "mean: 1 / GroupSum(p / v)"),
+    ("15", 'symbols("D_1 D_2", nonnegative=True)', 'symbols("D_1 D_2", real=True)'),
 ]
 
 
@@ -75,7 +88,7 @@ def rejection(load):
 
 
 def test_each_claim_has_a_script_and_a_corrupted_version():
-    assert list(SCRIPTS) == sorted({number for number, _, _ in SLIPS}) == [f"{n:02}" for n in range(1, 12)]
+    assert list(SCRIPTS) == sorted({number for number, _, _ in SLIPS})
 
 
 @pytest.mark.parametrize("number", SCRIPTS)
@@ -161,7 +174,8 @@ def test_the_page_is_current(load, proofs):
 def test_the_page_avoids_what_git_hosts_do_not_render(load, proofs):
     page = load("write_page").page(proofs)
     block = re.compile(r"(?<=\n\n)```math\n(.+)\n```\n")
-    allowed = "frac left right sum sqrt gt lt ge bar tilde alpha beta gamma lambda theta"
+    letters = "alpha beta gamma eta kappa lambda mu theta pi"
+    allowed = f"frac left right sum sqrt gt lt ge bar tilde log partial {letters}"
     for formula in block.findall(page):
         assert set(re.findall(r"\\([a-zA-Z]+|.)", formula)) <= set(allowed.split()), formula
         assert formula.isascii() and len(formula) < 1000 and not set(formula) & set("<>$&")

@@ -4,7 +4,9 @@ The formulas use only + − * /, so that arrays, balls and symbols can all run t
 neither Numba nor SymPy.
 """
 
+import sys
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -23,6 +25,8 @@ __all__ = ["Denoising", "predict"]
 
 # Closer to a pole than this share of β, the difference of two floats has lost too many digits.
 _NEAR_POLE = 1e-2
+# A formula in roots of a higher degree takes seconds to turn into one root, which is no shorter.
+_MAX_TIDIED_DEGREE = 4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -88,17 +92,23 @@ def _in_floats(model: Model, weights: Weights) -> Denoising:
     prediction = engines.predict(model, weighting)
     c, p, v, signal = model.floats()
     recovery, beta, signal = _by_group(prediction.component_recovery, prediction.beta, signal)
+    if not np.all((recovery == 0) | ((beta >= sys.float_info.min) & (beta < np.inf))):
+        raise ValueError(
+            "β is outside the range of float64: rescale the weights or variances, or ask for digits"
+        )
     with np.errstate(all="ignore"):
         # In units of β and λ, nothing overflows that the results depend on.
         used = np.where(p > 0, prediction.weights, 0) / beta
         terms = formulas.term(c[..., None], p, v, signal, used)
         distances = 1 - terms.pole
-        if (near := ((distances < _NEAR_POLE) & (recovery > 0)).any(axis=-1)).any():
+        if (is_near := (distances < _NEAR_POLE) & (recovery > 0)).any():
+            near = is_near.any(axis=-1)
             distances[near] = largest_root(terms.signal_mass[near], terms.pole[near], 1)[1]
         # 1 − r = (β B′ − A)/(β B′), in which nothing cancels, given that B(β) = 0.
-        squares = distances**-2
-        missed = np.vecdot(terms.signal_mass * terms.pole + terms.edge_mass, squares)
-        missed = (missed / np.vecdot(terms.signal_mass, squares))[..., None]
+        total = partial(np.einsum, "...g,...g->...", 1 / distances**2)
+        missed = (total(terms.signal_mass * terms.pole + terms.edge_mass) / total(terms.signal_mass))[
+            ..., None
+        ]
         return _denoising(recovery > 0, signal, v, recovery, missed, distances, 1)
 
 
@@ -126,14 +136,25 @@ def _to_digits(model: Model, weights: Weights, digits: int) -> Denoising:
 
 
 def _exactly(model: Model, weights: Weights) -> Denoising:
+    from sympy import CRootOf
+
     from wpca_sym._algebra.conversion import to_sympy
+    from wpca_sym._algebra.evaluation import Guarded
     from wpca_sym.exact.numbers.in_constants import simplest
 
+    def guarded(value: Any) -> Any:
+        is_long = any(root.poly.degree() > _MAX_TIDIED_DEGREE for root in value.atoms(CRootOf))
+        return Guarded(value) if is_long and not is_symbolic(value) else value
+
     def tidy(value: Any) -> Any:
-        return value if is_symbolic(value) else simplest(to_sympy(value))
+        if (value := to_sympy(value)).has(Guarded):
+            return value if has_symbols else Guarded(value)
+        return value if is_symbolic(value) else simplest(value)
 
     prediction = engines.predict(model, weights, exact=True)
-    result = _in_long_numbers(model, prediction, lambda values: values, lambda x: to_sympy(as_exact(x)))
+    inputs = (*(getattr(model, name) for name in PARAMETERS), prediction.weights)
+    has_symbols = any(is_symbolic(number) for numbers in inputs for number in np.ravel(numbers))
+    result = _in_long_numbers(model, prediction, partial(_each, guarded), lambda x: to_sympy(as_exact(x)))
     return Denoising(**{name: _each(tidy, values) for name, values in result.as_dict().items()})
 
 

@@ -224,6 +224,20 @@ def test_the_density_keeps_its_digits_beside_a_hard_edge():
     assert law.pdf(0) == np.inf
 
 
+def test_nearly_square_data_keep_the_digits_of_the_lower_edge():
+    edge = noise_spectrum(model(1.000000001, [0.3, 0.7], [1, 1]), "uniform").edges[0]
+    assert edge == pytest.approx(1e-18 / (1.000000001 * (1 + 1.000000001**0.5) ** 2), rel=1e-12, abs=0)
+
+
+def test_digits_hold_however_close_an_edge_is():
+    law = noise_spectrum(model(1, [1], [1]), "uniform", digits=100)
+    with mpmath.workdps(1200):
+        for z in (Fraction(1, 10**1000), 4 - Fraction(1, 10**300)):
+            expected = mpmath.sqrt(mpmath.mpmathify((4 - z) / z)) / (2 * mpmath.pi)
+            assert abs(law.pdf(z) / expected - 1) < 1e-100
+    assert noise_spectrum(model(1, [1], [1]), "uniform").pdf(5e-324) > 1e160
+
+
 def test_constants_have_digits():
     case = model(sympy.pi / 30, [0.5, 0.5], [1, 10 * sympy.sqrt(2)])
     law, proven = noise_spectrum(case, "optimal"), noise_spectrum(case, "optimal", digits=30)
@@ -282,6 +296,11 @@ def test_shapes_and_kinds_of_points():
             "the limit is",
         ),
         (lambda: noise_spectrum(TALK, "uniform").pdf([1, np.nan]), r"z \(row 1\): nan"),
+        (lambda: noise_spectrum(TALK, "uniform").pdf(np.ma.array([1], mask=True)), "z has masked"),
+        (
+            lambda: noise_spectrum(model(1, [1], ["1e-9000"]), "uniform", exact=True).moment(99),
+            "the limit is",
+        ),
         (lambda: noise_spectrum(TALK, "uniform").pdf(1j), "z: 1j is complex"),
         (lambda: noise_spectrum(TALK, "uniform").cdf("one"), "z: 'one' is not a finite decimal"),
         (lambda: noise_spectrum(TALK, "uniform").ppf(95), "q: 95.0 is not a share"),

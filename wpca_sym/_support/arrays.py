@@ -45,7 +45,9 @@ def as_floats(numbers: Any, name: str, *, grouped: bool = False) -> NDArray[np.f
     """The nearest float64 values of numbers that have been read, as a read-only array."""
     array = np.asarray(numbers)
     if array.dtype != _FLOAT64:
-        array = (_map(as_float, array, name, grouped) if array.dtype == object else array).astype(_FLOAT64)
+        array = (map_entries(as_float, array, name, grouped) if array.dtype == object else array).astype(
+            _FLOAT64
+        )
     if array is not numbers:
         array.setflags(write=False)
     return array
@@ -121,10 +123,13 @@ def _read_any(value: Any, name: str, grouped: bool) -> NDArray[Any]:
         if highest < _LARGEST_EXACT_INTEGER:
             return array.astype(np.float64)
     # Go back to the input: NumPy's common type may have rounded an integer, or turned a float into text.
-    return _map(read_scalar, np.array(value, dtype=object, ndmin=int(grouped)), name, grouped)
+    return map_entries(read_scalar, np.array(value, dtype=object, ndmin=int(grouped)), name, grouped)
 
 
-def _map(function: Callable[[Any], Any], array: NDArray[Any], name: str, grouped: bool) -> NDArray[Any]:
+def map_entries(
+    function: Callable[[Any], Any], array: NDArray[Any], name: str, grouped: bool = False
+) -> NDArray[Any]:
+    """An object array of the results. An error gains the name and the place of its entry."""
     mapped = np.empty(array.shape, dtype=object)
     for index in np.ndindex(array.shape):
         mapped[index] = _apply(function, array, index, name, grouped)

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# A step that keeps this much of the height can fail only through rounding.
-_STALLED = 0.9
-_BOLDEST = 1e-200
+# The share of the height that a step keeps. Newton's most cautious step can fail only through rounding.
+_BOLDEST, _MOST_CAUTIOUS = 1e-200, 0.92
 
 
 def descend(
@@ -25,6 +24,7 @@ def descend(
     tolerance: Any,
     i: Any = 1j,
     imaginary: Callable[[NDArray[Any]], NDArray[Any]] = np.imag,
+    midpoints: Callable[[NDArray[Any]], NDArray[Any]] = np.asarray,
 ) -> NDArray[Any]:
     """The roots for targets that are off by the relative `tolerance`, or by the rounding of `function`.
 
@@ -34,23 +34,30 @@ def descend(
         noise_mass: Σ c p a, which is x C(x) − x far from the poles.
         reach: at least the root of Σ c p a².
         i, imaginary: the number type's imaginary unit, and what gives the imaginary parts of an array.
+        midpoints: drops the radii of balls, which would only pile up in a search.
     """
     heights = np.full(len(targets), 2 * reach)
     x = targets + heights * i - noise_mass
     roots, places, ratios = x.copy(), np.arange(len(x)), np.full(len(x), 0.5)
-    values, slopes = function(x)
+    values, slopes = map(midpoints, function(x))
+    bends = np.zeros_like(x)
     while len(places):
         lower = heights * ratios
         aims = targets + lower * i
-        trials = x + (aims - values) / slopes
-        trial_values, trial_slopes = function(trials)
-        kept = (imaginary(trials) > 0) & (4 * abs(trial_values - aims) <= lower)
+        # Newton's step alone would creep towards an edge, where the slope vanishes. A parabola does not.
+        steps = (aims - values) / slopes
+        steps = 2 * steps / (1 + np.sqrt(1 + 2 * steps * bends))
+        trials = midpoints(x + steps)
+        trial_values, trial_slopes = map(midpoints, function(trials))
+        kept = (imaginary(trials) > 0) & (4 * abs(trial_values - aims) <= lower) & (lower < heights)
+        has_stalled = (ratios == _MOST_CAUTIOUS) & (bends == 0)
+        bends = np.where(kept, midpoints((1 - slopes / trial_slopes) / steps), 0)
         for old, new in ((x, trials), (values, trial_values), (slopes, trial_slopes), (heights, lower)):
             np.copyto(old, new, where=kept)
-        done = np.where(kept, heights <= tolerance * (abs(targets) + abs(x * slopes)), ratios > _STALLED)
-        ratios = np.where(kept, np.maximum(ratios**1.6, _BOLDEST), ratios**0.5)
+        done = np.where(kept, heights <= tolerance * (abs(targets) + abs(x * slopes)), has_stalled)
+        ratios = (ratios ** np.where(kept, 1.6, 0.5)).clip(_BOLDEST, _MOST_CAUTIOUS)
         if done.any():
             roots[places[done]] = x[done]
-            state = (places, targets, x, values, slopes, heights, ratios)
-            places, targets, x, values, slopes, heights, ratios = (array[~done] for array in state)
+            state = (places, targets, x, values, slopes, bends, heights, ratios)
+            places, targets, x, values, slopes, bends, heights, ratios = (array[~done] for array in state)
     return roots

@@ -23,6 +23,7 @@ from wpca_sym.cases import Case
 MAX_POLES = 100
 MAX_DIGITS = 20_000
 """In the poles and their sizes together."""
+MAX_RESULT_DIGITS = 200_000
 
 
 class Turn(NamedTuple):
@@ -52,8 +53,7 @@ class ExactGroups:
         self.samples_per_dimension, self.scale = to_sympy(c), case.weight_scale(to_sympy)
         self.unit = self.scale / self.samples_per_dimension
         numbers = sympy.Tuple(*self.poles, *self.sizes)
-        digits = sum(x.p.bit_length() + x.q.bit_length() for x in numbers.atoms(sympy.Rational)) * 3 // 10
-        if digits > MAX_DIGITS:
+        if (digits := _digits(*numbers)) > MAX_DIGITS:
             raise ValueError(
                 f"this model's fractions have about {digits:,} digits in all, and the limit for its "
                 f"spectrum is {MAX_DIGITS:,}; use shorter numbers, or floats"
@@ -74,6 +74,14 @@ class ExactGroups:
         terms = terms_of(map(convert, self.sizes), map(convert, self.poles))
         return formulas.eigenvalue(x, formulas.Point(x, terms, 1).C, convert(1 / self.unit))
 
+    def check_power(self, power: int, subject: str) -> None:
+        """Refuse a result that has this power of the model's numbers in it, if it would be too long."""
+        if (digits := power * _digits(*self.poles, self.unit)) > MAX_RESULT_DIGITS:
+            raise ValueError(
+                f"{subject} would have numbers of about {digits:,} digits, and the limit is "
+                f"{MAX_RESULT_DIGITS:,}; use fewer groups or shorter numbers"
+            )
+
     def polynomial(self, x: Symbol, z: Symbol) -> Poly:
         """The numerator of x C(x) − c z."""
         if taken := {x.name, z.name} & {
@@ -82,6 +90,7 @@ class ExactGroups:
             raise ValueError(
                 f"the model already has a symbol named {min(taken)}; pass other symbols as x and z"
             )
+        self.check_power(len(self.poles), "the polynomial")
         masses = [-term.noise_mass for term in terms_of(self.sizes, self.poles)]
         top, bottom = numerator(masses, self.poles, 1, x, self.scale), Poly(1, x)
         for pole in self.poles:
@@ -137,3 +146,8 @@ class ExactGroups:
         terms = terms_of(map(convert, self.sizes), map(convert, self.poles))
         masses, poles = [term.edge_mass for term in terms], [term.pole for term in terms]
         return numerator_coefficients(masses, poles, 2, convert(sympy.S.One))
+
+
+def _digits(*numbers: Expr) -> int:
+    rationals = sympy.Tuple(*numbers).atoms(sympy.Rational)
+    return sum(number.p.bit_length() + number.q.bit_length() for number in rationals) * 3 // 10

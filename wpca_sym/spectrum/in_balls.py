@@ -20,7 +20,7 @@ from wpca_sym.spectrum import equations
 from wpca_sym.spectrum.descent import descend
 from wpca_sym.spectrum.exact_groups import ExactGroups, Turn, terms_of
 
-_UNSETTLED = acb(arb.nan())
+_UNSETTLED = acb(arb.nan(), arb.nan())
 
 
 def enclose_root(sizes: Sequence[arb], poles: Sequence[arb], target: acb) -> acb:
@@ -35,13 +35,14 @@ def enclose_root(sizes: Sequence[arb], poles: Sequence[arb], target: acb) -> acb
         return x * point.C, point.A
 
     guesses = descend(
-        np.frompyfunc(lambda x: tuple(value.mid() for value in function(x.mid())), 1, 2),
+        np.frompyfunc(function, 1, 2),
         object_array([target.mid()]),
         noise_mass=arb(sum(term.noise_mass for term in terms)).mid(),
         reach=arb(sum(term.edge_mass for term in terms)).sqrt().mid(),
         tolerance=arb(2) ** -ctx.prec,
         i=acb(0, 1),
-        imaginary=np.frompyfunc(lambda x: x.imag.mid(), 1, 1),
+        imaginary=np.frompyfunc(lambda x: x.imag, 1, 1),
+        midpoints=np.frompyfunc(acb.mid, 1, 1),
     )
     guess = guesses[0].mid()
     value, slope = function(guess)

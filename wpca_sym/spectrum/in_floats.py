@@ -9,9 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wpca_sym._support.arrays import Floats
+from wpca_sym._support.scalars import as_exact
+from wpca_sym.model import Model
 from wpca_sym.spectrum import equations
 from wpca_sym.spectrum.descent import descend
 from wpca_sym.spectrum.pole_sums import Poles
+from wpca_sym.weights import Weighting
 
 Complexes = NDArray[np.complex128]
 
@@ -23,6 +26,7 @@ MAX_GAPS = 100_000
 
 _EPSILON = sys.float_info.epsilon
 _ROUNDING = 8 * _EPSILON
+_FEW_GROUPS = 100
 _FEW_POINTS = 400
 _POINTS_PER_GUIDE = 32
 _NEWTON_STEPS = 8
@@ -32,12 +36,19 @@ _MAX_EDGE_STEPS = 2100
 class FloatLaw:
     """It works in a unit that brings the largest pole close to 1. There x C(x) is z over `_unit`."""
 
-    def __init__(self, samples_per_dimension: float, proportions: Floats, weights: Floats, variances: Floats):
+    def __init__(self, model: Model, weighting: Weighting) -> None:
+        ratio, proportions, variances, signal = model.floats()
+        samples_per_dimension, weights = float(ratio), weighting.in_floats(proportions, variances, signal)
         noisy = (proportions > 0) & (weights > 0) & (variances > 0)
         with np.errstate(all="ignore"):
             poles, places = np.unique(weights[noisy] * variances[noisy], return_inverse=True)
             sizes = samples_per_dimension * np.bincount(places, proportions[noisy])
-            # A running sum of a million equal proportions would miss 1 by far more than their rounding.
+        # The lower edge follows the square of 1 − Σ c p, which cancels if the data are nearly square.
+        if model.groups <= _FEW_GROUPS:
+            spare = float(
+                1 - as_exact(model.samples_per_dimension) * sum(map(as_exact, model.proportions[noisy]))
+            )
+        else:
             spare = 1 - samples_per_dimension * float(proportions[noisy].sum())
         self._spare = 0.0 if abs(spare) < _ROUNDING else spare
         self.mass_at_zero = max(self._spare, 0.0)

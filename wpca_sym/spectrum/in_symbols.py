@@ -9,8 +9,8 @@ from flint import acb
 from sympy import Expr, Piecewise, Tuple
 
 from wpca_sym import formulas
-from wpca_sym._algebra.balls import precision, to_ball, to_mpf
-from wpca_sym._algebra.conversion import exact_floats
+from wpca_sym._algebra.balls import precision, to_ball, to_flint, to_mpf
+from wpca_sym._algebra.conversion import as_rational, exact_floats
 from wpca_sym._support.scalars import describe, is_symbolic
 from wpca_sym.cases import object_array
 from wpca_sym.spectrum import equations
@@ -144,13 +144,20 @@ class ExactLaw:
         groups = self._groups
         if not groups.is_rational and order > MAX_SYMBOLIC_ORDER:
             raise ValueError(f"order: {order} is past {MAX_SYMBOLIC_ORDER}, the limit unless all is rational")
-        pairs = list(zip(groups.sizes, groups.poles, strict=True))
+        groups.check_power(order, "this moment")
+        # FLINT reduces long fractions far faster than SymPy.
+        convert = to_flint if groups.is_rational else sympy.S
+        pairs = list(zip(map(convert, groups.sizes), map(convert, groups.poles), strict=True))
+        one = convert(sympy.S.One)
         cumulants = [
-            sympy.Add(*(equations.cumulant_term(*pair, 1 / groups.unit, j) for pair in pairs))
+            sum((equations.cumulant_term(*pair, one, j) for pair in pairs), 0 * one)
             for j in range(1, order + 1)
         ]
         if groups.is_rational:
-            return sympy.S(equations.moment(cumulants))
+            return as_rational(equations.moment(cumulants) * convert(groups.unit) ** order)
+        cumulants = [
+            sympy.expand_mul(cumulant * groups.unit**j) for j, cumulant in enumerate(cumulants, start=1)
+        ]
         ring, *names = sympy.ring([f"k{j}" for j in range(order)], sympy.QQ)
         return ring(equations.moment(names)).as_expr(*cumulants)
 

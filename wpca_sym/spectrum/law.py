@@ -51,9 +51,7 @@ def noise_spectrum(
 
         return NoiseSpectrum(model, weighting, ExactLaw(_exact_groups(model, weighting)), exact)
     if digits is None:
-        c, proportions, variances, signal = model.floats()
-        used = weighting.in_floats(proportions, variances, signal)
-        return NoiseSpectrum(model, weighting, FloatLaw(float(c), proportions, used, variances), exact)
+        return NoiseSpectrum(model, weighting, FloatLaw(model, weighting), exact)
     from wpca_sym.spectrum.in_balls import BallLaw
 
     digits = read_whole(digits, "digits", 1, MAX_DIGITS)

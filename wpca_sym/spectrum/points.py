@@ -1,20 +1,26 @@
 """Read the points at which a spectrum is evaluated. Unlike a model's numbers, they may have any sign."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym._support.arrays import Numbers, as_printed, first_index, locate
-from wpca_sym._support.scalars import SYMBOLIC, as_exact, describe, is_symbolic, read_scalar
+from wpca_sym._support.arrays import Numbers, as_printed, first_index, locate, map_entries
+from wpca_sym._support.scalars import as_exact, as_float, describe, is_symbolic, read_scalar
 
 
 def float_points(values: Numbers, name: str, kind: type) -> NDArray[Any]:
-    """An array of `float` or `complex`. Infinite points are valid."""
-    array = np.asarray(values)
+    """An array of `float` or `complex`. Infinite floats are valid."""
+
+    def read(value: Any) -> Any:
+        real, imaginary = _parts(value, kind, as_float)
+        return complex(real, imaginary) if kind is complex else real
+
+    array = _as_array(values, name)
     if array.dtype.kind not in "biuf" + "c" * (kind is complex):
-        array = exact_points(values, name, kind, symbols=False)
+        array = map_entries(read, _as_array(values, name, object), name)
     points = as_printed(array).astype(kind)
     if (is_nan := np.isnan(points)).any():
         raise ValueError(f"{locate(name, first_index(is_nan))}: nan is not a number")
@@ -23,39 +29,44 @@ def float_points(values: Numbers, name: str, kind: type) -> NDArray[Any]:
 
 def exact_points(values: Numbers, name: str, kind: type, *, symbols: bool) -> NDArray[Any]:
     """An array of SymPy expressions, in which a float is the decimal that it prints as."""
-    array = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
-    points = np.empty(array.shape, dtype=object)
-    for index in np.ndindex(array.shape):
-        try:
-            points[index] = _exact(array[index], kind, symbols)
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"{locate(name, index)}: {describe(array[index])} {error}") from None
-    return points
-
-
-def _exact(value: Any, kind: type, symbols: bool) -> Any:
     import sympy
 
-    from wpca_sym._algebra.conversion import exact_floats
+    from wpca_sym._algebra.conversion import exact_floats, to_sympy
 
+    def read(value: Any) -> Any:
+        if symbols and is_symbolic(value):
+            return exact_floats(value)
+        real, imaginary = _parts(value, kind, lambda number: to_sympy(as_exact(number)))
+        return real + sympy.I * imaginary
+
+    return map_entries(read, _as_array(values, name, None if hasattr(values, "dtype") else object), name)
+
+
+def _as_array(values: Numbers, name: str, dtype: type | None = None) -> NDArray[Any]:
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries; fill them or leave them out")
+    try:
+        return np.asarray(values, dtype)
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths: {describe(values)}") from None
+
+
+def _parts(value: Any, kind: type, convert: Callable[[Any], Any]) -> list[Any]:
     if is_symbolic(value):
-        if not symbols:
-            raise TypeError(SYMBOLIC.replace("wpca_sym.exact", "exact=True"))
-        return exact_floats(value)
-    if isinstance(value, sympy.Expr):
-        real, imaginary = value.as_real_imag() if value.has(sympy.I) else (value, 0)
+        raise TypeError("is symbolic, which needs exact=True")
+    if hasattr(value, "as_real_imag") and not value.is_real:
+        parts = value.as_real_imag()
     else:
-        real, imaginary = getattr(value, "real", value), getattr(value, "imag", 0)
-    if imaginary != 0 and kind is not complex:
+        parts = getattr(value, "real", value), getattr(value, "imag", 0)
+    if parts[1] != 0 and kind is not complex:
         raise TypeError("is complex")
-    return sympy.S(_signed(real)) + sympy.I * sympy.S(_signed(imaginary))
+    return [sign * convert(size) for sign, size in map(_signed, parts)]
 
 
-def _signed(value: Any) -> Any:
-    if isinstance(value, str) and value.strip().startswith("-"):
-        return -as_exact(read_scalar(value.strip()[1:]))
-    if hasattr(value, "man_exp") and value < 0:
-        return -read_scalar(value.context.fneg(value, exact=True))
+def _signed(value: Any) -> tuple[int, Any]:
     with suppress(ValueError):
-        return as_exact(read_scalar(value))
-    return -as_exact(read_scalar(value if isinstance(value, str) else -value))
+        return 1, read_scalar(value)
+    if isinstance(value, str):
+        return -1, read_scalar(value.strip().removeprefix("-"))
+    # mpmath's own minus would round.
+    return -1, read_scalar(value.context.fneg(value, exact=True) if hasattr(value, "man_exp") else -value)
