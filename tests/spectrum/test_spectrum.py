@@ -146,7 +146,7 @@ def test_one_noise_level_gives_marchenko_pastur(c, mode):
     law = noise_spectrum(model(c, [0.5, 0.5], [3, 3]), "uniform", **mode)
     low, high = 3 * (1 - c**-0.5) ** 2, 3 * (1 + c**-0.5) ** 2
     assert list(floats(law.edges)) == pytest.approx([low, high], rel=1e-14)
-    assert law.mass_at_zero == max(0, 1 - c) or float(law.mass_at_zero) == 1 - c
+    assert float(law.mass_at_zero) == max(0, 1 - c)
     assert float(law.pdf(5)) == pytest.approx(c * np.sqrt((high - 5) * (5 - low)) / (30 * np.pi), rel=1e-14)
     assert float(law.moment(3)) == pytest.approx(27 * (1 + 3 / c + 1 / c**2), rel=1e-14)
     assert list(floats(law.pdf([-1, 100]))) == [0, 0] and list(floats(law.cdf([-1, 100]))) == [0, 1]
