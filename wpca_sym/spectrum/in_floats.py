@@ -29,7 +29,8 @@ _ROUNDING = 8 * _EPSILON
 _FEW_GROUPS = 100
 _FEW_POINTS = 400
 _POINTS_PER_GUIDE = 32
-_NEWTON_STEPS = 8
+_GUIDE_TOLERANCE = 1e-4
+_NEWTON_STEPS = 12
 _MAX_EDGE_STEPS = 2100
 
 
@@ -157,13 +158,13 @@ class FloatLaw:
         return x * (1 + first), 1 - second
 
     @np.errstate(all="ignore")
-    def _roots(self, targets: NDArray[Any]) -> Complexes:
+    def _roots(self, targets: NDArray[Any], tolerance: float = _EPSILON) -> Complexes:
         """Among many targets, a few are solved first, to give the others a start for Newton's method."""
         if len(targets) <= _FEW_POINTS:
-            return self._descended(targets)
+            return self._descended(targets, tolerance)
         guides = targets[np.argsort(targets.real)]
         guides = np.append(guides[:-1:_POINTS_PER_GUIDE], guides[-1])
-        x = np.interp(targets.real, guides.real, self._roots(guides))
+        x = np.interp(targets.real, guides.real, self._roots(guides, _GUIDE_TOLERANCE))
         pending = np.arange(len(targets))
         for _ in range(_NEWTON_STEPS):
             values, slopes = self._function(x[pending])
@@ -173,13 +174,13 @@ class FloatLaw:
             pending = pending[~(abs(steps) < 1e-8 * x.imag[pending])]
             if not len(pending):
                 return x
-        x[pending] = self._descended(targets[pending])
+        x[pending] = self._descended(targets[pending], tolerance)
         return x
 
-    def _descended(self, targets: NDArray[Any]) -> Complexes:
+    def _descended(self, targets: NDArray[Any], tolerance: float) -> Complexes:
         poles, sizes = self._groups.poles, self._groups.sizes
         reach = math.sqrt(sizes @ poles**2)
-        x = descend(self._function, targets, noise_mass=sizes @ poles, reach=reach, tolerance=_EPSILON)
+        x = descend(self._function, targets, noise_mass=sizes @ poles, reach=reach, tolerance=tolerance)
         values, slopes = self._function(x)
         polished = x + (targets - values) / slopes
         x = np.where(abs(self._function(polished)[0] - targets) < abs(values - targets), polished, x)
