@@ -4,7 +4,7 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
@@ -60,7 +60,7 @@ def test_pipeline_with_data_frames():
     assert cross_val_score(pipeline, frame, target, params={"weightedpca__noise_groups": groups}).min() > 0.99
 
 
-@pytest.mark.parametrize("cell", [np.nan, "high"])
+@pytest.mark.parametrize("cell", [np.inf, "high"])
 def test_bad_cells_in_a_data_frame_are_located(cell):
     frame = pd.DataFrame({"a": [1.0, 2, 3], "b": [4, 5, cell]})
     with pytest.raises(ValueError, match=r"row 2, column 1"):
@@ -86,3 +86,28 @@ def test_a_share_of_the_variance_cuts_every_result_of_an_optimal_fit():
     assert cut.explained_variance_ratio[:-1].sum() <= 0.6 < cut.explained_variance_ratio.sum()
     for name in ("components", "signal_variance", "predicted_recovery", "weights"):
         np.testing.assert_array_equal(getattr(cut, name), getattr(whole, name)[:2])
+
+
+@pytest.mark.parametrize("missing", [0, 0.2])
+def test_a_grid_search_finds_the_rank_without_a_scorer(missing):
+    X = draw((900, 40), [30, 12, 6]).X
+    X[np.random.default_rng(1).random(X.shape) < missing] = np.nan
+    search = GridSearchCV(WeightedPCA(), {"n_components": [1, 2, 3, 4, 6]}, cv=3).fit(X)
+    assert search.best_params_ == {"n_components": 3}
+
+
+def test_whitening_is_scikit_learns():
+    X = draw(TALL).X
+    ours, theirs = WeightedPCA(3, "uniform", whiten=True).fit(X), PCA(3, whiten=True).fit(X)
+    scores = theirs.transform(X)
+    np.testing.assert_allclose(ours.transform(X), scores, atol=1e-7)
+    np.testing.assert_allclose(ours.inverse_transform(scores), theirs.inverse_transform(scores), atol=1e-7)
+
+
+def test_a_series_goes_by_its_labels_and_a_function_is_a_weighting():
+    data = draw(TALL)
+    shuffled = pd.Series(data.noise).sample(frac=1, random_state=0)
+    model = WeightedPCA(2, lambda v: v**-2).fit(pd.DataFrame(data.X), noise_variance=shuffled)
+    np.testing.assert_allclose(
+        model.components_, weighted_pca(data.X, 2, weights=data.noise**-2).components, atol=1e-9
+    )

@@ -3,15 +3,17 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from wpca_sym._support.extras import require
 from wpca_sym.pca import weighted_pca
-from wpca_sym.pca.samples import is_dask
+from wpca_sym.pca.arguments import DataMatrix, FitWeighting
+from wpca_sym.pca.samples import Array, is_dask
 
 require("sklearn", extra="sklearn")
 
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin  # noqa: E402
+from sklearn.utils import Tags  # noqa: E402
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data  # noqa: E402
 
 
@@ -21,40 +23,53 @@ class WeightedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     Args:
         n_components: how many components to keep. "auto" keeps those that stand clear of the noise, a share
             such as 0.9 keeps enough to explain that much of the variance, and None keeps all.
-        weighting: "optimal", "inverse_variance", "uniform", "cleanest" or "likelihood".
+        weighting: "optimal", "inverse_variance", "uniform", "cleanest", "likelihood", or a function of the
+            noise variance.
         signal_variance: each component's variance, largest first. By default they are estimated.
         center: whether to subtract a weighted mean.
+        whiten: whether to divide the scores by the root of `explained_variance_`.
+        with_predictions: whether to prepare the predicted recovery, which can cost a pass over X.
 
     Attributes:
         components_, mean_, explained_variance_, explained_variance_ratio_, singular_values_: as in
             scikit-learn's PCA, with the samples weighted.
         n_components_, n_samples_, n_features_in_, feature_names_in_: as in scikit-learn's PCA.
         noise_variance_: each training sample's noise variance, as given or estimated.
+        column_noise_: each column's factor on that variance.
         signal_variance_: each component's variance without the noise.
-        fit_: the whole `wpca_sym.pca.Fit`, which also compares the weightings.
+        fit_: the whole `wpca_sym.pca.Fit`, which also compares the weightings and checks the model.
+
+    >>> X = np.random.default_rng(0).normal(size=(500, 10)) + np.linspace(-3, 3, 500)[:, None]
+    >>> X[0, 0] = np.nan
+    >>> WeightedPCA("auto").fit_transform(X).shape
+    (500, 1)
     """
 
     def __init__(
         self,
         n_components: int | float | str | None = None,
-        weighting: str = "optimal",
+        weighting: FitWeighting = "optimal",
         *,
-        signal_variance: Any = None,
+        signal_variance: ArrayLike | None = None,
         center: bool = True,
+        whiten: bool = False,
+        with_predictions: bool = True,
     ) -> None:
         self.n_components = n_components
         self.weighting = weighting
         self.signal_variance = signal_variance
         self.center = center
+        self.whiten = whiten
+        self.with_predictions = with_predictions
 
     def fit(
         self,
-        X: Any,
-        y: Any = None,
+        X: DataMatrix,
+        y: object = None,
         *,
-        noise_variance: Any = None,
-        noise_groups: Any = None,
-        weights: Any = None,
+        noise_variance: DataMatrix | None = None,
+        noise_groups: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
     ) -> Self:
         """Fit the components. `y` is ignored, and the other arguments are those of `weighted_pca`."""
         self.fit_ = fit = weighted_pca(
@@ -66,12 +81,14 @@ class WeightedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             signal_variance=self.signal_variance,
             weights=weights,
             center=self.center,
+            predict=self.with_predictions,
         )
         self.n_components_ = self._n_features_out = len(fit.components)
         self.n_samples_ = len(fit.noise_variance)
         self.components_ = fit.components
         self.mean_ = fit.mean
         self.noise_variance_ = fit.noise_variance
+        self.column_noise_ = fit.column_noise
         self.signal_variance_ = fit.signal_variance
         self.explained_variance_ = fit.explained_variance
         self.explained_variance_ratio_ = fit.explained_variance_ratio
@@ -79,35 +96,60 @@ class WeightedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self
 
     @property
-    def predicted_recovery_(self) -> NDArray[np.float64]:
+    def predicted_recovery_(self) -> Array:
         """The predicted squared cosine between each component and the true one."""
         check_is_fitted(self)
         return self.fit_.predicted_recovery
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: DataMatrix) -> Array:
         """The scores of the rows of X."""
         check_is_fitted(self)
-        return self.fit_.transform(self._validated(X, reset=False))
+        scores = self.fit_.transform(self._validated(X, reset=False))
+        return scores / self._spreads().astype(scores.dtype) if self.whiten else scores
 
-    def inverse_transform(self, X: Any) -> Any:
+    def inverse_transform(self, X: ArrayLike) -> Array:
         """The points that have the scores X."""
         check_is_fitted(self)
-        return self.fit_.inverse_transform(X)
+        scores: Any = X if is_dask(X) else np.asarray(X)
+        is_whitened = self.whiten and scores.shape[-1:] == (self.n_components_,)
+        return self.fit_.inverse_transform(scores * self._spreads() if is_whitened else scores)
+
+    def denoise(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
+        """The best estimate of each sample's signal, with the gaps filled. See `wpca_sym.pca.Fit.denoise`."""
+        check_is_fitted(self)
+        return self.fit_.denoise(self._validated(X, reset=False), noise_variance)
+
+    def score_samples(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
+        """The log-likelihood of each sample. Its noise variance is unknown unless it is given."""
+        check_is_fitted(self)
+        return self.fit_.score_samples(self._validated(X, reset=False), noise_variance)
+
+    def score(self, X: DataMatrix, y: object = None, noise_variance: DataMatrix | None = None) -> float:
+        """The mean log-likelihood of the samples."""
+        return float(self.score_samples(X, noise_variance).mean())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fit_")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+    def _spreads(self) -> Array:
+        """A component without variance is left as it is."""
+        variances = self.explained_variance_
+        return np.sqrt(np.where(variances > 0, variances, 1)).astype(self.components_.dtype)
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
         """Leave the cells to `weighted_pca`, whose errors name the row and column."""
-        # check_array would load a Dask array whole, and drop a mask.
-        is_special = is_dask(X) or isinstance(X, np.ma.MaskedArray)
+        # check_array would load a Dask array whole, and drop a mask, a memory map and a data frame's labels.
+        is_special = is_dask(X) or isinstance(X, np.ma.MaskedArray | np.memmap)
         if is_special and X.dtype.kind == "c":
             raise ValueError("Complex data not supported; wpca_sym.pca.weighted_pca takes it")
-        array = X if is_special else check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        array = X
+        if not is_special:
+            array = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, estimator=self)
         validate_data(self, X, reset=reset, skip_check_array=True)
-        return array
+        return type(X)(array, X.index, X.columns, copy=False) if hasattr(X, "iloc") else array

@@ -6,10 +6,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 
 from tests.pca.data import dense_eigenpairs, draw
-from wpca_sym import plot
 from wpca_sym.pca import weighted_pca
 
 DATA = draw((120, 12), [40, 15])
@@ -60,8 +58,9 @@ def test_the_table(cli):
         line.split() for line in cli("fit", "groups.csv", "--noise-groups", "site", "-k", 3).out.splitlines()
     ]
     assert ["lab", "30", f"{fit.noise_variance[0]:.4g}"] in rows
-    assert rows[-3][:3] == ["1", f"{fit.signal_variance[0]:.4g}", f"{fit.predicted_recovery[0]:.4f}"]
-    assert rows[-1] == ["3", "(below", "threshold)", "-", "0.0000", "0.0000", "+0.0000"]
+    assert ["1", f"{fit.signal_variance[0]:.4g}", f"{fit.predicted_recovery[0]:.4f}"] in [r[:3] for r in rows]
+    assert ["3", "(below", "threshold)", "-"] in [row[:4] for row in rows]
+    assert rows[-2:] == [finding.split() for finding in fit.model_check.findings]
 
 
 def test_a_group_keeps_its_first_spelling(cli):
@@ -72,7 +71,8 @@ def test_a_group_keeps_its_first_spelling(cli):
 def test_pure_noise(cli):
     np.save("noise.npy", draw((120, 12), []).X)
     done = cli("fit", "noise.npy", "--plot", "spectrum.svg", "--save-components", "none.csv")
-    assert (done.status, done.out.splitlines()[-1]) == (0, "No component stands clear of the noise.")
+    assert done.status == 0
+    assert "No component stands clear of the noise." in done.out.splitlines()
 
 
 def test_saving(cli, tmp_path):
@@ -145,14 +145,36 @@ def test_the_report_names_the_columns(cli):
     assert report["left_out"] == [{"column": "site", "reason": "ignored"}]
 
 
-def test_the_spectrum_plot():
-    fit = weighted_pca(DATA.X, 3, noise_variance=DATA.noise)
-    lines = {line.get_label(): line for line in plot.spectrum(Figure().add_subplot(), fit, DATA.X).lines}
-    eigenvalues = dense_eigenpairs(DATA.X, 1 / DATA.noise, fit.mean)[0] * 120 / 119
-    np.testing.assert_allclose(lines["Above the threshold"].get_ydata(), eigenvalues[:2], rtol=1e-3)
-    assert lines["Below the threshold"].get_xdata().tolist() == [3]
-    np.testing.assert_allclose(lines["Not kept"].get_ydata(), eigenvalues[3:])
-    assert eigenvalues[1] > lines["Predicted bulk edge"].get_ydata()[0] > eigenvalues[3]
+def test_gaps_are_counted_and_filled(cli):
+    X = DATA.X.copy()
+    X[::3, 2], X[7] = np.nan, np.nan
+    pd.DataFrame(X, columns=FRAME.columns).to_csv("gaps.csv", index=False)
+    done = cli("fit", "gaps.csv", "--save-denoised", "signal.csv", "--plot", "spectrum.svg")
+    assert "Missing cells: 52 (3.6%). Empty rows, given no weight: 1." in done.out
+    saved = pd.read_csv("signal.csv")
+    assert saved.columns.equals(FRAME.columns)
+    np.testing.assert_allclose(saved, weighted_pca(X, "auto").denoise(X), atol=1e-8)
+    assert json.loads(cli("fit", "gaps.csv", "--json").out)["missing_cells"] == 52
+
+
+def test_a_file_of_variances(cli):
+    variances = DATA.noise[:, None] * np.linspace(0.8, 1.2, 12)
+    variances[5, 5] = np.inf
+    np.save("variances.npy", variances)
+    done = cli("fit", "bare.csv", "--variance-file", "variances.npy", "--save-denoised", "signal.npy")
+    assert "The given variances match the residuals." in done.out
+    expected = weighted_pca(DATA.X, "auto", noise_variance=variances).denoise(DATA.X, variances)
+    np.testing.assert_allclose(np.load("signal.npy"), expected, atol=1e-8)
+    assert (
+        "only one of" in cli("fit", "first.npy", "--variance-file", "variances.npy", "--noise-groups", 1).err
+    )
+
+
+def test_an_empty_column_is_named(cli):
+    np.save("empty.npy", np.insert(DATA.X, 3, np.nan, axis=1))
+    done = cli("fit", "empty.npy", "--ignore", 1)
+    assert done.status == 2
+    assert "column 4 is empty" in done.err
 
 
 def test_a_share_of_the_variance_sets_the_number_of_components(cli):

@@ -207,6 +207,7 @@ def test_one_of_several_sheets_must_be_chosen():
         lambda frame: saved(frame, "v.csv"),
         lambda frame: saved(frame[list("cadb")].assign(site=SITES), "v.csv", index=True),
         lambda frame: saved(frame.add_suffix("_var").reset_index(names="n"), "v.csv"),
+        lambda frame: saved(frame[list("cadb")].rename(columns=str.upper), "v.csv"),
         lambda frame: saved(frame, "v.csv", header=False),
         lambda frame: saved(frame, "data.parquet"),
         lambda frame: saved(frame, "data.xlsx"),

@@ -14,6 +14,13 @@ class Data(NamedTuple):
     components: np.ndarray
     noise: np.ndarray
     signals: np.ndarray
+    signal: np.ndarray
+
+    def recovery(self, fit):
+        """Each component's squared cosine with the true one, or 0 if it was not found."""
+        found = fit.components[: len(self.components)]
+        cosines = np.abs(np.vecdot(found, self.components[: len(found)])) ** 2
+        return np.pad(cosines, (0, len(self.components) - len(found)))
 
     def overlap(self, fit):
         """The mean squared cosine between the true and the fitted subspace."""
@@ -21,7 +28,7 @@ class Data(NamedTuple):
         return np.sum(np.abs(fitted.conj() @ self.components.T) ** 2) / len(self.components)
 
 
-def draw(shape, signals=(60, 30, 15), noise="two", *, is_complex=False, seed=0):
+def draw(shape, signals=(60, 30, 15), noise="two", *, columns_noise=1.0, is_complex=False, seed=0):
     """Signals grow with d/n, so that they stay above the threshold in wide data."""
     rng = np.random.default_rng(seed)
     rows, columns = shape
@@ -34,8 +41,10 @@ def draw(shape, signals=(60, 30, 15), noise="two", *, is_complex=False, seed=0):
         noise = np.where(np.arange(rows) % 4, 4.0, 0.5) if noise == "two" else rng.lognormal(size=rows)
     signals = np.array(signals, float) * max(1, columns / rows / 2)
     components = np.linalg.qr(normal(columns, len(signals))).Q.T
-    X = normal(rows, len(signals)) * signals**0.5 @ components + normal(*shape) * noise[:, None] ** 0.5
-    return Data(X, components, noise, signals)
+    signal = normal(rows, len(signals)) * signals**0.5 @ components
+    return Data(
+        signal + normal(*shape) * (noise[:, None] * columns_noise) ** 0.5, components, noise, signals, signal
+    )
 
 
 def dense_eigenpairs(X, weights, mean):
@@ -54,6 +63,11 @@ def dense_optimal(X, noise, signals, center=True):
 
 def largest_sine(first, second):
     return np.linalg.norm(second - np.vecdot(first, second)[:, None] * first, axis=1).max()
+
+
+def subspace_sine(first, second):
+    """The sine of the largest angle between the spans of two sets of orthonormal vectors."""
+    return np.linalg.norm(second - second @ first.conj().T @ first, 2)
 
 
 def assert_orthonormal(vectors, tolerance=1e-12):

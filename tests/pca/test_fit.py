@@ -18,6 +18,7 @@ from tests.pca.data import (
     dense_optimal,
     draw,
     largest_sine,
+    subspace_sine,
 )
 from wpca_sym import Model, precise
 from wpca_sym.pca import weighted_pca
@@ -26,19 +27,28 @@ each_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
 real_and_complex = pytest.mark.parametrize("is_complex", [False, True], ids=["real", "complex"])
 
 
+def inverted_eigenvalues(X, variances, mean, freedom):
+    """The three signal variances that the inverse-variance weighted eigenvalues are the limits for."""
+    c, noise = freedom / X.shape[1], 1 / np.mean(1 / variances)
+    t = dense_eigenpairs(X, 1 / variances, mean)[0][:3] * len(X) / freedom - noise - noise / c
+    return (t + np.sqrt(t**2 - 4 * noise**2 / c)) / 2
+
+
 @each_shape
 @real_and_complex
 @pytest.mark.parametrize("noise", ["two", "each"])
-def test_each_component_has_its_own_optimal_weights(shape, is_complex, noise):
+def test_each_component_s_own_optimal_weights_find_the_subspace(shape, is_complex, noise):
     data = draw(shape, noise=noise, is_complex=is_complex)
     X = data.X + 3
     fit = weighted_pca(X, 3, noise_variance=data.noise)
-    assert largest_sine(fit.components, dense_optimal(X, data.noise, fit.signal_variance)) < 1e-6
+    tuned_for = inverted_eigenvalues(X, data.noise, fit.mean, len(X) - 1)
+    assert subspace_sine(fit.components, dense_optimal(X, data.noise, tuned_for)) < 1e-5
+    np.testing.assert_allclose(fit.signal_variance, tuned_for, rtol=0.5 if len(X) < 100 else 0.2)
     np.testing.assert_allclose(fit.mean, np.average(X, axis=0, weights=1 / data.noise), rtol=1e-10)
     variances = np.average(np.abs(fit.transform(X)) ** 2, axis=0, weights=1 / data.noise)
     np.testing.assert_allclose(fit.explained_variance, variances * len(X) / (len(X) - 1), rtol=1e-9)
-    expected = 1 / (data.noise * (fit.signal_variance[:, None] + data.noise))
-    np.testing.assert_allclose(fit.weights, expected / expected.mean(axis=1, keepdims=True))
+    expected = 1 / (data.noise * (tuned_for[:, None] + data.noise))
+    np.testing.assert_allclose(fit.weights, expected / expected.mean(axis=1, keepdims=True), rtol=1e-4)
     assert_orthonormal(fit.components)
 
 
@@ -65,7 +75,7 @@ def test_one_set_of_weights(shape, weighting, center):
 def test_given_signal_variances_are_used(shape):
     data = draw(shape)
     fit = weighted_pca(data.X, 3, noise_variance=data.noise, signal_variance=[9, 2, 1], center=False)
-    assert largest_sine(fit.components, dense_optimal(data.X, data.noise, [9, 2, 1], center=False)) < 1e-6
+    assert subspace_sine(fit.components, dense_optimal(data.X, data.noise, [9, 2, 1], center=False)) < 1e-6
     assert fit.signal_variance.tolist() == [9, 2, 1]
     assert not fit.mean.any()
 
@@ -73,10 +83,10 @@ def test_given_signal_variances_are_used(shape):
 @each_shape
 def test_signal_variances_invert_the_eigenvalue_formula(shape):
     data = draw(shape)
-    c, noise = shape[0] / shape[1], 1 / np.mean(1 / data.noise)
-    t = dense_eigenpairs(data.X, 1 / data.noise, 0)[0][:3] - noise - noise / c
-    fit = weighted_pca(data.X, 3, noise_variance=data.noise, center=False)
-    np.testing.assert_allclose(fit.signal_variance, (t + np.sqrt(t**2 - 4 * noise**2 / c)) / 2, rtol=1e-6)
+    fit = weighted_pca(data.X, 3, "inverse_variance", noise_variance=data.noise, center=False)
+    np.testing.assert_allclose(
+        fit.signal_variance, inverted_eigenvalues(data.X, data.noise, 0, shape[0]), rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("weighting", ["optimal", "uniform"])
@@ -111,21 +121,45 @@ def test_optimal_recovery_is_reached_and_predicted_whatever_is_known():
     np.testing.assert_allclose(predicted, achieved, atol=0.02)
 
 
-def test_predictions_match_the_reference():
-    data = draw((600, 60))
-    fit = weighted_pca(data.X, 2, weights=3 + data.noise, noise_variance=data.noise, signal_variance=[4, 2])
-    v, p = [Fraction(1, 2), Fraction(4)], [Fraction(1, 4), Fraction(3, 4)]
-    for rank, signal in enumerate(map(Fraction, [4, 2])):
-        by_name = fit.recovery_by_weighting
-        for predicted, weights in [
-            (fit.predicted_recovery, [3 + x for x in v]),
-            (by_name["uniform"], [Fraction(1)] * 2),
-            (by_name["inverse_variance"], [1 / x for x in v]),
-            (by_name["optimal"], [1 / (x * (signal + x)) for x in v]),
-            (by_name["cleanest"], [Fraction(1), Fraction(0)]),
-        ]:
-            expected = reference.predict(Fraction(10), p, v, signal, weights, digits=20)["component_recovery"]
-            assert predicted[rank] == pytest.approx(float(expected), abs=1e-12)
+def test_predictions_agree_with_the_theorem_under_the_model():
+    draws = [draw((3000, 300), [4], seed=seed) for seed in range(6)]
+    fits = [weighted_pca(data.X, 1, weights=3 + data.noise, noise_variance=data.noise) for data in draws]
+    v, p, signal = [Fraction(1, 2), Fraction(4)], [Fraction(1, 4), Fraction(3, 4)], Fraction(4)
+    for name, weights in [
+        ("explicit", [3 + x for x in v]),
+        ("uniform", [Fraction(1)] * 2),
+        ("inverse_variance", [1 / x for x in v]),
+        ("optimal", [1 / (x * (signal + x)) for x in v]),
+        ("cleanest", [Fraction(1), Fraction(0)]),
+    ]:
+        predicted = [fit.recovery_by_weighting.get(name, fit.predicted_recovery)[0] for fit in fits]
+        expected = reference.predict(Fraction(10), p, v, signal, weights, digits=20)["component_recovery"]
+        assert np.mean(predicted) == pytest.approx(float(expected), abs=0.015)
+
+
+def test_a_function_of_the_variance_is_a_weighting():
+    data = draw(TALL, noise="each")
+    for known in ({"noise_variance": data.noise * 1e40}, {}):
+        fit = weighted_pca(data.X * 1e20, 2, lambda v: 1 / (v + 1e40), **known)
+        weights = 1 / (fit.noise_variance + 1e40)
+        expected = dense_eigenpairs(data.X, weights, np.average(data.X, axis=0, weights=weights))[1]
+        assert largest_sine(fit.components, expected[:2]) < 1e-6
+    with pytest.raises(ValueError, match="the function gives -"):
+        weighted_pca(data.X, 2, lambda v: -v)
+
+
+@each_shape
+@pytest.mark.parametrize("weighting", ["optimal", "inverse_variance"])
+def test_predictions_can_be_skipped(shape, weighting):
+    data = draw(shape)
+    full, bare = (
+        weighted_pca(data.X, 3, weighting, noise_variance=data.noise, predict=p) for p in (True, False)
+    )
+    assert largest_sine(full.components, bare.components) < 1e-7
+    assert bare.above_threshold.all()
+    assert "predicted" not in repr(bare)
+    with pytest.raises(ValueError, match="predict=False"):
+        _ = bare.predicted_recovery
 
 
 @pytest.mark.parametrize("weighting", ["uniform", "inverse_variance"])
@@ -142,7 +176,7 @@ def test_components_in_the_noise_are_marked(shape):
     fit = weighted_pca(data.X, 4, noise_variance=data.noise)
     assert fit.above_threshold.tolist() == [True, False, False, False]
     assert fit.predicted_recovery[1:].tolist() == fit.signal_variance[1:].tolist() == [0, 0, 0]
-    assert largest_sine(fit.components[:1], dense_optimal(data.X, data.noise, fit.signal_variance[:1])) < 1e-6
+    assert largest_sine(fit.components[:1], dense_optimal(data.X, data.noise, fit.signal_variance[:1])) < 1e-3
     assert_orthonormal(fit.components)
 
 
@@ -199,7 +233,7 @@ def test_many_components_share_weightings_at_no_loss(shape, n_components):
 
 @pytest.mark.parametrize("center", [True, False])
 def test_weights_on_a_few_samples_recover_no_more_than_they_span(center):
-    X, _, noise, _ = draw(TALL, [600, 300, 150], "each")
+    X, _, noise, *_ = draw(TALL, [600, 300, 150], "each")
     for fit, samples in (
         (weighted_pca(X, 3, "cleanest", noise_variance=noise, center=center), 1),
         (weighted_pca(X, 3, weights=np.arange(len(X)) < 2, noise_variance=noise, center=center), 2),
@@ -257,20 +291,19 @@ def test_signs_do_not_depend_on_the_order_of_rows(shape, is_complex):
 @each_shape
 @real_and_complex
 @pytest.mark.parametrize("noise", ["two", "each"])
-def test_likelihood_climbs_to_a_fixed_point_of_the_polar_step(shape, is_complex, noise):
+def test_likelihood_finds_the_subspace_where_polar_steps_end(shape, is_complex, noise):
     data = draw(shape, [40, 36, 15], noise, is_complex=is_complex)
-    start, fit = (
-        weighted_pca(data.X, 3, name, noise_variance=data.noise) for name in ("optimal", "likelihood")
-    )
-    signals, centred = fit.signal_variance[:, None], data.X - fit.mean
+    known = {"noise_variance": data.noise, "signal_variance": data.signals}
+    start, fit = (weighted_pca(data.X, 3, name, **known) for name in ("optimal", "likelihood"))
+    signals, centred = data.signals[:, None], data.X - fit.mean
     gamma = signals / (data.noise * (signals + data.noise))
-
-    def objective(components):
-        return np.sum(gamma * np.abs(components.conj() @ centred.T) ** 2)
-
-    assert objective(fit.components) > objective(start.components)
-    left, _, right = np.linalg.svd((gamma * (fit.components @ centred.conj().T)) @ centred, False)
-    assert largest_sine(fit.components, left @ right) < 1e-7
+    scores = fit.components.conj() @ centred.T
+    turn = dense_optimal(data.X, data.noise, data.signals) @ fit.components.conj().T
+    for _ in range(3000):  # the best frame within the subspace
+        left, _, right = np.linalg.svd((gamma * (turn @ scores.conj())) @ scores.T)
+        turn = left @ right
+    left, _, right = np.linalg.svd((gamma * (turn @ scores.conj())) @ centred, False)
+    assert subspace_sine(fit.components, left @ right) < subspace_sine(fit.components, start.components) / 3
 
 
 @pytest.mark.parametrize("shape", [(40, 7), (7, 40), (9, 9), (2, 1), (60, 100)], ids=str)

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse
 
 from tests.pca.data import SHAPES, TALL, assert_orthonormal, dense_eigenpairs, draw, largest_sine
 from wpca_sym.pca import FIT_WEIGHTINGS, weighted_pca
@@ -171,7 +170,7 @@ def test_noise_free_samples_give_the_exact_subspace(shape, n_components):
     data = draw(shape, noise=np.where(np.arange(shape[0]) % 5, 4.0, 0))
     fit = weighted_pca(data.X, n_components, noise_variance=data.noise)
     assert data.overlap(fit) == pytest.approx(1, abs=1e-12)
-    assert fit.predicted_recovery.tolist() == [1, 1, 1]
+    assert fit.predicted_subspace_recovery == pytest.approx([1, 1, 1], abs=1e-12)
     assert data.overlap(weighted_pca(data.X, 3)) > 0.999
 
 
@@ -179,7 +178,7 @@ def test_noise_free_samples_give_the_exact_subspace(shape, n_components):
 @pytest.mark.parametrize("n_components", [3, "auto"])
 @pytest.mark.parametrize("is_dead", [False, True])
 def test_noise_free_samples_that_span_too_little_do_not_take_over(shape, n_components, is_dead):
-    X, _, noise, _ = data = draw(shape)
+    X, _, noise, *_ = data = draw(shape)
     expected = data.overlap(weighted_pca(X, 3, noise_variance=noise))
     extra = np.zeros((6, shape[1])) if is_dead else data.components[:2]
     fit = weighted_pca(np.vstack([X, extra]), n_components, noise_variance=np.append(noise, [0] * len(extra)))
@@ -210,7 +209,7 @@ def test_equal_noise_in_few_columns_costs_nothing():
 @given(
     shape=st.tuples(st.integers(2, 14), st.integers(1, 14))
     | st.sampled_from([(3, 200), (300, 2), (150, 150)]),
-    content=st.sampled_from(["normal", "binary", "constant", "rank one", "one entry", "graded"]),
+    content=st.sampled_from(["normal", "binary", "constant", "rank one", "one entry", "graded", "gaps"]),
     dtype=st.sampled_from(["f8", "f4", "c16", "c8"]),
     weighting=st.sampled_from([*FIT_WEIGHTINGS, "explicit"]),
     known=st.sampled_from([None, "noise_groups", "noise_variance"]),
@@ -227,6 +226,7 @@ def test_any_finite_table_gives_a_sound_fit(shape, content, dtype, weighting, kn
         "rank one": rng.standard_normal((shape[0], 1)) * rng.standard_normal(shape[1]),
         "one entry": np.eye(1, shape[0] * shape[1], 1).reshape(shape),
         "graded": rng.standard_normal(shape) * 10.0 ** rng.integers(-12, 12, (shape[0], 1)),
+        "gaps": np.where(np.arange(shape[0])[:, None] * rng.random(shape) > 2, np.nan, rng.random(shape)),
     }[content].astype(dtype)
     X.setflags(write=False)
     choices = {known: rng.integers(3, size=shape[0])} if known else {}
@@ -235,7 +235,8 @@ def test_any_finite_table_gives_a_sound_fit(shape, content, dtype, weighting, kn
     assert_orthonormal(fit.components, 1e-5)
     for values in (
         fit.signal_variance,
-        fit.noise_variance,
+        fit.noise_variance[~np.isnan(X).all(axis=1)],
+        fit.column_noise,
         fit.explained_variance,
         fit.weights,
         fit.bulk_edge,
@@ -244,14 +245,13 @@ def test_any_finite_table_gives_a_sound_fit(shape, content, dtype, weighting, kn
     for recoveries in (fit.predicted_recovery, *fit.recovery_by_weighting.values()):
         assert np.all((recoveries >= 0) & (recoveries <= 1))
     assert fit.explained_variance_ratio.sum() < 1.001
+    assert np.isfinite(fit.denoise(X)).all() and np.isfinite(fit.transform(X)).all()
+    assert not np.isnan(fit.score_samples(X)).any() and str(fit.model_check)
 
 
 @pytest.mark.parametrize(
     ("cell", "fault"),
     [
-        (np.nan, "is missing"),
-        (None, "is missing"),
-        (pd.NA, "is missing"),
         (-np.inf, "is infinite"),
         ("n.a.", "is 'n.a.'"),
     ],
@@ -271,11 +271,14 @@ def test_bad_cells_are_located(cell, fault, weights):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"X": np.ma.masked_equal([[1, 2], [3, 4]], 3)}, r"row 1, column 0\) is masked"),
+        ({"X": [[1, np.nan], [3, np.nan], [4, np.nan]]}, r"column 1\) is empty"),
+        ({"X": [[1, 2], [np.nan, np.nan]]}, "at least 2 samples"),
+        ({"noise_variance": np.ones((4, 2))}, r"in the shape of X, \(4, 3\)"),
+        ({"noise_variance": -np.eye(4, 3, 1)}, r"noise_variance \(row 0, column 1\) is -1"),
+        ({"noise_groups": np.ma.masked_equal([0, 0, 1, 2], 2)}, r"row 3\): the label is missing"),
         ({"X": [[1, 2], [3]]}, "different lengths"),
         ({"X": [1, 2, 3]}, "a row for each sample"),
         ({"X": [[1, 2, 3]]}, "1 sample"),
-        ({"X": sparse.eye(3)}, "sparse"),
         ({"X": np.zeros((3, 3), "M8[s]")}, "datetime64"),
         ({"X": np.vstack([normal(9, 3), 1e200 * normal(1, 3)])}, r"row 9\) is too large"),
         ({"n_components": 4}, "from 1 to 3"),

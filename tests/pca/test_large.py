@@ -6,9 +6,10 @@ import dask.array as da
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from tests.pca.data import SQUARE, TALL, WIDE, dense_optimal, draw, largest_sine
+from tests.pca.data import SQUARE, TALL, WIDE, dense_optimal, draw, subspace_sine
 from wpca_sym import WeightedPCA
 from wpca_sym.pca import weighted_pca
 
@@ -27,12 +28,12 @@ def test_any_layout_in_several_blocks_and_threads(shape, tmp_path):
     data = draw(shape, noise="each")
     np.save(tmp_path / "X.npy", data.X)
     far = data.X + 1e4
-    fit = weighted_pca(data.X, 3, noise_variance=data.noise)
-    expected = dense_optimal(data.X, data.noise, fit.signal_variance)
+    known = {"noise_variance": data.noise, "signal_variance": data.signals}
+    expected = dense_optimal(data.X, data.noise, data.signals)
     strided = np.repeat(data.X, 2, axis=1)[:, ::2]
     with threadpool_limits(3):
         for X in (np.load(tmp_path / "X.npy", mmap_mode="r"), np.asfortranarray(data.X), strided, far):
-            assert largest_sine(weighted_pca(X, 3, noise_variance=data.noise).components, expected) < 1e-6
+            assert subspace_sine(weighted_pca(X, 3, **known).components, expected) < 1e-6
     np.testing.assert_array_equal(far, data.X + 1e4)
 
 
@@ -75,3 +76,40 @@ def test_a_bad_cell_in_a_later_chunk_is_located(client):
     X[1234, 7] = np.inf
     with pytest.raises(ValueError, match=r"row 1234, column 7\) is infinite"):
         weighted_pca(da.from_array(X, chunks=(500, -1)), 2)
+
+
+def test_gaps_in_a_memory_map_and_in_masked_chunks(client, tmp_path):
+    data = draw((3000, 30))
+    missing = np.random.default_rng(0).random(data.X.shape) < 0.2
+    np.save(tmp_path / "X.npy", X := np.where(missing, np.nan, data.X))
+    variances = data.noise[:, None] * np.linspace(0.9, 1.1, 30)
+    masked = da.ma.masked_array(da.from_array(data.X, chunks=(1400, -1)), missing)
+    for given in (None, variances):
+        expected = weighted_pca(X, 3, noise_variance=given)
+        for stored in (np.load(tmp_path / "X.npy", mmap_mode="r"), masked):
+            fit = weighted_pca(stored, 3, noise_variance=given)
+            np.testing.assert_allclose(fit.components, expected.components, atol=1e-7)
+            np.testing.assert_allclose(fit.denoise(stored, given), expected.denoise(X, given), atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(2000, 30), (900, 600), (40, 900)], ids=str)
+@pytest.mark.parametrize("is_given", [False, True])
+def test_sparse_matrices_and_chunks(shape, is_given):
+    data = draw(shape, [900, 400, 200])
+    X = data.X * (np.random.default_rng(0).random(shape) < 0.4)
+    known = {"noise_variance": data.noise + 5} if is_given else {}
+    expected = weighted_pca(X, 3, **known)
+    with threadpool_limits(2):
+        fit = weighted_pca(sparse.coo_matrix(X), 3, **known)
+    assert subspace_sine(fit.components, expected.components) < (1e-6 if is_given else 0.01)
+    np.testing.assert_allclose(fit.transform(sparse.csc_array(X)), fit.transform(X), atol=1e-9)
+    chunks = da.from_array(X, chunks=(500, -1)).map_blocks(sparse.csr_matrix)
+    np.testing.assert_allclose(fit.transform(chunks).compute(scheduler="sync"), fit.transform(X), atol=1e-9)
+
+
+def test_a_tall_fit_that_starts_from_some_rows_finds_what_only_all_show():
+    columns = np.geomspace(0.8, 1.25, 40)
+    data = draw((60_000, 40), [9, 0.12], columns_noise=columns)
+    fit = weighted_pca(data.X, "auto")
+    assert len(fit.components) == 2
+    np.testing.assert_allclose(fit.column_noise, columns / columns.mean(), rtol=0.03)

@@ -1,6 +1,8 @@
 """`wpca-sym fit`."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -43,6 +45,9 @@ def fit(
     ] = "optimal",
     noise_groups: Annotated[str | None, _column("Labels of samples that share a noise variance.")] = None,
     noise_variance: Annotated[str | None, _column("Each sample's known noise variance.")] = None,
+    variance_file: Annotated[
+        Path | None, Option(metavar="FILE", help="A known noise variance for each cell, in a second table.")
+    ] = None,
     ignore: Annotated[str | None, Option(metavar="LIST", help="Columns to leave out, as in id,date.")] = None,
     keep: Annotated[
         str | None, Option(metavar="LIST", help="Columns to fit although they seem to number the rows.")
@@ -56,19 +61,25 @@ def fit(
         Path | None, _output("Write a row for each component: .csv, .tsv or .npy.")
     ] = None,
     save_scores: Annotated[Path | None, _output("Write a row for each sample: .csv, .tsv or .npy.")] = None,
+    save_denoised: Annotated[
+        Path | None, _output("Write each sample's signal, with the gaps filled: .csv, .tsv or .npy.")
+    ] = None,
     plot: Annotated[Path | None, _output("Plot the spectrum against the predicted bulk edge.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run weighted PCA on a file, and predict how good each component is.
 
-    Columns go by name, or by number from 1. With no noise column, each sample's variance is estimated.
+    Columns go by name, or by number from 1. With no noise given, each sample's variance is estimated.
+    Empty and NaN cells are missing.
     """
-    from wpca_sym.cli.reading import read_data
+    from wpca_sym.cli.reading import read_data, read_variances
     from wpca_sym.cli.saving import check_format
     from wpca_sym.pca import weighted_pca
 
-    _check_distinct([file, save_components, save_scores, plot])
-    for path in filter(None, (save_components, save_scores)):
+    if variance_file and (noise_groups or noise_variance):
+        raise ValueError("give only one of --variance-file, --noise-variance and --noise-groups")
+    _check_distinct([file, variance_file, save_components, save_scores, save_denoised, plot])
+    for path in filter(None, (save_components, save_scores, save_denoised)):
         check_format(path)
     with progress("Reading") as report:
         data = read_data(
@@ -81,20 +92,37 @@ def fit(
             header=header,
             progress=report,
         )
-    result = weighted_pca(
-        data.samples,
-        _parse_components(n_components),
-        parse_name(weighting),
-        noise_groups=data.noise_groups,
-        noise_variance=data.noise_variance,
-        center=center,
-    )
-    summary = _summarise(result, data)
-    _save(result, data, save_components, save_scores, plot)
+        variances = (
+            read_variances(variance_file, data, header=header, progress=report) if variance_file else None
+        )
+    with progress("Fitting") as report, _naming_columns(data.names):
+        result = weighted_pca(
+            data.samples,
+            _parse_components(n_components),
+            parse_name(weighting),
+            noise_groups=data.noise_groups,
+            noise_variance=data.noise_variance if variances is None else variances,
+            center=center,
+            progress=report,
+        )
+        summary = _summarise(result, data)
+    with progress("Saving"):
+        _save(result, data, variances, save_components, save_scores, save_denoised, plot)
     if as_json:
         print_json(as_document(summary))
     else:
-        _print(summary, "given" if noise_variance is not None else "estimated")
+        _print(summary, "given" if noise_variance or variance_file else "estimated")
+
+
+@contextmanager
+def _naming_columns(names: list[str]) -> Iterator[None]:
+    from wpca_sym.pca.gaps import EmptyColumnError
+
+    try:
+        yield
+    except EmptyColumnError as error:
+        name = names[error.args[0]].removeprefix("column_")
+        raise ValueError(f"column {name} is empty or has no weight; leave it out with --ignore") from None
 
 
 def _parse_components(text: str) -> int | float | str:
@@ -112,7 +140,13 @@ def _check_distinct(paths: list[Path | None]) -> None:
 
 
 def _save(
-    result: "Fit", data: "DataFile", components: Path | None, scores: Path | None, plot: Path | None
+    result: "Fit",
+    data: "DataFile",
+    variances: Any,
+    components: Path | None,
+    scores: Path | None,
+    denoised: Path | None,
+    plot: Path | None,
 ) -> None:
     """No file is replaced until all have been written."""
     from wpca_sym._support.files import replacing
@@ -123,20 +157,26 @@ def _save(
             write_matrix(files.enter_context(replacing(components)), result.components, data.names)
         if scores:
             names = [f"component_{rank + 1}" for rank in range(len(result.components))]
-            write_matrix(files.enter_context(replacing(scores)), result.transform(data.samples), names)
+            write_matrix(
+                files.enter_context(replacing(scores)), result.transform(data.samples, variances), names
+            )
+        if denoised:
+            write_matrix(
+                files.enter_context(replacing(denoised)), result.denoise(data.samples, variances), data.names
+            )
         if plot:
             from wpca_sym.plot import spectrum
             from wpca_sym.plot.style import saved_figure
 
             with saved_figure(plot, 4.5, 3.2) as figure:
-                spectrum(figure.add_subplot(), result, data.samples)
+                spectrum(figure.add_subplot(), result, data.samples, noise_variance=variances)
 
 
 def _summarise(result: "Fit", data: "DataFile") -> dict[str, Any]:
     import numpy as np
 
     noise, predicted = result.noise_variance, result.recovery_by_weighting
-    groups = []
+    groups, known, check = [], noise[np.isfinite(noise)], result.model_check
     if data.noise_groups is not None:
         groups = np.split(noise[np.argsort(data.noise_groups)], np.bincount(data.noise_groups).cumsum()[:-1])
     return {
@@ -145,7 +185,11 @@ def _summarise(result: "Fit", data: "DataFile") -> dict[str, Any]:
         "columns": data.names,
         "left_out": [{"column": name, "reason": reason} for name, reason in data.left_out],
         "weighting": result.weighting,
-        "noise_variance": {"min": noise.min(), "median": np.median(noise), "max": noise.max()},
+        "noise_variance": _range(known if len(known) else noise),
+        "column_noise": _range(result.column_noise),
+        "missing_cells": result.missing_cells,
+        "empty_samples": len(noise) - len(known),
+        "model_check": asdict(check) | {"findings": list(check.findings)},
         "groups": [
             {"label": label, "samples": len(variances), "noise_variance": np.median(variances)}
             for label, variances in zip(data.labels, groups, strict=True)
@@ -156,6 +200,7 @@ def _summarise(result: "Fit", data: "DataFile") -> dict[str, Any]:
                 "signal_variance": result.signal_variance[rank],
                 "explained_variance": result.explained_variance[rank],
                 "predicted_recovery": recovery,
+                "predicted_subspace_recovery": result.predicted_subspace_recovery[rank],
                 "gain_over_plain_pca": recovery - predicted["uniform"][rank],
                 "above_threshold": result.above_threshold[rank],
                 "recovery_by_weighting": {name: values[rank] for name, values in predicted.items()},
@@ -163,6 +208,12 @@ def _summarise(result: "Fit", data: "DataFile") -> dict[str, Any]:
             for rank, recovery in enumerate(result.predicted_recovery)
         ],
     }
+
+
+def _range(values: Any) -> dict[str, float]:
+    import numpy as np
+
+    return {"min": values.min(), "median": np.median(values), "max": values.max()}
 
 
 def _listed(names: list[str]) -> str:
@@ -178,6 +229,16 @@ def _print(summary: dict[str, Any], source: str) -> None:
             source, **summary["noise_variance"]
         )
     )
+    if summary["column_noise"]["min"] < 1:
+        print(
+            "Column noise (estimated): {min:.3g} to {max:.3g} times that.".format(**summary["column_noise"])
+        )
+    if missing := summary["missing_cells"]:
+        share, empty = missing / (summary["samples"] * summary["dimension"]), summary["empty_samples"]
+        print(
+            f"Missing cells: {missing:,} ({share:.1%})."
+            + f" Empty rows, given no weight: {empty:,}." * bool(empty)
+        )
     print(f"Columns fitted: {_listed(summary['columns'])}.")
     if summary["left_out"]:
         print(f"Left out: {_listed(['{column} ({reason})'.format(**c) for c in summary['left_out']])}.")
@@ -188,9 +249,15 @@ def _print(summary: dict[str, Any], source: str) -> None:
             ([g["label"], f"{g['samples']:,}", f"{g['noise_variance']:.4g}"] for g in summary["groups"]),
         )
     print()
-    if not summary["components"]:
+    if summary["components"]:
+        _print_components(summary["components"])
+    else:
         print("No component stands clear of the noise.")
-        return
+    if findings := summary["model_check"]["findings"]:
+        print("", *findings, sep="\n")
+
+
+def _print_components(components: list[dict[str, Any]]) -> None:
     print_table(
         ["component", "signal variance", "predicted recovery", "plain PCA", "gain"],
         (
@@ -201,6 +268,6 @@ def _print(summary: dict[str, Any], source: str) -> None:
                 f"{row['recovery_by_weighting']['uniform']:.4f}",
                 f"{row['gain_over_plain_pca']:+z.4f}",
             ]
-            for rank, row in enumerate(summary["components"], 1)
+            for rank, row in enumerate(components, 1)
         ),
     )

@@ -133,18 +133,19 @@ def _measured_columns(table: Table | TypedTable, others: set[int]) -> list[int]:
 
 
 def _matching_columns(table: Table | TypedTable, data: DataFile) -> list[int]:
-    named = {table.name(column): column for column in range(table.width)}
-    if len(set(data.names) & set(named)) == len(data.names) and (
+    named = {table.name(column).casefold(): column for column in range(table.width)}
+    names = [name.casefold() for name in data.names]
+    if len(set(names) & set(named)) == len(data.names) and (
         table.header or len(data.names) + len(data.left_out) == table.width
     ):
-        return [named[name] for name in data.names]
-    others = {named.get(name) for name, _ in data.left_out} if table.header else set()
+        return [named[name] for name in names]
+    others = {named.get(name.casefold()) for name, _ in data.left_out} if table.header else set()
     others |= {*table.index_columns, *table.text_columns}
     columns = [column for column in range(table.width) if column not in others]
     if len(columns) > len(data.names):
         columns = [column for column in columns if column in table.number_columns]
     for name, column in zip(data.names, columns, strict=False):
-        if table.header and named.get(name, column) != column:
+        if table.header and named.get(name.casefold(), column) != column:
             raise ValueError(f"the samples' columns are in another order here, and not all are named: {name}")
     if not columns:
         raise ValueError("the file has no columns of numbers")

@@ -2,51 +2,104 @@
 
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, Union
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wpca_sym._support.arrays import as_floats, first_index, read_array
-from wpca_sym._support.scalars import describe
-from wpca_sym.pca.products import Array
-from wpca_sym.pca.samples import Samples, Units, is_dask
-from wpca_sym.weights import WEIGHTINGS
+from wpca_sym._support.scalars import describe, read_choice
+from wpca_sym.pca.samples import Array, Samples, Scaling, SparseSamples, is_dask, is_sparse
+from wpca_sym.weights import OPTIMAL, WEIGHTINGS, Given, Weighting, read_weighting
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from scipy.sparse import sparray
 
 FIT_WEIGHTINGS = (*WEIGHTINGS, "likelihood")
 """The names that `weighted_pca` takes as its `weighting`."""
 
-_MISSING = "is missing (NaN); fill it or leave the row out"
+DataMatrix: TypeAlias = Union[ArrayLike, "DataFrame", "sparray"]
+"""Samples in rows: an array, a data frame, a memory map, a SciPy sparse matrix or a Dask array."""
+
+FitWeighting: TypeAlias = str | Callable[[Any], Any]
+"""A name in `FIT_WEIGHTINGS`, or a function of the noise variance."""
 
 
-def read_samples(X: Any) -> Samples:
-    """X as a table of numbers, without a copy if it is one already. Its entries may still be NaN."""
-    if hasattr(X, "tocsr"):
-        raise TypeError("X is sparse, and the model needs dense data; pass X.toarray()")
-    array = _read_dask(X) if is_dask(X) else _read_in_memory(X)
+def read_samples(X: DataMatrix, name: str = "X", masked: float = np.nan) -> Samples:
+    """X as a table of numbers, without a copy if it is one already. Missing cells are NaN."""
+    array = (
+        _read_dask(X, masked) if is_dask(X) else _read_sparse(X) if is_sparse(X) else _plain(X, masked, name)
+    )
     if array.ndim != 2:
-        raise ValueError(f"X must be a table with a row for each sample, but its shape is {array.shape}")
+        raise ValueError(f"{name} must be a table with a row for each sample, but its shape is {array.shape}")
     if array.dtype.kind not in "biufc":
-        array = _read_cells(np.asarray(array))
-    if array.dtype.kind == "c":
-        return Samples(array, Units(np.dtype(np.complex64 if array.dtype.itemsize == 8 else np.complex128)))
-    is_single = array.dtype.kind == "f" and array.dtype.itemsize <= 4
-    return Samples(array, Units(np.dtype(np.float32 if is_single else np.float64)))
+        array = _read_cells(np.asarray(array), name)
+    is_single = array.dtype.kind in "fc" and array.dtype.itemsize <= (8 if array.dtype.kind == "c" else 4)
+    dtype = np.dtype(("Ff" if is_single else "Dd")[array.dtype.kind != "c"])
+    return (SparseSamples if is_sparse(array) else Samples)(array, Scaling(dtype))
 
 
-def spot_unusable(samples: Samples) -> tuple[int, int, str] | None:
-    """The row and column of the first entry that is not finite, and what is wrong with it."""
-    finite = samples.joined(lambda block: np.isfinite(block).all(axis=1))
-    if finite.all():
+def refuse_infinite(samples: Samples) -> None:
+    if (infinite := samples.joined(lambda block: np.isinf(block).any(axis=1))).any():
+        row = int(np.argmax(infinite))
+        _refuse_cell("X", row, int(np.argmax(np.isinf(samples.rows([row])))), "is infinite")
+
+
+def is_by_cell(noise_variance: Any) -> bool:
+    return np.ndim(noise_variance) >= 2
+
+
+def read_noise(noise_variance: Any, X: DataMatrix, samples: Samples) -> Any:
+    """A variance for each sample, or else for each cell, which may be infinite and is not copied."""
+    rows, given = samples.shape[0], in_order_of(X, noise_variance, "noise_variance")
+    if not is_by_cell(given):
+        if np.asarray(given).dtype.kind != "f" or not np.isposinf(given).any():
+            return read_each(given, "noise_variance", rows, "sample")
+        read_each(np.where(np.isposinf(given), 0, given), "noise_variance", rows, "sample")
+        given = np.broadcast_to(np.reshape(given, (-1, 1)), samples.shape)
+    cells = read_samples(given, "noise_variance", np.inf).array
+    if cells.shape != samples.shape or cells.dtype.kind == "c" or is_sparse(cells):
+        raise ValueError(
+            f"noise_variance has shape {cells.shape}, but needs one real entry for each sample, "
+            f"{rows} in all, or a dense table in the shape of X, {samples.shape}"
+        )
+
+    def unusable(block: Array, variances: Array) -> Array:
+        return ~(variances.T >= 0) & ~np.isnan(block)
+
+    if rows and (faulty := samples.joined(lambda *parts: unusable(*parts).any(axis=1), cells.T)).any():
+        row = int(np.argmax(faulty))
+        variances = np.asarray(cells[[row]])
+        _, column = first_index(unusable(samples.rows([row]), variances.T))
+        fault = f"is {variances[0, column]}; give a variance of 0 or more, or infinity for no weight"
+        _refuse_cell("noise_variance", row, column, fault)
+    return cells
+
+
+def in_order_of(X: Any, values: Any, name: str) -> Any:
+    """A pandas argument in the order of a data frame's rows and columns."""
+    if not (hasattr(X, "iloc") and hasattr(values, "iloc")):
+        return values
+    for axis, (wanted, labels) in enumerate(zip(X.axes, values.axes, strict=False)):
+        if (order := label_order(wanted, labels, name)) is not None:
+            values = values.take(order, axis=axis)
+    return values
+
+
+def label_order(wanted: Any, labels: Any, name: str) -> Array | None:
+    """Where each wanted label stands in a pandas index, or None if they go by position."""
+    if len(wanted) != len(labels) or np.array_equal(wanted, labels):
         return None
-    row = int(np.argmin(finite))
-    cells = samples.rows(row)
-    column = int(np.argmin(np.isfinite(cells)))
-    return row, column, _MISSING if np.isnan(cells[column]) else "is infinite"
-
-
-def check_finite(samples: Samples) -> None:
-    if spot := spot_unusable(samples):
-        _refuse_cell(*spot)
+    if labels.is_unique and len(set(order := labels.get_indexer(wanted)) - {-1}) == len(labels):
+        return order
+    is_counter = labels.dtype.kind == "i" and labels.is_monotonic_increasing
+    moved = labels.isin(wanted) & (np.asarray(labels, object) != np.asarray(wanted, object))
+    if moved.any() and not is_counter:
+        raise ValueError(
+            f"{name} has the label {labels[moved.argmax()]!r} in another place, and not the same labels"
+        )
+    return None
 
 
 def read_count(n_components: Any, shape: tuple[int, int]) -> int | None:
@@ -73,18 +126,29 @@ def is_share(n_components: Any) -> bool:
     return isinstance(n_components, Real) and 0 < float(n_components) < 1
 
 
-def read_weighting(weighting: Any, weights: Any, rows: int) -> str | Array:
-    """The name of the weighting, or the explicit weights, which take its place."""
-    if not isinstance(weighting, str):
-        raise TypeError("weighting takes a name; pass numbers as weights=")
-    if weighting not in FIT_WEIGHTINGS:
-        raise ValueError(f"weighting: {describe(weighting)} is not known; use {', '.join(FIT_WEIGHTINGS)}")
+def read_rule(weighting: FitWeighting, weights: Any, rows: int) -> Weighting:
+    """The weighting, or the explicit weights, which take its place. "likelihood" starts from optimal ones."""
+    if isinstance(weighting, str):
+        read_choice(weighting, "weighting", FIT_WEIGHTINGS, "is not known; use {}")
+    elif not callable(weighting):
+        raise TypeError(
+            "weighting takes a name or a function of the noise variance; pass numbers as weights="
+        )
     if weights is None:
-        return weighting
+        return OPTIMAL if weighting == "likelihood" else read_weighting(weighting, "weighting")
     array = read_each(weights, "weights", rows, "sample")
     if not array.any():
         raise ValueError("weights are all zero")
-    return array
+    return Given(array)
+
+
+def read_signals(signal_variance: Any, count: int | None, n_components: Any) -> Array:
+    if count is None or is_share(n_components):
+        raise ValueError(f"signal_variance needs a number of components, not n_components={n_components!r}")
+    signals = read_each(signal_variance, "signal_variance", count, "component")
+    if (np.diff(signals) > 0).any():
+        raise ValueError("signal_variance must be in the order of the components, largest first")
+    return signals
 
 
 def read_each(value: Any, name: str, count: int, owner: str) -> Array:
@@ -100,8 +164,8 @@ def read_groups(noise_groups: Any, rows: int) -> Array:
     """Labels of any kind as numbers from 0."""
     labels = np.asarray(noise_groups)
     _check_length(labels, "noise_groups", rows, "sample")
-    missing = np.vectorize(_is_missing, otypes=[bool])(labels) if labels.dtype == object else labels != labels
-    if missing.any():
+    missing = _are_missing(labels) if labels.dtype == object else labels != labels
+    if (missing := missing | np.ma.getmask(noise_groups) if np.ma.isMA(noise_groups) else missing).any():
         raise ValueError(f"noise_groups (row {np.argmax(missing)}): the label is missing")
     if labels.dtype != object:
         return np.unique(labels, return_inverse=True)[1]
@@ -116,40 +180,54 @@ def _check_length(array: Array, name: str, count: int, owner: str) -> None:
         )
 
 
-def _read_dask(X: Any) -> Any:
+def _read_dask(X: Any, masked: float) -> Any:
+    if type(X._meta) is not np.ndarray:
+        dtype = np.promote_types(X.dtype, np.float32)
+        X = X.map_blocks(_dense_chunk, masked, dtype, meta=np.empty((0,) * X.ndim, dtype))
     return X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
 
 
-def _read_in_memory(X: Any) -> Array:
-    if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and np.ma.is_masked(X):
-        row, column = first_index(X.mask)
-        _refuse_cell(row, column, "is masked; fill it or leave the row out")
+def _dense_chunk(chunk: Any, masked: float, dtype: Any) -> Array:
+    return _plain(chunk.todense() if hasattr(chunk, "todense") else chunk, masked, "X").astype(dtype)
+
+
+def _read_sparse(X: Any) -> Any:
+    from scipy.sparse import csr_array
+
+    if not (array := csr_array(X)).has_canonical_format:
+        array = array.copy()
+        array.sum_duplicates()
+    return array
+
+
+def _plain(X: Any, masked: float, name: str) -> Array:
+    if np.ma.isMA(X) and np.ma.is_masked(X):
+        return np.where(X.mask, masked, X.data if X.dtype.kind in "biufc" else X.data.astype(object))
     try:
-        return np.asarray(X)
+        return X if type(X) is np.memmap else np.asarray(X)
     except ValueError:
-        raise ValueError("X has rows of different lengths") from None
+        raise ValueError(f"{name} has rows of different lengths") from None
 
 
-def _read_cells(cells: Array) -> Array:
+def _read_cells(cells: Array, name: str) -> Array:
     """Numbers held as objects or as text."""
     if cells.dtype.kind not in "OUS":
-        raise TypeError(f"X holds {cells.dtype}, not numbers")
-    is_complex = cells.dtype == object and any(
-        isinstance(cell, complex | np.complexfloating) for cell in cells.flat
-    )
+        raise TypeError(f"{name} holds {cells.dtype}, not numbers")
+    is_complex = False
+    if cells.dtype == object:
+        is_complex = any(isinstance(cell, complex | np.complexfloating) for cell in cells.flat)
+        cells = np.where(_are_missing(cells), np.nan, cells)
     number: Callable[[Any], Any] = complex if is_complex else float
     try:
         return cells.astype(number)  # type: ignore[call-overload]
     except (TypeError, ValueError, OverflowError):
         for (row, column), cell in np.ndenumerate(cells):
-            if _is_missing(cell):
-                _refuse_cell(row, column, _MISSING)
             try:
                 number(cell)
             except TypeError as error:
-                _refuse_cell(row, column, f"is not a number: {error}", TypeError)
+                _refuse_cell(name, row, column, f"is not a number: {error}", TypeError)
             except (ValueError, OverflowError):
-                _refuse_cell(row, column, f"is {describe(cell)}, which is not a finite number")
+                _refuse_cell(name, row, column, f"is {describe(cell)}, which is not a finite number")
         raise
 
 
@@ -164,5 +242,10 @@ def _is_missing(cell: Any) -> bool:
     )
 
 
-def _refuse_cell(row: int, column: int, fault: str, kind: type[Exception] = ValueError) -> NoReturn:
-    raise kind(f"X (row {row}, column {column}) {fault}") from None
+_are_missing = np.vectorize(_is_missing, otypes=[bool])
+
+
+def _refuse_cell(
+    name: str, row: int, column: int, fault: str, kind: type[Exception] = ValueError
+) -> NoReturn:
+    raise kind(f"{name} (row {row}, column {column}) {fault}") from None

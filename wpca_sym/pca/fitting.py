@@ -1,143 +1,162 @@
 """`weighted_pca`: read the arguments, move to safe units, fit, and move back."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wpca_sym._support.threads import Threads, borrowed_threads
-from wpca_sym.pca.analysis import Analysis
-from wpca_sym.pca.arguments import is_share, read_count, read_each, read_groups, read_samples, read_weighting
-from wpca_sym.pca.bulk import Design
-from wpca_sym.pca.dependence import noisy_dimension
-from wpca_sym.pca.frames import with_fixed_signs
-from wpca_sym.pca.products import Array
-from wpca_sym.pca.qr import orthonormal
-from wpca_sym.pca.result import Fit, Theory, explaining
-from wpca_sym.pca.samples import Samples, is_dask
-from wpca_sym.pca.solver import Solver
+from wpca_sym.pca import arguments
+from wpca_sym.pca.arguments import DataMatrix, FitWeighting, in_order_of
+from wpca_sym.pca.components import Frame
+from wpca_sym.pca.eigen.frames import with_fixed_signs
+from wpca_sym.pca.result import Fit
+from wpca_sym.pca.samples import Array, is_dask
+from wpca_sym.pca.steps import Task
 from wpca_sym.pca.survey import survey
-from wpca_sym.pca.weighting import inverse_variance_weights, normalised
-from wpca_sym.pca.wide import RowSpace, TooWideError, is_wide
+from wpca_sym.pca.theory import Noise, Theory
+from wpca_sym.pca.weighting import normalised, sample_weights
+from wpca_sym.weights import INVERSE_VARIANCE, UNIFORM, Given, Weighting
 
-_FEW_COLUMNS = 64
+_FEW_COLUMNS, _FEW_CELLS = 64, 2**19  # so small a fit is over before threads have been arranged
+_MOST_SCORES_KEPT = (
+    24  # for each sample; with more, the predictions are made at once, to keep the result small
+)
 
 
 def weighted_pca(
-    X: Any,
+    X: DataMatrix,
     n_components: int | float | str | None,
-    weighting: str = "optimal",
+    weighting: FitWeighting = "optimal",
     *,
-    noise_variance: Any = None,
-    noise_groups: Any = None,
-    signal_variance: Any = None,
-    weights: Any = None,
+    noise_variance: DataMatrix | None = None,
+    noise_groups: ArrayLike | None = None,
+    signal_variance: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
     center: bool = True,
+    predict: bool = True,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Fit:
     """Find the principal components of samples with unequal noise, and predict how good each one is.
 
     With neither `noise_variance` nor `noise_groups`, every sample's noise variance is estimated.
 
     Args:
-        X: real or complex samples, one in each row: an array, a data frame, a memory-mapped array or a Dask
-            array. It is never changed, and float32 gives float32.
+        X: real or complex samples, one in each row: an array, a data frame, a memory-mapped array, a SciPy
+            sparse matrix or a Dask array. NaN, masked and NA cells are missing. X is never changed, and
+            float32 gives float32.
         n_components: how many components to find. "auto" keeps those that stand clear of the noise, which
             may be none. None keeps min(n, d), and a share such as 0.9 keeps the first of those that explain
             more than that share of the variance.
-        weighting: "optimal", "inverse_variance", "uniform", "cleanest", or "likelihood", which climbs the
-            Gaussian likelihood from the optimally weighted fit.
-        noise_variance: each sample's noise variance σ² for one coordinate, or one number for all.
+        weighting: "optimal", "inverse_variance", "uniform", "cleanest", a function of the noise variance, or
+            "likelihood", which climbs the Gaussian likelihood from the optimally weighted subspace.
+        noise_variance: σ² for one coordinate: one number for all, one for each sample, or one for each cell
+            in the shape of X. Infinity means no weight.
         noise_groups: a label for each sample. One noise variance is estimated for each label.
         signal_variance: each component's variance θ², largest first, or one number for all. By default they
             are estimated, without the upward bias of eigenvalues in high dimensions.
         weights: a covariance weight for each sample, in place of `weighting`. They act like 1/σ², not 1/σ.
         center: whether to subtract a weighted mean.
+        predict: whether to prepare the predictions and the model check, which can cost a pass over X.
+        progress: is told how many steps are done, and of how many.
+
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> noise = rng.normal(size=(1000, 20)) * np.repeat([1, 3], 500)[:, None]
+    >>> fit = weighted_pca(noise + rng.normal(size=(1000, 1)), "auto")
+    >>> fit.signal_variance.round(), fit.predicted_recovery.round(2)
+    (array([18.]), array([1.]))
     """
-    raw = read_samples(X)
+    raw = arguments.read_samples(X)
     rows, columns = raw.shape
-    count = read_count(n_components, raw.shape)
-    chosen = read_weighting(weighting, weights, rows)
+    count = arguments.read_count(n_components, raw.shape)
+    rule = arguments.read_rule(weighting, in_order_of(X, weights, "weights"), rows)
     if noise_variance is not None and noise_groups is not None:
         raise ValueError(
             "give noise_variance or noise_groups, not both: groups are for estimating the variances"
         )
-    noise = None if noise_variance is None else read_each(noise_variance, "noise_variance", rows, "sample")
-    labels = None if noise_groups is None else read_groups(noise_groups, rows)
-    signals = None if signal_variance is None else _read_signals(signal_variance, count, n_components)
-    is_small = columns <= _FEW_COLUMNS and rows * columns < 2**19
+    given = None if noise_variance is None else arguments.read_noise(noise_variance, X, raw)
+    labels = (
+        None
+        if noise_groups is None
+        else arguments.read_groups(in_order_of(X, noise_groups, "noise_groups"), rows)
+    )
+    signals = (
+        None if signal_variance is None else arguments.read_signals(signal_variance, count, n_components)
+    )
+    is_small = columns <= _FEW_COLUMNS and rows * columns < _FEW_CELLS
     with nullcontext(Threads()) if is_small or is_dask(raw.array) else borrowed_threads() as threads:
-        fit = partial(
-            _fit, replace(raw, threads=threads), count, chosen, noise, labels, signals, bool(center)
+        raw = replace(raw, threads=threads)
+        found = survey(raw, _foreseen_weights(rule, given), count, bool(center))
+        if signals is not None:
+            signals = found.samples.scaling.convert_variances(signals)
+        climbs = weights is None and weighting == "likelihood"
+        task = Task(
+            raw,
+            found,
+            count,
+            rule,
+            climbs,
+            given,
+            labels,
+            signals,
+            bool(center),
+            bool(predict),
+            progress or (lambda done, total: None),
         )
-        try:
-            result = fit(in_row_space=is_wide(raw.shape, count or 1))
-        except TooWideError:
-            result = fit(in_row_space=True)
-    return explaining(result, n_components) if is_share(n_components) else result
+        frame, noise = task.run()
+        return _result(task, frame, noise, n_components if arguments.is_share(n_components) else None, X)
 
 
-def _read_signals(signal_variance: Any, count: int | None, n_components: Any) -> Array:
-    if count is None or is_share(n_components):
-        raise ValueError(f"signal_variance needs a number of components, not n_components={n_components!r}")
-    signals = read_each(signal_variance, "signal_variance", count, "component")
-    if (np.diff(signals) > 0).any():
-        raise ValueError("signal_variance must be in the order of the components, largest first")
-    return signals
+def _foreseen_weights(rule: Weighting, given: Any) -> Array | None:
+    if isinstance(rule, Given):
+        return normalised(rule.values)
+    if rule == UNIFORM or np.ndim(given) != 1:
+        return None
+    return sample_weights(INVERSE_VARIANCE, given, np.ones(len(given)))
 
 
-def _fit(
-    raw: Samples,
-    count: int | None,
-    weighting: str | Array,
-    noise: Array | None,
-    labels: Array | None,
-    signals: Array | None,
-    center: bool,
-    *,
-    in_row_space: bool,
-) -> Fit:
-    shares = np.ones(raw.shape[0])
-    if isinstance(weighting, str):
-        found = survey(raw, None if noise is None else inverse_variance_weights(noise, shares), center)
-    else:
-        found = survey(raw, normalised(weighting), center)
-    dimension = noisy_dimension(found, count) if noise is None else found.dimension
-    samples, norms, scale = found.samples, found.norms, found.samples.units.scale
-    span = RowSpace(samples) if in_row_space else None
-    if span is not None:
-        samples, norms, found = (
-            span.coordinates,
-            span.norms,
-            found._replace(median=span.project(found.median)),
-        )
-    design = Design(shares, dimension, center, raw.dtype.kind == "c")
-    noise, signals = (None if given is None else _in_units(given, scale) for given in (noise, signals))
-    analysis = Analysis(raw, found, Solver(samples, norms, center), design, labels, count, noise, signals)
-    outcome = analysis.run(weighting)
-
-    vectors, mean = outcome.vectors, outcome.mean
-    if span is not None:
-        lifted = span.lift(np.vstack([vectors, mean]))
-        vectors, mean = lifted[:-1], lifted[-1]
-    origin = found.samples.units.origin
+def _result(task: Task, frame: Frame, noise: Noise, share: Any, X: Any) -> Fit:
+    """The fit in the units of X, cut to the components that explain more than `share` of the variance."""
+    scaling, covariance = task.found.samples.scaling, frame.covariance
+    explained = np.maximum(frame.explained - frame.amplified, 0)
+    ratios = explained / (
+        max(covariance.total_variance - frame.amplified * noise.extent.dimension, explained.sum()) or 1
+    )
+    kept = slice(None if share is None else int(np.searchsorted(ratios.cumsum(), float(share), "right")) + 1)
+    components = np.ascontiguousarray(with_fixed_signs(frame.vectors[kept]), task.raw.dtype)
+    signals = (frame.signals if task.signals is None else task.signals)[kept]
+    name = "likelihood" if task.climbs else "explicit" if isinstance(task.rule, Given) else task.rule.name
     theory = Theory(
-        analysis.design, outcome.noise, outcome.signals, outcome.mean_weights, outcome.tuned_for, scale
+        scaling=scaling,
+        noise=noise,
+        components=components,
+        signals=signals,
+        explained=frame.explained[kept],
+        amplified=frame.amplified,
+        centre=frame.centre,
+        mean_weights=covariance.weights,
+        tuned_for=None if frame.tuned_for is None else frame.tuned_for[kept],
+        weighting=name,
+        prints=np.array([task.found.prints, task.found.norms]),
+        evidence=frame.evidence if task.predict else None,
+        rival=frame.rival if task.predict else None,
     )
-    unbiased = raw.shape[0] / (raw.shape[0] - center)
+    if theory.evidence and len(theory.evidence.values) > _MOST_SCORES_KEPT:
+        _ = theory.forecast
     return Fit(
-        weighting=weighting if isinstance(weighting, str) else "explicit",
-        components=np.ascontiguousarray(with_fixed_signs(orthonormal(vectors)), raw.dtype),
-        mean=(mean / scale + (0 if origin is None else origin)).astype(raw.dtype),
-        signal_variance=theory.in_units_of_x(outcome.signals),
-        noise_variance=theory.in_units_of_x(outcome.noise if noise is None else noise),
-        explained_variance=theory.in_units_of_x(outcome.variances * unbiased),
-        explained_variance_ratio=outcome.variances / (outcome.total_variance or 1),
+        weighting=name,
+        components=components,
+        mean=scaling.restore(covariance.mean).astype(task.raw.dtype),
+        signal_variance=scaling.restore_variances(signals),
+        noise_variance=task.given if np.ndim(task.given) == 1 else scaling.restore_variances(noise.measured),
+        column_noise=noise.by_column,
+        explained_variance=scaling.restore_variances(explained[kept] * theory.unbiased),
+        explained_variance_ratio=ratios[kept],
+        missing_cells=int(task.found.gaps.sum()),
         _theory=theory,
+        _columns=list(X.columns) if hasattr(X, "iloc") else None,
     )
-
-
-def _in_units(variances: Array, scale: float) -> Array:
-    with np.errstate(over="ignore"):
-        return np.minimum(variances * scale * scale, 1e250)

@@ -1,63 +1,24 @@
-"""What a fit returns. The predictions are worked out on first use, from the variances alone."""
+"""What a fit returns."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from wpca_sym.model import Model
-from wpca_sym.pca.arguments import check_finite, read_samples
-from wpca_sym.pca.bulk import Bulk, Design
-from wpca_sym.pca.products import Array
-from wpca_sym.pca.samples import Units, is_dask
-from wpca_sym.pca.weighting import cleanest_weights, optimal_weights
-from wpca_sym.results import Result
-from wpca_sym.weights import WEIGHTINGS
-
-_FEW_GROUPS = 32
-
-
-class Theory(NamedTuple):
-    """The fitted model, in units where X is multiplied by `scale`."""
-
-    design: Design
-    noise: Array
-    signals: Array
-    mean_weights: Array
-    tuned_for: Array | None
-    scale: float
-
-    def in_units_of_x(self, variances: Any) -> Any:
-        with np.errstate(over="ignore"):
-            return variances / self.scale / self.scale
-
-    def recovery(self, weighting: str) -> Array:
-        """Each component's predicted recovery under a named weighting, or else under `mean_weights`."""
-        recoveries, visible = np.zeros(len(self.signals)), self.signals > 0
-        shares = self.design.shares
-        counted = shares > 0
-        is_named = weighting in WEIGHTINGS
-        # The limit knows only proportions, but m samples span no more than m directions, less the mean's.
-        weights = cleanest_weights(self.noise, shares) if weighting == "cleanest" else self.mean_weights
-        if weighting == "cleanest" or not is_named:
-            visible[max(round(shares[weights > 0].sum()) - self.design.center, 0) :] = False
-        if not visible.any():
-            return recoveries
-        if is_named:  # the cap changes nothing, but keeps a wild sample from needing high precision
-            kinds = np.minimum(self.noise[counted], 1e25 * (self.signals[0] + self.noise[counted].min()))
-        else:  # as complex numbers, pairs of a variance and a weight sort quickly
-            kinds = self.noise[counted] + 1j * self.mean_weights[counted] / shares[counted]
-        groups, labels = np.unique(kinds, return_inverse=True)
-        model = Model(
-            samples_per_dimension=self.design.count / self.design.dimension,
-            proportions=np.bincount(labels, shares[counted]) / shares.sum(),
-            noise_variances=groups.real,
-            signal_variance=self.signals[visible],
-        )
-        prediction = _engine(model).predict(model, weighting if is_named else groups.imag)
-        recoveries[visible] = prediction.component_recovery
-        return recoveries
+from wpca_sym._support.display import Result
+from wpca_sym.pca.arguments import (
+    DataMatrix,
+    is_by_cell,
+    label_order,
+    read_noise,
+    read_samples,
+    refuse_infinite,
+)
+from wpca_sym.pca.check import ModelCheck
+from wpca_sym.pca.samples import Array, Samples, Scaling, SparseSamples, is_dask
+from wpca_sym.pca.survey import fingerprints
+from wpca_sym.pca.theory import Theory
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,13 +26,16 @@ class Fit(Result):
     """The result of `weighted_pca`, for k components of n samples in d dimensions.
 
     Attributes:
-        weighting: the name of the weighting, or "explicit".
+        weighting: the name of the weighting, or "function" or "explicit".
         components: k × d, with orthonormal rows. The largest entry of each is real and positive.
         mean: the weighted mean, or zeros without centring.
         signal_variance: each component's θ². An estimate is 0 where the component cannot be told from noise.
-        noise_variance: each sample's σ², as given or estimated.
+        noise_variance: each sample's σ², as given or estimated. It is infinite for an empty row. With a
+            variance for each cell, it is about their harmonic mean.
+        column_noise: each column's factor on that variance, averaging 1.
         explained_variance: the variance along each component, noise included, weighted as the mean is.
         explained_variance_ratio: its share of the total.
+        missing_cells: how many cells of X were missing.
     """
 
     weighting: str
@@ -79,26 +43,39 @@ class Fit(Result):
     mean: Array
     signal_variance: Array
     noise_variance: Array
+    column_noise: Array
     explained_variance: Array
     explained_variance_ratio: Array
+    missing_cells: int
     _theory: Theory = field(kw_only=True)
+    _columns: list[Any] | None = field(kw_only=True)
 
     _digits = 4
 
-    @cached_property
+    @property
     def predicted_recovery(self) -> Array:
-        """The predicted squared cosine between each component and the true one, under the weighting used."""
-        return self._theory.recovery("optimal" if self.weighting == "likelihood" else self.weighting)
+        """Each component's expected squared cosine with the one that unlimited such data would give."""
+        return self._theory.forecast.recovery.component
 
-    @cached_property
+    @property
+    def predicted_subspace_recovery(self) -> Array:
+        """The expected share of each component that lies in the true leading subspace of k dimensions."""
+        return self._theory.forecast.recovery.subspace
+
+    @property
     def recovery_by_weighting(self) -> dict[str, Array]:
-        """The same prediction under each named weighting. "uniform" is plain PCA."""
-        return {name: self._theory.recovery(name) for name in WEIGHTINGS}
+        """`predicted_recovery` under each named weighting. "uniform" is plain PCA."""
+        return self._theory.forecast.by_weighting
+
+    @property
+    def model_check(self) -> ModelCheck:
+        """Whether the data look as the model assumes. Print it for the findings in words."""
+        return self._theory.forecast.check
 
     @property
     def above_threshold(self) -> Array:
         """Whether each component is expected to hold any signal. If not, it is a direction of the noise."""
-        return self.predicted_recovery > 0
+        return (self._theory.signals > 0) & (not self._has_predictions or self.predicted_recovery > 0)
 
     @property
     def mean_weights(self) -> Array:
@@ -108,72 +85,140 @@ class Fit(Result):
     @property
     def weights(self) -> Array:
         """k × n: each sample's weight for each component, averaging 1."""
-        theory = self._theory
-        if theory.tuned_for is None:
-            return np.tile(self.mean_weights, (len(self.components), 1))
-        return optimal_weights(theory.noise, theory.design.shares, theory.tuned_for) * len(theory.noise)
+        return self._theory.weights * np.full((len(self.components), 1), len(self.noise_variance))
 
-    @cached_property
+    @property
     def bulk_edge(self) -> float:
         """The largest `explained_variance` that noise alone would produce, in the limit of large data."""
-        theory, rows = self._theory, len(self.noise_variance)
-        edge = Bulk(theory.design, theory.mean_weights, theory.noise).edge
-        return float(theory.in_units_of_x(np.float64(edge * rows / (rows - theory.design.center))))
+        theory = self._theory
+        edge = (theory.bulk.edge - theory.amplified) * theory.unbiased
+        return float(theory.scaling.restore_variances(np.float64(max(edge, 0))))
 
-    def transform(self, X: Any) -> Any:
-        """The scores of the rows of X, n × k. A Dask array gives a Dask array."""
-        samples = read_samples(X)
-        if samples.shape[1] != len(self.mean):
-            raise ValueError(f"X has {samples.shape[1]} columns, but the fit has {len(self.mean)}")
-        dtype = np.result_type(samples.dtype, np.complex64 if self.mean.dtype.kind == "c" else np.float32)
-        if is_dask(X):
-            return ((samples.array - self.mean) @ self.components.conj().T).astype(dtype)
-        if not samples.shape[0]:
-            return np.empty((0, len(self.components)), dtype)
-        with np.errstate(invalid="ignore"):
-            scores = samples.seen_in(Units(np.result_type(dtype, self.mean), self.mean)).scores(
-                self.components
-            )
-        if not (scores.size and np.isfinite(scores).all()):
-            check_finite(samples)
-        return scores.T.astype(dtype, copy=False)
+    def transform(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
+        """The scores of the rows of X, n × k, with any gaps filled first. A Dask array gives a Dask array.
 
-    def inverse_transform(self, scores: Any) -> Any:
+        `noise_variance` is as in `denoise`. A cell whose variance is infinite counts as a gap.
+
+        >>> from wpca_sym.pca import weighted_pca
+        >>> weighted_pca([[0, 0], [3, 4], [6, 8]], 1, "uniform").transform([[9, 12]]).round(6)
+        array([[10.]])
+        """
+        samples = self._read(X)
+        dtype, count = self._dtype(samples), len(self.components)
+        if not is_dask(X) and samples.shape[0] and not is_by_cell(noise_variance):
+            origin = None if isinstance(samples, SparseSamples) else self.mean
+            with np.errstate(invalid="ignore"):
+                scores = (
+                    samples.seen_in(Scaling(np.result_type(dtype, self.mean), origin))
+                    .scores(self.components)
+                    .T
+                )
+            if count and np.isfinite(scores).all():
+                offsets = self.components.conj() @ self.mean if origin is None else 0
+                return (scores - offsets).astype(dtype, copy=False)
+        model, by_row = self._prepared(X, samples, noise_variance)
+        scaling, mean, columns = self._theory.scaling, self.mean, self.components.conj().T
+
+        def project(block: Array, *parts: Array) -> Array:
+            return (scaling.restore(model.filled(block, *parts)) - mean) @ columns
+
+        return self._scaled(samples).mapped(project, count, dtype, *by_row)
+
+    def inverse_transform(self, scores: ArrayLike) -> Array:
         """The points that have these scores, n × d."""
-        scores = scores if is_dask(scores) else np.asarray(scores)
-        if scores.shape[-1:] != (len(self.components),):
-            raise ValueError(
-                f"scores has shape {scores.shape}, but the fit has {len(self.components)} components"
-            )
-        return scores @ self.components + self.mean
+        array: Any = scores if is_dask(scores) else np.asarray(scores)
+        if array.shape[-1:] != (count := len(self.components),):
+            raise ValueError(f"scores has shape {array.shape}, but the fit has {count} components")
+        return array @ self.components + self.mean
+
+    def denoise(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
+        """The best estimate of each sample's signal, with the gaps filled. A data frame gives a data frame.
+
+        Each score is shrunk for that sample's own noise. Rows that took part in the fit are recognised by
+        their values, and corrected for their pull on it.
+
+        Args:
+            noise_variance: one for each sample or each cell. By default a row of the fit keeps its variance,
+                and a new row's is estimated from its residual.
+
+        >>> from wpca_sym.pca import weighted_pca
+        >>> fit = weighted_pca([[0, 0], [1, 2], [2, 4], [3, 6]], 1)
+        >>> fit.denoise([[5, float("nan")]]).round(3)
+        array([[ 5., 10.]])
+        """
+        samples, scaling = self._read(X), self._theory.scaling
+        model, by_row = self._prepared(X, samples, noise_variance)
+        signal = self._scaled(samples).mapped(
+            lambda *parts: scaling.restore(model.signal(*parts)),
+            len(self.mean),
+            self._dtype(samples),
+            *by_row,
+            spill=True,
+        )
+        frame: Any = X
+        if not hasattr(frame, "iloc"):
+            return signal
+        order = self._column_order(frame)
+        return type(frame)(
+            signal if order is None else signal[:, np.argsort(order)], frame.index, frame.columns
+        )
+
+    def score_samples(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
+        """The log-likelihood of each sample's cells under the fitted model. Use it on held-out samples."""
+        samples = self._read(X)
+        model, by_row = self._prepared(X, samples, noise_variance, as_new=True)
+        return (
+            self._scaled(samples).joined(model.log_density, *by_row[1:]) if samples.shape[0] else np.empty(0)
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """The fields and the predictions by name."""
-        fields = {name: value for name, value in super().as_dict().items() if name != "_theory"}
-        return fields | {
-            name: getattr(self, name) for name in ("predicted_recovery", "above_threshold", "bulk_edge")
-        }
+        fields = {name: value for name, value in super().as_dict().items() if not name.startswith("_")}
+        predictions = ["predicted_recovery", "predicted_subspace_recovery"] * self._has_predictions
+        return fields | {name: getattr(self, name) for name in (*predictions, "above_threshold", "bulk_edge")}
 
+    @property
+    def _has_predictions(self) -> bool:
+        return self._theory.evidence is not None or "forecast" in vars(self._theory)
 
-def explaining(fit: Fit, share: Any) -> Fit:
-    """The fit with only as many components as explain more than this share of the variance."""
-    count = int(np.searchsorted(np.cumsum(fit.explained_variance_ratio), float(share), side="right")) + 1
-    theory = fit._theory
-    tuned_for = None if theory.tuned_for is None else theory.tuned_for[:count]
-    names = ("components", "signal_variance", "explained_variance", "explained_variance_ratio")
-    return replace(
-        fit,
-        **{name: getattr(fit, name)[:count].copy() for name in names},
-        _theory=theory._replace(signals=theory.signals[:count], tuned_for=tuned_for),
-    )
+    def _column_order(self, X: Any) -> Array | None:
+        is_labelled = self._columns is not None and hasattr(X, "iloc") and X.ndim == 2
+        return label_order(self._columns, X.columns, "X") if is_labelled else None
 
+    def _in_order(self, X: Any) -> Any:
+        return X if (order := self._column_order(X)) is None else X.take(order, axis=1)
 
-def _engine(model: Model) -> Any:
-    """With few groups `precise` has finished long before Numba has loaded."""
-    if model.groups <= _FEW_GROUPS:
-        from wpca_sym import precise
+    def _read(self, X: DataMatrix) -> Samples:
+        samples = read_samples(self._in_order(X))
+        if samples.shape[1] != len(self.mean):
+            raise ValueError(f"X has {samples.shape[1]} columns, but the fit has {len(self.mean)}")
+        return samples
 
-        return precise
-    from wpca_sym import fast
+    def _dtype(self, samples: Samples) -> Any:
+        return np.result_type(samples.dtype, np.complex64 if self.mean.dtype.kind == "c" else np.float32)
 
-    return fast
+    def _scaled(self, samples: Samples) -> Samples:
+        scaling = self._theory.scaling
+        return Samples(samples.array, scaling._replace(dtype=np.result_type(samples.double, scaling.dtype)))
+
+    def _prepared(
+        self, X: Any, samples: Samples, noise_variance: Any, *, as_new: bool = False
+    ) -> tuple[Any, list[Any]]:
+        """The signal model, and for its kernels each row's deflation, variance and any cells' variances."""
+        theory, rows = self._theory, np.full(samples.shape[0], -1)
+        model, deflation = theory.signal_model(with_surplus=as_new)
+        if len(rows):
+            prints = fingerprints(self._scaled(samples))
+            if not np.isfinite(prints).all():
+                refuse_infinite(samples)
+            rows = rows if as_new else theory.find(prints)
+        known = np.where(rows >= 0, deflation[:, rows], 1)
+        if noise_variance is None:
+            return model, [known, np.where(rows >= 0, theory.noise.measured[rows], np.nan)]
+        if is_by_cell(noise_variance) and not hasattr(noise_variance, "iloc"):
+            order = self._column_order(X)
+            noise_variance = noise_variance if order is None else np.asarray(noise_variance)[:, order]
+        given = read_noise(noise_variance, self._in_order(X), samples)
+        if given.ndim == 2:
+            return model, [known, np.ones(len(rows)), given.T]
+        return model, [known, given * theory.scaling.scale * theory.scaling.scale]

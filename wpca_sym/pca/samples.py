@@ -1,42 +1,59 @@
-"""Passes over the rows of X, a block at a time, whether X is in memory, memory-mapped or a Dask array.
+"""Passes over the rows of X, a block at a time, whether X is in memory, memory-mapped, sparse or in Dask.
 
-Kernels get a block of rows, and their part of any arrays that have one entry for each row along the
+Kernels get a dense block of rows, and their part of any arrays that have one entry for each row along the
 last axis. A block may be a view of X, so kernels never write to it.
 """
 
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import partial, reduce
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 from operator import iadd
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wpca_sym._support.threads import Threads
-from wpca_sym.pca.products import Array, combinations, dots, images, squared_norms
 
-Kernel = Callable[..., Array]
+Array: TypeAlias = NDArray[Any]
+Kernel: TypeAlias = Callable[..., Any]
 
-_BLOCK_ENTRIES = 2**19
-_CACHED_ENTRIES = 2**17  # a converted block should stay in a core's cache
+_BLOCK_ENTRIES = 2**16  # a block stays in a core's cache from one product to the next
+_LEAST_ROWS = 32  # with fewer, products of wide blocks are slow
 _SLAB_ENTRIES = 2**22  # rows are sorted within stretches of this size, so a file is still read in order
-_ENTRIES_PER_THREAD = 2**18
+_ENTRIES_PER_THREAD = 2**18  # less work than this is done before another thread has woken
 
 
-def is_dask(array: Any) -> bool:
+def is_dask(array: object) -> bool:
     return "dask.array" in sys.modules and isinstance(array, sys.modules["dask.array"].Array)
 
 
-class Units(NamedTuple):
+def is_sparse(array: object) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(array)
+
+
+def squared(numbers: Array) -> Array:
+    return numbers * numbers if numbers.dtype.kind == "f" else numbers.real**2 + numbers.imag**2
+
+
+def squared_norms(rows: Array) -> Array:
+    if rows.strides[1] == rows.itemsize:
+        return np.vecdot(rows, rows).real
+    return np.einsum("ij,ij->i", rows.conj(), rows).real
+
+
+class Scaling(NamedTuple):
     """Kernels see (row − origin) × scale, in this type."""
 
     dtype: np.dtype[Any]
     origin: Array | None = None
     scale: float = 1.0
 
-    def convert(self, rows: Array) -> Array:
+    def convert(self, rows: Any) -> Array:
+        rows = rows.toarray() if is_sparse(rows) else np.asarray(rows)
         if self.origin is None and self.scale == 1:
             return rows.astype(self.dtype, copy=False)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -45,11 +62,24 @@ class Units(NamedTuple):
             block = np.subtract(rows, self.origin, dtype=self.dtype)
             return block if self.scale == 1 else np.multiply(block, self.scale, out=block)
 
+    def convert_variances(self, variances: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.minimum(variances * self.scale * self.scale, 1e250)
 
-@dataclass(frozen=True)
+    def restore(self, rows: Array) -> Array:
+        return rows / self.scale + (0 if self.origin is None else self.origin)
+
+    def restore_variances(self, variances: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return variances / self.scale / self.scale
+
+
+@dataclass(frozen=True, eq=False)
 class Samples:
+    """X, and the products that a fit needs of it."""
+
     array: Any
-    units: Units
+    scaling: Scaling
     threads: Threads = field(default_factory=Threads)
 
     @property
@@ -58,142 +88,204 @@ class Samples:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self.units.dtype
+        return self.scaling.dtype
 
-    @property
+    @cached_property
     def double(self) -> np.dtype[Any]:
         """The type in which sums and small matrices are kept."""
         return np.promote_types(self.dtype, np.float64)
 
-    @property
+    @cached_property
     def epsilon(self) -> float:
         return float(np.finfo(self.dtype).eps)
 
-    def seen_in(self, units: Units) -> "Samples":
-        return Samples(self.array, units, self.threads)
+    def seen_in(self, scaling: Scaling) -> Self:
+        return replace(self, scaling=scaling)
 
-    def in_double(self) -> "Samples":
-        return self.seen_in(self.units._replace(dtype=self.double))
+    def in_double(self) -> Self:
+        return self.seen_in(self.scaling._replace(dtype=self.double))
 
     def rows(self, index: Any) -> Array:
-        return self.units.convert(np.asarray(self.array[index]))
+        return self.scaling.convert(self.array[index])
 
-    def total(self, kernel: Kernel, *per_row: Array, least_rows: int = 16) -> Array:
+    def total(self, kernel: Kernel, *per_row: Any, least_rows: int = _LEAST_ROWS) -> Array:
         """The sum of the kernel's results."""
-        task = partial(_total, kernel, self.units, self.double, least_rows)
+        task = partial(_total, kernel, self.scaling, self.double, least_rows)
         return reduce(iadd, self._over_chunks(task, per_row))
 
-    def joined(self, kernel: Kernel, *per_row: Array) -> Array:
+    def joined(self, kernel: Kernel, *per_row: Any) -> Array:
         """The kernel's results, joined along their last axis."""
-        chunks = self._over_chunks(partial(_listed, kernel, self.units), per_row)
+        chunks = self._over_chunks(partial(_listed, kernel, self.scaling), per_row)
         return np.concatenate([part for parts in chunks for part in parts], axis=-1)
 
-    def norms(self) -> Array:
-        """Each sample's squared length, which may overflow."""
-        return self.joined(_unchecked_norms)
+    def gathered(self, kernel: Kernel, *per_row: Any) -> tuple[Array, Array]:
+        """For a kernel with two results: the sum of the first, and the second joined along its last axis."""
+        chunks = self._over_chunks(partial(_gathered, kernel, self.scaling), per_row)
+        return reduce(iadd, [chunk[0] for chunk in chunks]), np.hstack(
+            [part for chunk in chunks for part in chunk[1:]]
+        )
+
+    def mapped(self, kernel: Kernel, width: int, dtype: Any, *per_row: Any, spill: bool = False) -> Any:
+        """A new row for each row. Dask stays lazy, and with `spill` a memory map gives a temporary one."""
+        shape = (self.shape[0], width)
+        if is_dask(self.array):
+            from dask.array import concatenate, from_delayed
+
+            task = partial(_stacked, kernel, self.scaling, dtype)
+            parts = self._delayed(task, per_row)
+            return concatenate([from_delayed(part, (height, width), dtype) for height, part in parts])
+        if spill and isinstance(self.array, np.memmap):
+            with tempfile.TemporaryFile() as file:
+                result: Array = np.memmap(file, dtype, "w+", shape=shape)
+        else:
+            result = np.empty(shape, dtype)
+
+        def write(block: Array, target: Array, *parts: Array) -> Array:
+            target[...] = kernel(block, *parts).T
+            return np.zeros(1)
+
+        if shape[0]:
+            self.total(write, result.T, *per_row)
+        return result
+
+    def norms(self, factors: Array) -> Array:
+        """Σ factor |y|² over the columns, for each sample."""
+        factors = factors.astype(np.finfo(self.dtype).dtype)
+        return self.joined(lambda block: squared(block) @ factors)
+
+    def column_squares(self, weights: Array) -> Array:
+        """Σ w |y|² over the samples, for each column."""
+        return self.total(lambda block, part: part.astype(block.real.dtype) @ squared(block), weights).real
 
     def scores(self, vectors: Array) -> Array:
         """uᴴ y for each vector u and each sample y, with a row for each vector."""
-        conjugates = vectors.conj().astype(self.dtype)
-        return self.joined(partial(dots, conjugates))
+        columns = np.ascontiguousarray(vectors.conj().T, self.dtype)
+        return self.joined(lambda block: np.ascontiguousarray((block @ columns).T))
 
     def combine(self, coefficients: Array) -> Array:
         """Sums of the samples, with these coefficients."""
-        return self.total(
-            lambda block, part: combinations(part.astype(block.dtype, copy=False), block), coefficients
-        )
-
-    def images(self, vectors: Array, weights: Array, owners: Array, mean: Array) -> Array:
-        """Σ w (y − mean)(y − mean)ᴴ u for each vector u, with the row of weights that `owners` gives it."""
-        vectors = vectors.astype(self.dtype, copy=False)
-        offsets = (vectors.conj() @ mean)[:, None].astype(self.dtype, copy=False)
-        sums = self.total(partial(images, vectors, offsets, owners), weights)
-        return sums[:, :-1] - sums[:, -1:] * mean
+        return self.total(lambda block, part: part.astype(block.dtype, copy=False) @ block, coefficients)
 
     def moments(self, weights: Array, labels: Array | None, classes: int) -> Array:
         """For each class of rows, Σ w y yᴴ with Σ w y as one more row."""
-        task = partial(_moments, self.units, self.double, classes)
+        task = partial(_moments, self.scaling, self.double, classes)
         return reduce(iadd, self._over_chunks(task, (weights,) if labels is None else (weights, labels)))
 
-    def _over_chunks(self, task: Callable[..., Any], per_row: tuple[Array, ...]) -> list[Any]:
-        if is_dask(self.array):
-            return self._over_dask_chunks(task, per_row)
-        count = min(self.threads.size, self.array.size // _ENTRIES_PER_THREAD, self.shape[0])
-        if count <= 1:
-            return [task(per_row, self.array)]
-        spans = [slice(*ends) for ends in pairwise(self.shape[0] * i // count for i in range(count + 1))]
-        return self.threads.run([partial(task, _cut(per_row, span), self.array[span]) for span in spans])
+    def _spans(self) -> list[slice]:
+        """A stretch of rows for each thread."""
+        count = max(min(self.threads.size, self.array.size // _ENTRIES_PER_THREAD, self.shape[0]), 1)
+        return [slice(*ends) for ends in pairwise(self.shape[0] * i // count for i in range(count + 1))]
 
-    def _over_dask_chunks(self, task: Callable[..., Any], per_row: tuple[Array, ...]) -> list[Any]:
-        import dask
+    def _over_chunks(self, task: Kernel, per_row: tuple[Any, ...]) -> list[Any]:
+        if is_dask(self.array):
+            import dask
+
+            parts = dask.compute(*(part for _, part in self._delayed(task, per_row)))
+            return [part.copy() for part in parts]  # what arrives may be read-only
+        if len(spans := self._spans()) == 1:
+            return [task(self.array, *per_row)]
+        return self.threads.run([partial(task, self.array[span], *_cut(per_row, span)) for span in spans])
+
+    def _delayed(self, task: Kernel, per_row: tuple[Any, ...]) -> Iterator[tuple[int, Any]]:
+        from dask import delayed
 
         array = self.array if self.array.numblocks[1] == 1 else self.array.rechunk({0: "auto", 1: -1})
-        spans = (slice(*ends) for ends in pairwise(np.cumsum([0, *array.chunks[0]])))
-        tasks = [
-            dask.delayed(partial(task, _cut(per_row, span)), pure=False)(chunk)
-            for span, chunk in zip(spans, array.to_delayed().ravel(), strict=True)
-            if span.stop > span.start
-        ]
-        return [part.copy() for part in dask.compute(*tasks)]  # what arrives may be read-only
+        ends = pairwise(np.cumsum([0, *array.chunks[0]]).tolist())
+        for (start, stop), chunk in zip(ends, array.to_delayed().ravel(), strict=True):
+            if stop > start:
+                yield stop - start, delayed(task, pure=False)(chunk, *_cut(per_row, slice(start, stop)))
 
 
-def _unchecked_norms(block: Array) -> Array:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return squared_norms(block)
+class SparseSamples(Samples):
+    """A CSR matrix, which is never shifted. Its products touch only the filled cells."""
+
+    def norms(self, factors: Array) -> Array:
+        return np.concatenate(self._each(lambda part, _: _squared_cells(part) @ factors))
+
+    def column_squares(self, weights: Array) -> Array:
+        return reduce(iadd, self._each(lambda part, span: weights[span] @ _squared_cells(part)))
+
+    def scores(self, vectors: Array) -> Array:
+        columns = np.ascontiguousarray(vectors.conj().T, self.dtype)
+        return np.concatenate(self._each(lambda part, _: part @ columns)).T.copy()
+
+    def combine(self, coefficients: Array) -> Array:
+        columns = np.ascontiguousarray(coefficients.T, self.dtype)
+        return reduce(iadd, self._each(lambda part, span: (part.T @ columns[span]).T.astype(self.double)))
+
+    @cached_property
+    def _parts(self) -> list[tuple[Any, slice]]:
+        array, spans = self.array.astype(self.dtype, copy=False), self._spans()
+        array = array if self.scaling.scale == 1 else array * self.scaling.scale
+        return [(array[span] if len(spans) > 1 else array, span) for span in spans]
+
+    def _each(self, product: Kernel) -> list[Any]:
+        return self.threads.run([partial(product, *part) for part in self._parts])
 
 
-def _cut(per_row: tuple[Array, ...], span: slice) -> tuple[Array, ...]:
+def _squared_cells(matrix: Any) -> Any:
+    return type(matrix)((squared(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _cut(per_row: tuple[Any, ...], span: slice) -> tuple[Any, ...]:
     return tuple(array[..., span] for array in per_row)
 
 
-def _spans(count: int, step: int) -> Iterator[slice]:
+def _steps(count: int, step: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
-def _results(
-    kernel: Kernel, units: Units, least_rows: int, per_row: tuple[Array, ...], chunk: Array
-) -> Iterator[Array]:
-    is_view = units.origin is None and units.scale == 1 and units.dtype == chunk.dtype
-    entries = _BLOCK_ENTRIES if is_view else _CACHED_ENTRIES
-    for span in _spans(len(chunk), max(entries // chunk.shape[1], least_rows)):
-        yield kernel(units.convert(chunk[span]), *_cut(per_row, span))
+def _results(kernel: Kernel, scaling: Scaling, least_rows: int, chunk: Any, *per_row: Any) -> Iterator[Any]:
+    for span in _steps(chunk.shape[0], max(_BLOCK_ENTRIES // max(chunk.shape[1], 1), least_rows)):
+        yield kernel(scaling.convert(chunk[span]), *map(np.asarray, _cut(per_row, span)))
 
 
-def _listed(kernel: Kernel, units: Units, per_row: tuple[Array, ...], chunk: Array) -> list[Array]:
-    return list(_results(kernel, units, 16, per_row, chunk))
+def _listed(kernel: Kernel, scaling: Scaling, *chunks: Any) -> list[Array]:
+    return list(_results(kernel, scaling, _LEAST_ROWS, *chunks))
 
 
-def _total(
-    kernel: Kernel, units: Units, double: Any, least_rows: int, per_row: tuple[Array, ...], chunk: Array
-) -> Array:
-    results = _results(kernel, units, least_rows, per_row, chunk)
+def _gathered(kernel: Kernel, scaling: Scaling, *chunks: Any) -> list[Array]:
+    parts: list[Any] = [0]
+    for summand, part in _results(kernel, scaling, 4 * _LEAST_ROWS, *chunks):
+        parts[0] += summand
+        parts.append(part)
+    return parts
+
+
+def _stacked(kernel: Kernel, scaling: Scaling, dtype: Any, *chunks: Any) -> Array:
+    return np.concatenate(_listed(kernel, scaling, *chunks)).astype(dtype, copy=False)
+
+
+def _total(kernel: Kernel, scaling: Scaling, double: Any, least_rows: int, *chunks: Any) -> Array:
+    results = _results(kernel, scaling, least_rows, *chunks)
     return reduce(iadd, results, next(results).astype(double))
 
 
-def _moments(units: Units, double: Any, classes: int, per_row: tuple[Array, ...], chunk: Array) -> Array:
-    weights, *labels = per_row
-    dimension = chunk.shape[1]
+def _moments(
+    scaling: Scaling, double: Any, classes: int, chunk: Any, weights: Array, *labels: Array
+) -> Array:
+    count, dimension = chunk.shape
     moments = np.zeros((classes, dimension + 1, dimension), double)
-    step = max(_CACHED_ENTRIES // dimension, min(4 * dimension, 512))
-    unsorted: Iterator[tuple[int, Any]] = ((0, span) for span in _spans(len(chunk), step))
+    step = max(2 * _BLOCK_ENTRIES // dimension, min(4 * dimension, 512))
+    unsorted: Iterator[tuple[int, Any]] = ((0, span) for span in _steps(count, step))
+    # take is twice as fast as indexing, but would first copy an array in any other order.
+    takes = labels and isinstance(chunk, np.ndarray) and chunk.flags.c_contiguous
     for label, rows in _by_class(labels[0], dimension, step) if labels else unsorted:
         part = weights[rows]
-        top = part.max()
-        if top == 0:
+        if (top := part.max()) == 0:
             continue
-        # take is twice as fast as indexing, but would first copy an array in any other order.
-        block = units.convert(chunk.take(rows, 0) if labels and chunk.flags.c_contiguous else chunk[rows])
+        block = scaling.convert(chunk.take(rows, 0) if takes else chunk[rows])
         roots = np.sqrt(part / top).astype(block.real.dtype, copy=False)
         if part.min() < top:
-            block = np.multiply(block, roots[:, None], out=block if block.flags.owndata else None)
+            block = np.multiply(block, roots[:, None], out=block if takes else None)
         moments[label, :-1] += top * (block.T @ block.conj())
         moments[label, -1] += top * (roots @ block)
     return moments
 
 
 def _by_class(labels: Array, dimension: int, step: int) -> Iterator[tuple[int, Any]]:
-    for slab in _spans(len(labels), max(_SLAB_ENTRIES // dimension, step)):
+    for slab in _steps(len(labels), max(_SLAB_ENTRIES // dimension, step)):
         order = slab.start + np.argsort(labels[slab], kind="stable")
-        for label, rows in enumerate(np.split(order, np.cumsum(np.bincount(labels[slab]))[:-1])):
-            for span in _spans(len(rows), step):
-                yield label, rows[span]
+        for label, (start, stop) in enumerate(pairwise([0, *np.bincount(labels[slab]).cumsum().tolist()])):
+            for first in range(start, stop, step):
+                yield label, order[first : min(first + step, stop)]

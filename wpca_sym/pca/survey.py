@@ -1,15 +1,16 @@
-"""A first look at X: safe units to compute in, and the rows and columns that carry no noise of their own."""
+"""A first look at X: safe units to compute in, the cells that are missing, and the columns that vary."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from wpca_sym.pca.arguments import check_finite
-from wpca_sym.pca.products import Array
-from wpca_sym.pca.samples import Samples, Units
+from wpca_sym.pca.arguments import refuse_infinite
+from wpca_sym.pca.samples import Array, Samples, Scaling, SparseSamples, squared_norms
 
-_PILOT_ENTRIES = 2**15
+_PILOT_ROWS = 31
+_SINGLE_PRECISION_RANGE = 300  # of variances, over which float32 resolves the weak components
 
 
 class Survey(NamedTuple):
@@ -17,55 +18,58 @@ class Survey(NamedTuple):
 
     Attributes:
         samples: X, in units where squares neither overflow nor cancel.
-        norms: each sample's squared length in those units.
+        prints, norms, gaps: see `fingerprints`.
         median: the median of a few samples in those units, or zero without centring.
-        dimension: how many columns vary.
-        pilot: those few samples, as they stand in X.
+        varying: marks the columns that are not constant.
     """
 
     samples: Samples
+    prints: Array
     norms: Array
+    gaps: Array
     median: Array
-    dimension: int
-    pilot: Array
+    varying: Array
+
+    @property
+    def dimension(self) -> int:
+        return max(int(np.count_nonzero(self.varying)), 1)
 
 
-def survey(raw: Samples, weights: Array | None, center: bool) -> Survey:
-    """`weights` says which rows will matter, if that is known."""
+def survey(raw: Samples, weights: Array | None, count: int | None, center: bool) -> Survey:
+    """`weights` says which rows will matter, and `count` how many components, if that is known."""
     rows, columns = raw.shape
-    pilot = raw.rows(spread_rows(rows, min(max(_PILOT_ENTRIES // columns, 9), 31, rows), weights))
-    median = np.sort(pilot, axis=0)[len(pilot) // 2]
+    pilot = raw.rows(spread_rows(rows, min(max(2**15 // columns, 9), _PILOT_ROWS, rows), weights))
+    present = np.count_nonzero(pilot == pilot, axis=0)
+    median = np.sort(pilot, axis=0)[present // 2, np.arange(columns)]  # NaN comes last
+    if present.min() < len(pilot):
+        median[present == 0] = 0
+        pilot = np.where(pilot == pilot, pilot, median)
     origin = median if center else np.zeros_like(median)
-    samples = raw.seen_in(_choose_units(pilot, origin))
-    norms = samples.norms()
-    if not _is_safe(norms):
-        check_finite(raw)
+    scaling = _choose_scaling(pilot, origin, can_shift=not isinstance(raw, SparseSamples))
+    samples = raw.seen_in(scaling)
+    if samples.dtype != samples.double and not _suits_single_precision(scaling.convert(pilot), count):
         samples = samples.in_double()
-        norms = samples.norms()
-        if not _is_safe(norms):
+    prints, norms, gaps = fingerprints(samples)
+    if not _is_safe(norms, samples):
+        refuse_infinite(raw)
+        samples = samples.in_double()
+        prints, norms, gaps = fingerprints(samples)
+        if not _is_safe(norms, samples):
             raise ValueError(f"X (row {np.argmax(norms)}) is too large beside the others to be squared")
-    dimension = _count_varying_columns(raw, pilot, median)
-    return Survey(samples, norms.astype(float), samples.units.convert(origin), dimension, pilot)
+    return Survey(samples, prints, norms, gaps, samples.scaling.convert(origin), _varying(raw, pilot, median))
 
 
-def independent_shares(raw: Samples, found: Survey) -> tuple[Array, Array]:
-    """How much each row counts as a sample with noise of its own, and a mark on one row of each value.
+def fingerprints(samples: Samples) -> Array:
+    """Three rows: a sum that tells samples apart, their squared lengths, and their numbers of missing cells.
 
-    Noise never repeats, so m copies of a row count 1/m each, and a constant row, such as a dead sensor's,
-    does not count. Left in, they fit perfectly and take all the weight. In coarse data rows repeat by
-    chance, and all count.
+    Missing cells count as 0 in the first two.
     """
-    probe = np.random.default_rng(0).standard_normal(raw.shape[1])
-    # A dot product for each row: a matrix product may round equal rows differently.
-    prints = found.samples.in_double().joined(lambda block: np.vecdot(probe, np.ascontiguousarray(block)))
-    _, copy_of, copies = np.unique(prints, return_inverse=True, return_counts=True)
-    rows, chosen = np.arange(len(prints)), np.empty(len(copies), np.intp)
-    chosen[copy_of] = rows  # return_index would need a stable sort, which takes five times as long
-    distinct = chosen[copy_of] == rows
-    shares = np.where(raw.joined(_is_constant), 0, 1 / copies[copy_of])
-    if shares.min() == 1 or shares.sum() < 2.5 or _repeats_by_chance(found.pilot, len(copies)):
-        return np.ones(len(shares)), distinct
-    return shares, distinct & (shares > 0)
+    probe = np.cos(np.arange(1.0, samples.shape[1] + 1) ** 2)
+    if isinstance(samples, SparseSamples) and not np.isnan(samples.array.data).any():
+        with np.errstate(over="ignore", invalid="ignore"):
+            norms = samples.norms(np.ones(len(probe)))
+            return np.array([samples.scores(probe[None])[0].real, norms, np.zeros(len(norms))], float)
+    return samples.joined(partial(_fingerprints, probe.astype(samples.dtype)))
 
 
 def spread_rows(rows: int, count: int, weights: Array | None = None) -> Array:
@@ -77,7 +81,30 @@ def spread_rows(rows: int, count: int, weights: Array | None = None) -> Array:
     return np.searchsorted(cumulative, positions * cumulative[-1])
 
 
-def _choose_units(pilot: Array, origin: Array) -> Units:
+def is_constant(block: Array) -> Array:
+    """Marks the rows with one value in several cells, and no other."""
+    suspects = np.flatnonzero(~(np.abs(block[:, 0] - block[:, -1]) > 0))
+    constant = np.zeros(len(block), bool)
+    if len(suspects):
+        rows = block[suspects]
+        matches = rows == np.fmax.reduce(rows, axis=1)[:, None]
+        constant[suspects] = (matches | np.isnan(rows)).all(axis=1) & (matches.sum(axis=1) > 1)
+    return constant
+
+
+def _fingerprints(probe: Array, block: Array) -> Array:
+    measures = np.zeros((3, len(block)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        measures[1] = squared_norms(block)
+        if np.isnan(measures[1].max()):
+            missing = np.isnan(block)
+            block = np.where(missing, 0, block)
+            measures[1:] = squared_norms(block), missing.sum(axis=1)
+        measures[0] = (block @ probe).real
+    return measures
+
+
+def _choose_scaling(pilot: Array, origin: Array, *, can_shift: bool) -> Scaling:
     limits = np.finfo(pilot.dtype)
     with np.errstate(all="ignore"):  # entries that are not finite are reported later
         deviations = np.abs(pilot - origin).max(axis=1)
@@ -87,33 +114,31 @@ def _choose_units(pilot: Array, origin: Array) -> Units:
     exponent = math.frexp(spread or offset)[1]
     scale = 1.0 if abs(exponent) < limits.maxexp // 8 else 2.0 ** min(-exponent, limits.maxexp - 1)
     is_near = offset <= spread * (50 if limits.bits == 64 else 1)
-    return Units(pilot.dtype, None if is_near else origin, scale)
+    return Scaling(pilot.dtype, origin if can_shift and not is_near else None, scale)
 
 
-def _is_safe(norms: Array) -> bool:
-    return bool(norms.max() < np.finfo(norms.dtype).max ** 0.75)
+def _suits_single_precision(pilot: Array, count: int | None) -> bool:
+    """Whether a few rows show all the variances that matter to lie close together."""
+    if (count or 0) >= len(pilot) or not np.isfinite(pilot).all():
+        return False
+    values = np.linalg.svdvals(pilot.astype(np.promote_types(pilot.dtype, float))) ** 2
+    weakest = values[max(len(values) - 2, 0)] if pilot.shape[1] >= len(pilot) else values[-1]
+    return bool(values[0] / len(pilot) < _SINGLE_PRECISION_RANGE * weakest / max(pilot.shape))
 
 
-def _is_constant(block: Array) -> Array:
-    constant = (block[:, 0] == block[:, -1]) & (block.shape[1] > 1)
-    if constant.any():
-        constant[constant] = (block[constant] == block[constant, :1]).all(axis=1)
-    return constant
+def _is_safe(norms: Array, samples: Samples) -> bool:
+    return bool(norms.max() < np.finfo(samples.dtype).max ** 0.75)
 
 
-def _count_varying_columns(raw: Samples, pilot: Array, median: Array) -> int:
-    suspects = np.flatnonzero(2 * (pilot == median).sum(axis=0) > len(pilot))
-    if not len(suspects):
-        return raw.shape[1]
-    changes = raw.total(
-        lambda block: (block[:, suspects] != median[suspects])[~_is_constant(block)].sum(axis=0)
-    )
-    return max(raw.shape[1] - int(np.count_nonzero(changes == 0)), 1)
+def _varying(raw: Samples, pilot: Array, median: Array) -> Array:
+    varying = 2 * np.count_nonzero(pilot == median, axis=0) <= len(pilot)
+    if isinstance(raw, SparseSamples):
+        return raw.array.max(axis=0).toarray().ravel() != raw.array.min(axis=0).toarray().ravel()
+    if len(suspects := np.flatnonzero(~varying)):
 
+        def changes(block: Array) -> Array:
+            cells = block[:, suspects]
+            return ((cells != median[suspects]) & (cells == cells))[~is_constant(block)].sum(axis=0)
 
-def _repeats_by_chance(pilot: Array, count: int) -> bool:
-    """Whether two of `count` rows might agree in every column, given how often single entries do."""
-    matches = pilot[1:] == pilot[:-1]
-    matches = matches[~matches.all(axis=1)]
-    rates = (matches.sum(axis=0) + 0.1) / (len(matches) + 0.1)
-    return bool(len(matches) and np.log(rates).sum() + 2 * math.log(count) > math.log(1e-6))
+        varying[suspects] = raw.total(changes) != 0
+    return varying

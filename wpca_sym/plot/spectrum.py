@@ -1,4 +1,4 @@
-"""The eigenvalues of a fit, against where the noise is predicted to end."""
+"""The eigenvalues of a fit, against those that its noise is predicted to make."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -10,17 +10,22 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from wpca_sym.pca import Fit
+    from wpca_sym.pca.arguments import DataMatrix
+    from wpca_sym.pca.samples import Array
 
 _FURTHER_EIGENVALUES = 15
+_HISTOGRAM_SIZES = range(20, 2001)  # fewer eigenvalues make no histogram, and more take too long to find
+_SIDE = 0.3  # the histogram's share of the width
 
 
-def spectrum(ax: "Axes", fit: "Fit", X: Any = None) -> "Axes":
+def spectrum(
+    ax: "Axes", fit: "Fit", X: "DataMatrix | None" = None, noise_variance: "DataMatrix | None" = None
+) -> "Axes":
     """Plot each component's explained variance and the predicted bulk edge.
 
-    With the data `X` of the fit, the next 15 eigenvalues of the weighted covariance are shown too.
+    With the data `X` of the fit, and any variances of its cells, the next 15 eigenvalues of the weighted
+    covariance are shown too. At the side is a histogram of all the rest, under their predicted density.
     """
-    from wpca_sym.pca import weighted_pca
-
     values, above = fit.explained_variance, fit.above_threshold
     count = len(values)
     ranks = np.arange(1, count + 1)
@@ -28,22 +33,74 @@ def spectrum(ax: "Axes", fit: "Fit", X: Any = None) -> "Axes":
         ax.plot(ranks[above], values[above], "o", color=BLUE, markersize=4, label="Above the threshold")
     if not above.all():
         ax.plot(ranks[~above], values[~above], "o", color=BLUE, mfc="none", ms=4, label="Below the threshold")
-    if X is not None:
-        longer = weighted_pca(
-            X,
-            min(count + _FURTHER_EIGENVALUES, len(fit.mean), len(fit.noise_variance)),
-            weights=fit.mean_weights,
-            noise_variance=0,  # with both variances given, nothing is estimated
-            signal_variance=0,
-            center=bool(fit.mean.any()),
-        )
-        values = longer.explained_variance
-        if len(values) > count:
-            ax.plot(np.arange(count, len(values)) + 1, values[count:], ".", color=GREY, label="Not kept")
     ax.axhline(fit.bulk_edge, color=RED, linestyle="--", linewidth=1, label="Predicted bulk edge")
     if values.max(initial=0) > 10 * fit.bulk_edge > 0:
         ax.set_yscale("log", nonpositive="mask")
     ax.locator_params(axis="x", integer=True)
+    if X is not None:
+        _plot_the_rest(ax, fit, *_with_even_noise(fit, X, noise_variance))
     ax.set(xlabel="Component", ylabel=LABELS["eigenvalue"])
     ax.legend()
     return ax
+
+
+def _with_even_noise(fit: "Fit", X: Any, noise_variance: Any) -> tuple[Any, "Array"]:
+    """Complete samples like those that the fit saw, with equal noise in all columns, and their variances."""
+    by_cell = np.ndim(noise_variance) == 2
+    if not (by_cell or fit.missing_cells or fit.column_noise.min() < 1 or np.isinf(fit.noise_variance).any()):
+        return X, fit.noise_variance
+    from wpca_sym.pca.arguments import read_samples
+
+    cells, signal = read_samples(X).rows(slice(None)), np.asarray(fit.denoise(X, noise_variance))
+    variances = np.asarray(noise_variance if by_cell else fit.noise_variance[:, None] * fit.column_noise)
+    precisions = np.divide(1, variances, out=np.zeros(cells.shape), where=(variances > 0) & ~np.isnan(cells))
+    by_column = (precisions / np.maximum(precisions.mean(axis=1, keepdims=True), 1e-300)).mean(axis=0)
+    by_column[by_column == 0] = 1
+    by_column *= np.mean(1 / by_column)
+    by_row = (precisions / by_column).mean(axis=1)
+    by_row[by_row == 0] = 1
+    residuals = np.where(precisions > 0, cells - signal, 0) * precisions / by_row[:, None] / by_column
+    return (signal + residuals) * np.sqrt(by_column), 1 / by_row
+
+
+def _plot_the_rest(ax: "Axes", fit: "Fit", X: Any, variances: "Array") -> None:
+    from wpca_sym.model import Model
+    from wpca_sym.pca import weighted_pca
+    from wpca_sym.spectrum import noise_spectrum
+
+    weights, count, center = fit.mean_weights, len(fit.components), bool(fit.mean.any())
+    rows, columns = int(np.count_nonzero(weights)), len(fit.mean)
+    size = min(len(weights), columns)
+    wanted = size if size in _HISTOGRAM_SIZES else min(count + _FURTHER_EIGENVALUES, size)
+    # With both variances given, nothing is estimated.
+    whole = weighted_pca(
+        X, wanted, weights=weights, noise_variance=variances, signal_variance=0, center=center, predict=False
+    )
+    shift = fit.bulk_edge - whole.bulk_edge if fit.missing_cells else 0  # stand-ins for gaps add variance
+    shown = whole.explained_variance[count : count + _FURTHER_EIGENVALUES] + shift
+    if len(shown):
+        ax.plot(np.arange(len(shown)) + count + 1, shown, ".", color=GREY, label="Not kept")
+    bulk = whole.explained_variance[np.count_nonzero(fit.above_threshold) : rows - center]
+    bulk = bulk[bulk > 0]
+    if size not in _HISTOGRAM_SIZES or len(bulk) < _HISTOGRAM_SIZES.start // 2 or not whole.bulk_edge:
+        return
+    counted = weights > 0
+    model = Model(
+        samples_per_dimension=(rows - center) / columns,
+        proportions=np.full(rows, 1 / rows),
+        noise_variances=variances[counted],
+        signal_variance=0.0,
+    )
+    law = noise_spectrum(model, weights[counted] / weights[counted].mean())
+    side = ax.inset_axes((1 - _SIDE, 0, _SIDE, 1), sharey=ax)
+    side.set_axis_off()
+    edges = np.histogram_bin_edges(bulk[bulk <= 2 * whole.bulk_edge], int(2 * len(bulk) ** (1 / 3)) + 3)
+    heights = np.histogram(bulk, edges)[0] / (columns * np.diff(edges))
+    side.stairs(heights, edges + shift, orientation="horizontal", fill=True, color=GREY, alpha=0.5)
+    points = np.linspace(max(law.edges[0], edges[0] / 2), law.edges[-1], 300)
+    side.plot(law.pdf(points), points + shift, color=RED, linewidth=1, label="Predicted density")
+    ax.plot([], [], color=RED, linewidth=1, label="Predicted density")
+    side.set_xlim(1.3 * heights.max() or 1, 0)
+    last = count + len(shown) + 0.5
+    ax.set_xlim(0, last / (1 - _SIDE))
+    ax.set_xticks([tick for tick in ax.get_xticks() if 1 <= tick <= last])

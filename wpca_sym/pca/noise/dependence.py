@@ -1,4 +1,4 @@
-"""Count the directions that hold noise, where columns depend on each other, as shares of a total do.
+"""Find the directions that hold no noise, where columns depend on each other, as shares of a total do.
 
 The directions in which they cancel make the noise look weaker than it is, and so the noise looks like signal.
 They show as a drop near the end of the spectrum. So does signal that nearly fills the space, but only noise
@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from wpca_sym.pca.noise import MOST_SIGNAL
-from wpca_sym.pca.products import Array, squared_norms
+from wpca_sym.pca.noise.rank import MOST_SIGNAL
+from wpca_sym.pca.samples import Array, SparseSamples, squared_norms
 from wpca_sym.pca.survey import Survey, spread_rows
 
 _MOST_DEPENDENT = 0.25  # of the columns
@@ -20,30 +20,35 @@ _TELLING_SCATTER, _EXACT_DROP = 0.04, 1e-6
 _MOST_ENTRIES = 2**19
 
 
-def noisy_dimension(found: Survey, count: int | None) -> int:
-    """`count` is the number of components that the caller asks for, if any."""
+def cancelling_directions(found: Survey, count: int | None) -> Array:
+    """Orthonormal vectors along which the varying columns cancel. `count` components are wanted."""
     rows, columns = found.samples.shape
-    dimension = found.dimension
+    dimension, none = found.dimension, np.empty((0, columns))
     is_counted = count is not None and count < dimension
     # Beside a given count, the look costs more than it mends unless the bulk is narrow.
-    if rows < (columns if is_counted else 2) * columns:
-        return dimension
+    if rows < (columns if is_counted else 2) * columns or isinstance(found.samples, SparseSamples):
+        return none
     rank = _rank(np.linalg.eigvalsh(_covariance(_some_rows(found, 3 * columns + 20))), dimension)
     if rank == dimension or (is_counted and rank <= (count or 0)):
-        return dimension
+        return none
     some = _some_rows(found, max(3 * columns + 20, _MOST_ENTRIES // columns))
     values, vectors = np.linalg.eigh(_covariance(some))
     rank = _rank(values, dimension)
     if rank == dimension:
-        return dimension
+        return none
     first = columns - rank
     lower_half = slice(first, first + max(rank // 2, 2))
     energies = squared_norms(some @ vectors[:, lower_half].conj())
     scatter = float(np.linalg.norm(energies / energies.sum()))
-    if rank <= MOST_SIGNAL * dimension and _are_level(values[first:], scatter):
-        return dimension  # equal components are as likely as noise with no component at all
+    are_shares = (
+        np.linalg.norm(vectors[:, :first].sum(axis=0)) ** 2 > 0.999 * columns
+    )  # the rows add up alike
+    if rank <= MOST_SIGNAL * dimension and _are_level(values[first:], scatter) and not are_shares:
+        return none  # equal components are as likely as noise with no component at all
     is_telling = scatter < _TELLING_SCATTER or values[first - 1] < _EXACT_DROP * values[first]
-    return rank if is_telling and _are_level(values[lower_half], scatter) else dimension
+    if not (is_telling and _are_level(values[lower_half], scatter)):
+        return none
+    return np.linalg.svd(vectors[:, :first].T * found.varying, full_matrices=False).Vh[: dimension - rank]
 
 
 def _some_rows(found: Survey, count: int) -> Array:

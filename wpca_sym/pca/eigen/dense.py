@@ -7,58 +7,60 @@ and a few cheap passes correct it.
 
 import numpy as np
 
-from wpca_sym.pca.frames import Accuracy, Chooser, Eigenpairs, distance
-from wpca_sym.pca.products import Array
-from wpca_sym.pca.samples import Samples
+from wpca_sym.pca.eigen.frames import Eigenpairs, Question, distance
+from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.samples import Array, Samples
 
 _MAX_CLASSES = 24
-_NEARLY_CONSTANT = 0.15
+_NEARLY_CONSTANT = 0.15  # the share of the weight that the classes may misplace
 _MAX_CORRECTIONS = 8
 _ROWS_FOR_CORRECTIONS = 25  # for each column; with fewer, a pass for each weighting is quicker
 
 
-class Dense:
+class ClassMoments:
     def __init__(self, samples: Samples, weights: Array, variances: Array | None) -> None:
         """Prepare for weightings that are `weights` times a function of `variances`."""
         self._samples, self._weights = samples, weights
         self._labels = None if variances is None else _classify(variances, samples.shape)
         self._masses = self._by_class(weights)
         self._moments = samples.moments(weights, self._labels, len(self._masses))
+        self.mean = self._moments[:, -1].sum(axis=0)
+        self.diagonal = np.einsum("cii->i", self._moments[:, :-1]).real
 
-    def mean(self) -> Array:
-        """The mean under the weights that it was prepared with."""
-        return self._moments[:, -1].sum(axis=0)
-
-    def covers(self, weights: Array) -> bool:
-        """Whether the covariance with these weights is known without another pass."""
-        return self._fit(weights)[1] == 0
+    def nearest(self, weights: Array) -> Array:
+        """The closest weights that the classes hold exactly, unless those are not close."""
+        if self._labels is None:
+            return weights
+        factors, misfit = self._fit(weights)
+        return self._weights * factors.take(self._labels) if misfit <= _NEARLY_CONSTANT else weights
 
     def covariance(self, weights: Array, mean: Array) -> Array:
         factors, misfit = self._fit(weights)
         return self._exact(weights, mean) if misfit else self._combined(factors, mean)
 
-    def solve(
-        self, weights: Array, owners: Array, mean: Array, choose: Chooser, accuracy: Accuracy
-    ) -> Eigenpairs:
-        if self._labels is None and len(weights) > 1:
-            return choose(np.array([self._exact(row, mean) for row in weights]), owners)
+    def solve(self, space: Space, mean: Array, weights: Array, question: Question) -> Eigenpairs:
+        """`mean` is not stretched."""
+        stretch = np.multiply.outer(space.stretch, space.stretch)
         factors, misfits = zip(*map(self._fit, weights), strict=True)
         if max(misfits) <= (0 if self._labels is None else _NEARLY_CONSTANT):
-            matrices = np.array([self._combined(row, mean) for row in factors])
-            pairs = choose(matrices, owners)
+            matrices = np.array([self._combined(row, mean) * stretch for row in factors])
+            pairs = question.answer(matrices)
             if not any(misfits):
                 return pairs
             last_change = 1.0  # the first correction shrinks the error by about its own size
             for _ in range(_MAX_CORRECTIONS):
-                self._correct(matrices, weights, owners, mean, pairs.vectors)
-                before, pairs = pairs, choose(matrices, owners)
-                wanted = pairs.values >= accuracy.noise_limit
+                images = self._images(pairs.vectors * space.stretch, weights, question.owners, mean)
+                _correct(matrices, question.owners, pairs.vectors, images * space.stretch)
+                before, pairs = pairs, question.answer(matrices)
+                wanted = pairs.values >= question.noise_limit
                 change = distance(before.vectors[wanted], pairs.vectors[wanted])
                 # Errors fall by a steady factor, so the next change is about change² / last_change.
-                if change**2 <= accuracy.tolerance * max(last_change, change):
+                if change**2 <= max(question.tolerance, 16 * self._samples.epsilon) * max(
+                    last_change, change
+                ):
                     return pairs
                 last_change = change
-        return choose(np.array([self.covariance(row, mean) for row in weights]), owners)
+        return question.answer(np.array([self.covariance(row, mean) * stretch for row in weights]))
 
     def _by_class(self, weights: Array) -> Array:
         return weights.sum(keepdims=True) if self._labels is None else np.bincount(self._labels, weights)
@@ -78,34 +80,33 @@ class Dense:
     def _exact(self, weights: Array, mean: Array) -> Array:
         return _centred(self._samples.moments(weights, None, 1)[0], mean)
 
-    def _correct(self, matrices: Array, weights: Array, owners: Array, mean: Array, vectors: Array) -> None:
-        """Change each matrix as little as makes it exact on its own vectors."""
-        images = self._samples.images(vectors, weights, owners, mean)
-        for owner, matrix in enumerate(matrices):
-            own = vectors[owners == owner].T
-            errors = images[owners == owner].T - matrix @ own
-            half = (errors - own @ (own.conj().T @ errors) / 2) @ own.conj().T
-            matrix += half + half.conj().T
+    def _images(self, vectors: Array, weights: Array, owners: Array, mean: Array) -> Array:
+        """Σ w (y − mean)(y − mean)ᴴ u for each vector u with its owner's weights, in one pass."""
+        columns = vectors.conj().T.astype(self._samples.dtype, order="C")
+        offsets = (mean @ columns)[:, None].astype(columns.dtype)
+
+        def sums(block: Array, part: Array) -> Array:
+            scores = np.subtract((block @ columns).T, offsets, order="C").conj()
+            scores *= part[owners]
+            return np.column_stack([scores @ block, scores.sum(axis=1)])
+
+        totals = self._samples.total(sums, weights)
+        return totals[:, :-1] - totals[:, -1:] * mean
 
 
-def class_limit(shape: tuple[int, int]) -> int:
-    """How many d × d matrices are small beside X."""
-    return min(max(shape[0] // (20 * shape[1]), 2**17 // shape[1] ** 2, 2), _MAX_CLASSES)
-
-
-def shares_one_pass(variances: Array, shape: tuple[int, int]) -> bool:
-    """Whether one pass looks like serving every weighting that is a function of `variances`."""
-    return shape[0] >= _ROWS_FOR_CORRECTIONS * shape[1] or len(_some_values(variances)) <= class_limit(shape)
-
-
-def _some_values(variances: Array) -> Array:
-    return np.unique(variances[:: len(variances) // 1000 + 1])
+def _correct(matrices: Array, owners: Array, vectors: Array, images: Array) -> None:
+    """Change each matrix as little as makes it exact on its own vectors."""
+    for owner, matrix in enumerate(matrices):
+        own = vectors[owners == owner].T
+        errors = images[owners == owner].T - matrix @ own
+        half = (errors - own @ (own.conj().T @ errors) / 2) @ own.conj().T
+        matrix += half + half.conj().T
 
 
 def _classify(variances: Array, shape: tuple[int, int]) -> Array | None:
     """A class for each value if they are few, and else classes of equal width on a logarithmic scale."""
-    limit = class_limit(shape)
-    values = _some_values(variances)
+    limit = min(max(shape[0] // (20 * shape[1]), 2**17 // shape[1] ** 2, 2), _MAX_CLASSES)  # small beside X
+    values = np.unique(variances[:: len(variances) // 1000 + 1])
     if len(values) <= limit:
         labels = np.searchsorted(values[:-1], variances)
         if (values[labels] == variances).all():

@@ -5,58 +5,43 @@ Component i belongs to `matrices[owners[i]]`. Vectors are rows.
 
 from collections.abc import Callable
 from itertools import combinations, groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import eigh
 
-from wpca_sym.pca.products import Array, squared_norms
-from wpca_sym.pca.qr import orthonormal
+from wpca_sym.pca.samples import Array, squared_norms
 
-_MAX_OVERLAP = 0.1
+FINE = 1e-8
+"""The residual, relative to the eigenvalue, of components whose weights are given."""
+ROUGH = 3e-4
+"""Enough for eigenvalues, whose error is its square, and far inside the error of estimated weights."""
+
+_MAX_OVERLAP = 0.1  # eigenvectors of different weightings that overlap more have traded places
 _MAX_SWEEPS = 100
-_MAX_ROTATIONS = 20_000
+_MAX_ROTATIONS = 20_000  # about a second
 
 
 class Eigenpairs(NamedTuple):
     values: Array
     vectors: Array
 
-
-Chooser = Callable[[Array, Array], Eigenpairs]
-
-
-class Accuracy(NamedTuple):
-    """How far to refine a vector.
-
-    Attributes:
-        tolerance: the residual to reach, relative to the eigenvalue.
-        noise_limit: vectors with smaller eigenvalues are noise, and not worth the many steps that they need.
-    """
-
-    tolerance: float
-    noise_limit: float | Array = 0.0
+    def first(self, count: int) -> "Eigenpairs":
+        return Eigenpairs(self.values[:count], self.vectors[:count])
 
 
-FINE = Accuracy(1e-8)
+def orthonormal(vectors: Array) -> Array:
+    """Gram-Schmidt on the rows in order, up to signs. A dependent vector gives way to a new direction."""
+    return np.linalg.qr(vectors.T).Q.T
 
 
-def rough(noise_limit: float = 0.0) -> Accuracy:
-    """Enough for eigenvalues, whose error is the square of the residual."""
-    return Accuracy(3e-4, noise_limit)
-
-
-def ranked(matrix: Array, start: int, stop: int) -> Eigenpairs:
+def ranked(matrix: Array, start: int = 0, stop: int | None = None) -> Eigenpairs:
     """The eigenpairs from rank `start` up to `stop`, counting from the largest eigenvalue."""
     size = len(matrix)
-    if 5 * (stop - start) < size:
-        # For small matrices scipy.linalg.eigh spends as long on its checks as LAPACK does on the work.
-        routine = lapack.zheevr if matrix.dtype.kind == "c" else lapack.dsyevr
-        values, vectors, found, _, failed = routine(
-            matrix, range="I", il=size - stop + 1, iu=size - start, lower=1
-        )
-        if found == stop - start and not failed:  # it can come back short where eigenvalues tie
-            return Eigenpairs(values[found - 1 :: -1], vectors.T[::-1])
+    if stop is not None and 4 * (stop - start) < size:
+        values, vectors = eigh(matrix, subset_by_index=(size - stop, size - start - 1), check_finite=False)
+        if len(values) == stop - start:  # it can come back short where eigenvalues tie
+            return Eigenpairs(values[::-1], vectors.T[::-1])
     values, vectors = np.linalg.eigh(matrix)
     return Eigenpairs(values[::-1][start:stop], vectors.T[::-1][start:stop])
 
@@ -76,6 +61,35 @@ def by_rank(matrices: Array, owners: Array) -> Eigenpairs:
         values[start:stop], vectors[start:stop] = pairs
         start = stop
     return Eigenpairs(values, vectors)
+
+
+class Question(NamedTuple):
+    """What a solver is asked for.
+
+    Attributes:
+        owners: for each vector, the row of weights whose covariance it belongs to.
+        tolerance: the residual to reach, relative to the eigenvalue.
+        noise_limit: vectors with smaller eigenvalues are noise, and not worth the many steps that they need.
+        start: vectors that are thought to be close.
+        spare: how many later eigenpairs to add as they come, if there is one weighting.
+    """
+
+    owners: Array
+    tolerance: float = FINE
+    noise_limit: float | Array = 0.0
+    start: Array | None = None
+    spare: int = 0
+    choose: Callable[[Array, Array], Eigenpairs] = by_rank
+
+    def answer(self, matrices: Array) -> Eigenpairs:
+        if self.spare:
+            return ranked(matrices[0], 0, len(self.owners) + self.spare)
+        return self.choose(matrices, self.owners)
+
+
+def leading(count: int, tolerance: float = FINE, **details: Any) -> Question:
+    """The question for the first eigenpairs of one covariance."""
+    return Question(np.zeros(count, int), tolerance, **details)
 
 
 def by_likelihood(amplitudes: Array, matrices: Array, owners: Array) -> Eigenpairs:

@@ -1,0 +1,57 @@
+"""Each method of finding eigenvectors, forced on the same data."""
+
+import numpy as np
+import pytest
+
+from tests.pca.data import dense_optimal, draw, largest_sine, subspace_sine
+from wpca_sym import testing
+from wpca_sym.pca import weighted_pca
+from wpca_sym.pca.eigen import covariance, dense, frames
+
+
+@pytest.mark.parametrize(
+    ("shape", "count", "method"),
+    [
+        ((100_000, 50), 5, "dense"),
+        ((30_000, 200), 5, "dense"),
+        ((1000, 1000), 5, "krylov"),
+        ((1000, 1000), 200, "dense"),
+        ((200, 30_000), 5, "rows"),
+        ((5000, 30_000), 5, "krylov"),
+    ],
+)
+def test_the_choice(shape, count, method):
+    assert covariance.choose_method(shape, count) == method
+
+
+@pytest.mark.parametrize("method", ["dense", "krylov", "rows"])
+@pytest.mark.parametrize("is_complex", [False, True])
+def test_each_method_gives_the_same_fit(monkeypatch, method, is_complex):
+    data = draw((400, 600), noise="each", columns_noise=np.geomspace(0.5, 2, 600), is_complex=is_complex)
+    expected = weighted_pca(data.X, 3)
+    monkeypatch.setattr(
+        covariance, "choose_method", lambda shape, *_, **__: method if shape[1] == 600 else "dense"
+    )
+    if method == "krylov":
+        monkeypatch.delattr(dense.ClassMoments, "solve")
+    fit = weighted_pca(data.X, 3, noise_variance=data.noise, signal_variance=data.signals)
+    assert subspace_sine(fit.components, dense_optimal(data.X, data.noise, data.signals)) < 1e-6
+    assert subspace_sine(weighted_pca(data.X, 3).components, expected.components) < 0.005
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "complex128"])
+def test_explicit_weights_pass_the_validation_kit(dtype):
+    def routine(*, X, weights, n_components):
+        fit = weighted_pca(X, n_components, weights=weights)
+        return fit.components, fit.explained_variance
+
+    testing.check_pca(routine, eigenvalues=True, dtype=dtype)
+
+
+def test_the_likelihood_is_climbed_to_a_fixed_point_of_the_polar_step():
+    data = draw((300, 20), [40, 36, 15], "each")
+    gamma = data.signals[:, None] / (data.noise * (data.signals[:, None] + data.noise))
+    matrices = np.array([(data.X.T * row) @ data.X for row in gamma])
+    vectors = frames.by_likelihood(np.ones(3), matrices, np.arange(3)).vectors
+    left, _, right = np.linalg.svd(np.einsum("iab,ib->ia", matrices, vectors), False)
+    assert largest_sine(vectors, left @ right) < 1e-7

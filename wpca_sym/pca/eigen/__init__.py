@@ -1,0 +1,1 @@
+"""Eigenvectors of weighted covariances. Nothing here knows where the weights come from."""

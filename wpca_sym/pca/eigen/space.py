@@ -1,0 +1,61 @@
+"""The samples with each column stretched, which makes uneven noise even. X itself is never rewritten."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from wpca_sym.pca.eigen.wide import RowSpace
+from wpca_sym.pca.samples import Array, Samples, squared, squared_norms
+
+_CANCELLED = 1000  # roundings; a difference of squares this small is formed again from the residual
+
+
+class Projection(NamedTuple):
+    """Each sample's scores, with a row for each vector, and the squared length of what they leave."""
+
+    scores: Array
+    leftovers: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """`norms` has each sample's squared length, and `column_noise` is None where the columns are even."""
+
+    samples: Samples
+    norms: Array
+    center: bool
+    column_noise: Array | None = None
+
+    def evened(self, column_noise: Array) -> "Space":
+        return replace(self, norms=self.samples.norms(1 / column_noise), column_noise=column_noise)
+
+    @cached_property
+    def span(self) -> RowSpace:
+        """It serves every weighting."""
+        return RowSpace(self.samples, self.stretch)
+
+    @cached_property
+    def stretch(self) -> Array | float:
+        return 1.0 if self.column_noise is None else self.column_noise**-0.5
+
+    def scores(self, vectors: Array) -> Array:
+        return self.samples.scores(vectors * self.stretch)
+
+    def combine(self, coefficients: Array) -> Array:
+        return self.samples.combine(coefficients) * self.stretch
+
+    def project(self, mean: Array, vectors: Array) -> Projection:
+        """The centred samples on orthonormal vectors."""
+        probes = np.vstack([vectors, mean])
+        products = self.scores(probes).astype(self.samples.double, copy=False)
+        products -= (probes.conj() @ mean)[:, None]
+        scores, offset = products[:-1], np.vdot(mean, mean).real
+        leftovers = self.norms - 2 * products[-1].real - offset - squared(scores).sum(axis=0)
+        if (leftovers < _CANCELLED * self.samples.epsilon * (self.norms + offset)).any():
+            stretch = self.stretch
+            leftovers = self.samples.joined(
+                lambda block, part: squared_norms(block * stretch - mean - part.T @ vectors), scores
+            )
+        return Projection(scores, leftovers)

@@ -1,0 +1,301 @@
+"""Missing cells and a variance for each cell: fit the factor model by EM, and stand complete data in.
+
+A stand-in row is the row's expected signal, plus its residuals weighted by their precisions. Its noise is
+that of a complete row with a variance for the row times one for the column, so the ordinary steps apply. And
+its weighted eigenvectors solve the likelihood equations of the cells as they are.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wpca_sym.pca.eigen.covariance import WeightedCovariance
+from wpca_sym.pca.eigen.frames import Eigenpairs, ranked
+from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.noise.bulk import Bulk, Extent
+from wpca_sym.pca.noise.columns import can_tell_columns, shrunk_columns, with_floor
+from wpca_sym.pca.noise.model import NoiseModel, limit_trust, with_rank
+from wpca_sym.pca.noise.rows import pooled_variances
+from wpca_sym.pca.samples import Array, Samples, Scaling, squared
+from wpca_sym.pca.survey import Survey
+from wpca_sym.pca.weighting import sample_weights
+from wpca_sym.weights import INVERSE_VARIANCE
+
+_MAX_STAGES = 5  # each may change the number of factors
+_MAX_STEPS = 30
+_MOST_FACTORS = 32  # a step costs their square; later components come from the stand-in data alone
+_SETTLED = 0.03  # the squared change in the factors, over their squared standard error
+_LEAST_NOISE = 1e-12  # of the data's variance, so that the precisions stay finite
+
+
+class EmptyColumnError(ValueError):
+    """Its argument is the column's position."""
+
+    def __str__(self) -> str:
+        return f"X (column {self.args[0]}) is empty: each cell is missing or has no weight; leave it out"
+
+
+class Factors(NamedTuple):
+    """A cell is mean + scores @ loadings, with the variance rows × columns × any that is given for it.
+
+    `spread` is each column's mean precision, beside the others'.
+    """
+
+    mean: Array
+    loadings: Array
+    rows: Array
+    columns: Array
+    spread: Array
+
+
+class Completion(NamedTuple):
+    """The stand-in data and their noise, and the variances of the rows and columns as they were measured.
+
+    `fractions` has the share of each row's cells that count.
+    """
+
+    space: Space
+    model: NoiseModel
+    factors: Factors
+    variances: Array
+    fractions: Array
+
+
+@dataclass(frozen=True)
+class GapSearch:
+    """`given` has a variance for each sample or each cell in the units of X, or is None."""
+
+    found: Survey
+    extent: Extent
+    given: Any
+    labels: Array | None
+    count: int | None
+
+    def run(self, *, by_column: bool) -> Completion:
+        (rows, columns), extent = self.found.samples.shape, self.extent
+        start = np.full(rows, self._size if self.given is None else 1.0)
+        factors = Factors(
+            self.found.median, np.empty((0, columns)), start, np.ones(columns), np.ones(columns)
+        )
+        for _ in range(_MAX_STAGES):
+            factors, precisions, extent = self._climb(factors, extent, by_column)
+            done = self._completion(factors, precisions, extent)
+            model, rank = done.model, done.model.rank
+            if self.count and not model.is_credible:  # what passes for noise may be signal that is wanted
+                rank = max(rank, min(self.count, int(min(extent.freedom, extent.dimension)) // 2))
+            rank = min(rank, _MOST_FACTORS, int(np.count_nonzero(model.pairs.values)))
+            if rank == len(factors.loadings) and model.extent.count == extent.count:
+                break
+            extent, covariance, (values, vectors) = model.extent, model.covariance, model.pairs.first(rank)
+            signals = Bulk(extent, covariance.weights, model.own).signal_variances(values)
+            loadings = np.sqrt(signals)[:, None] * vectors / covariance.space.stretch
+            factors = factors._replace(mean=covariance.mean / covariance.space.stretch, loadings=loadings)
+        return done
+
+    def filled(self, factors: Factors) -> Space:
+        """Stand-in data for plain weightings, in which all the cells of a row that are there count alike."""
+        return self._mapped(partial(_filled, self._reader(factors)), factors)
+
+    @property
+    def _size(self) -> float:
+        """The variance of a typical cell, signal and all."""
+        norms = self.found.norms[self.found.norms > 0]
+        return float(np.median(norms)) / len(self.found.median) if len(norms) else 1.0
+
+    def _reader(self, factors: Factors) -> "_Reader":
+        floor = _LEAST_NOISE * self._size
+        return _Reader(factors._replace(rows=np.empty(0)), self.found.samples.scaling.scale, floor)
+
+    def _by_row(self, factors: Factors) -> list[Any]:
+        return [factors.rows] if self.given is None else [factors.rows, self.given.T]
+
+    def _mapped(self, kernel: Any, factors: Factors) -> Space:
+        source = self.found.samples.in_double()
+        array = source.mapped(kernel, source.shape[1], source.dtype, *self._by_row(factors), spill=True)
+        samples = Samples(array, Scaling(source.dtype), source.threads)
+        return Space(samples, samples.norms(np.ones(source.shape[1])), self.extent.center)
+
+    def _climb(self, factors: Factors, extent: Extent, by_column: bool) -> tuple[Factors, Array, Extent]:
+        """EM steps. They also give each row's mean precision and number of cells, and drop empty rows."""
+        samples, rank = self.found.samples.in_double(), len(factors.loadings)
+        for step in range(_MAX_STEPS):
+            kernel = partial(_expectations, self._reader(factors))
+            totals, by_row = samples.gathered(kernel, extent.shares, *self._by_row(factors))
+            doubt, sums = totals[: rank**2], totals[rank**2 :].reshape(-1, samples.shape[1])
+            (cells, precisions, squares, freedom), scores = by_row[:4].real, by_row[4:]
+            (seen, spread, leftovers), rest = sums[:3].real, sums[3:].T
+            if not cells.all():
+                extent = replace(extent, shares=extent.shares * (cells > 0))
+            if extent.count < 2:
+                raise ValueError("X needs at least 2 samples with a cell that is not missing")
+            if (empty := np.flatnonzero(seen <= 0)).size:
+                raise EmptyColumnError(int(empty[0]))
+            before, products = factors, rest[:, : (rank + 1) ** 2].reshape(-1, rank + 1, rank + 1)
+            doubts = rest[:, (rank + 1) * (rank + 2) :].reshape(len(rest), rank, rank)
+            products[:, :rank, :rank] += doubts
+            targets = rest[:, (rank + 1) ** 2 : (rank + 1) * (rank + 2)]
+            factors = _maximised(factors, products, targets, extent.center)._replace(
+                spread=spread / spread.mean()
+            )
+            if self.given is None:
+                rows = self._row_variances(factors, scores, squares, freedom, extent)
+                absorbed = np.einsum("ak,kab,bk->k", before.loadings.conj(), doubts, before.loadings).real
+                freedom = np.maximum(seen - absorbed - rank - extent.center, 1)
+                columns = None
+                if by_column and can_tell_columns(extent.dimension, rank) and (rank or step):
+                    columns = shrunk_columns(
+                        leftovers / freedom, self.found.varying, freedom * (1 + extent.is_complex)
+                    )
+                columns = np.ones(len(seen)) if columns is None else with_floor(columns)[0]
+                precisions = precisions * factors.rows / rows
+                factors = factors._replace(rows=rows, columns=columns)
+            if rank:
+                factors = _standardised(
+                    factors, scores, doubt.reshape(rank, rank) / extent.shares.sum(), extent
+                )
+            moves = np.vstack([factors.loadings - before.loadings, factors.mean - before.mean]).T
+            change = np.einsum("ka,kab,kb->", moves.conj(), products, moves).real / moves.size
+            if step > (self.given is None) - (rank > 0) and (not rank or change < _SETTLED):
+                break
+        return factors, np.array([cells, precisions]), extent
+
+    def _row_variances(
+        self, factors: Factors, scores: Array, squares: Array, freedom: Array, extent: Extent
+    ) -> Array:
+        rank, weights = len(scores), extent.shares / factors.rows
+        design = np.vstack([scores, np.ones(len(weights))])[: rank + extent.center]
+        pulls = np.linalg.pinv((design * weights) @ design.conj().T, hermitian=True) @ design
+        kept = np.maximum(1 - np.vecdot(design.T, pulls.T).real * weights * extent.copies, 1e-3)
+        kept *= np.minimum(kept / (1 - min(3 * (rank + 1) / extent.count, 0.5)), 1)
+        own = np.maximum(squares / (kept * np.maximum(freedom, 1e-3)), _LEAST_NOISE * self._size)
+        # A row that the factors can match says nothing of its noise, and must not pass for clean.
+        is_telling = (freedom >= 1) & (extent.shares > 0)
+        if is_telling.any():
+            own = np.where(freedom >= 1, own, np.maximum(own, np.median(own[is_telling])))
+        return pooled_variances(own, np.maximum(freedom, 1), self.labels, extent, rank)
+
+    def _completion(self, factors: Factors, by_row: Array, extent: Extent) -> Completion:
+        plain = self._mapped(partial(_stand_in, self._reader(factors)), factors)
+        (cells, precisions), varying = by_row, self.found.varying | ~self.found.varying.any()
+        unit = np.mean(1 / factors.spread[varying])
+        noise = 1 / factors.spread / unit
+        space = plain if np.ptp(noise) < 1e-9 else plain.evened(noise)
+        variances = unit / np.where(cells > 0, precisions, precisions[cells > 0].min())
+        values, vectors = _as_eigenpairs(factors.loadings * space.stretch)
+        projection = space.project(factors.mean * space.stretch, vectors)
+        values = values + (1 + extent.dimension / extent.freedom) / np.average(
+            1 / variances, weights=extent.shares
+        )
+        weights = sample_weights(INVERSE_VARIANCE, variances, extent.shares)
+        own, trusted = projection.leftovers / max(extent.dimension - len(values), 1), variances
+        if self.given is None:
+            trusted, extent = limit_trust(projection, values, variances, extent)
+            weights = sample_weights(INVERSE_VARIANCE, trusted, extent.shares)
+        covariance = WeightedCovariance(space, weights, max(len(values), self.count or 0) + 1, trusted)
+        start = Eigenpairs(values, vectors)
+        model = NoiseModel(
+            covariance, extent, variances, trusted, own, space.column_noise, start, len(values), True
+        )
+        model = with_rank(model, Bulk(extent, weights, own), self.count, by_column=self.given is None)
+        # A row with few cells can point in few directions, so its length alone understates its reach.
+        model = replace(model, own=np.maximum(own, variances))
+        measured = factors.rows if self.given is None else variances * cells / len(noise)
+        return Completion(plain, model, factors, np.where(cells > 0, measured, np.inf), cells / len(noise))
+
+
+class _Reader(NamedTuple):
+    factors: Factors
+    scale: float
+    floor: float
+
+    def read(self, block: Array, rows: Array, given: Array | None = None) -> tuple[Array, ...]:
+        """The cells' precisions, the rows' expected scores and their covariances, and the residuals."""
+        mean, loadings, _, columns, _ = self.factors
+        deviations = block - mean
+        if given is None:
+            precisions = np.multiply.outer(1 / rows, 1 / columns)
+        else:
+            with np.errstate(over="ignore"):
+                variances = np.fmax(
+                    np.multiply(np.atleast_2d(given).T, self.scale, dtype=float) * self.scale, self.floor
+                )
+            precisions = np.broadcast_to(1 / variances, block.shape).copy()
+        missing = np.isnan(deviations)
+        np.putmask(precisions, missing, 0)
+        np.putmask(deviations, missing, 0)
+        doubts = np.linalg.inv(grams(precisions, loadings) + np.eye(len(loadings)))
+        scores = np.einsum("jab,jb->ja", doubts, (precisions * deviations) @ loadings.conj().T)
+        return precisions, scores, doubts, deviations, scores @ loadings
+
+
+def grams(precisions: Array, vectors: Array) -> Array:
+    """For each row of precisions, the inner products of the vectors in that metric."""
+    count, length = vectors.shape
+    pairs = (vectors.conj()[:, None] * vectors).reshape(count**2, length)
+    return (precisions @ pairs.T).reshape(len(precisions), count, count)
+
+
+def _expectations(
+    reader: _Reader, block: Array, shares: Array, rows: Array, *given: Array
+) -> tuple[Array, Array]:
+    """What an M step needs for each column, and what the noise needs for each row."""
+    precisions, scores, doubts, deviations, signal = reader.read(block, rows, *given)
+    factors, (count, rank) = reader.factors, scores.shape
+    design = np.column_stack([scores, np.ones(count)])
+    products = (design.conj()[:, :, None] * design[:, None]).reshape(count, -1)
+    seen = np.sign(precisions)
+    misfits = squared(deviations - signal)
+    misfits *= precisions
+    means, cells = precisions @ (1 / factors.spread) / len(factors.spread), seen.sum(axis=1)
+    votes = shares + 1e-9  # a column may be seen only in rows that do not count
+    by_column = [
+        votes @ seen,
+        votes / np.where(means > 0, means, 1) @ precisions,
+        votes @ misfits * factors.columns,
+        (products.T * votes) @ precisions,
+        (design.conj().T * votes) @ (precisions * deviations),
+        (doubts.reshape(count, rank**2).T * votes) @ precisions,
+    ]
+    freedom = cells - rank + np.einsum("jaa->j", doubts).real
+    totals = np.append(votes * (cells > 0) @ doubts.reshape(count, rank**2), np.vstack(by_column))
+    return totals, np.vstack([cells, means, misfits.sum(axis=1) * rows, freedom, scores.T])
+
+
+def _maximised(factors: Factors, products: Array, targets: Array, center: bool) -> Factors:
+    """Each column's weighted regression on the scores."""
+    rank = len(factors.loadings)
+    size = rank + center
+    solution = np.linalg.solve(products[:, :size, :size], targets[:, :size, None])[..., 0].T
+    return factors._replace(loadings=solution[:rank], mean=factors.mean + solution[rank:].sum(axis=0))
+
+
+def _standardised(factors: Factors, scores: Array, doubt: Array, extent: Extent) -> Factors:
+    """Move the scores' mean and covariance into the factors, which EM alone takes many steps to do."""
+    weights = extent.shares / extent.shares.sum()
+    mean = extent.center * (scores @ weights)
+    centred = scores - mean[:, None]
+    values, vectors = ranked((centred * weights) @ centred.conj().T + doubt)
+    root = (vectors.conj().T * np.sqrt(np.maximum(values, 0))) @ vectors
+    return factors._replace(mean=factors.mean + mean @ factors.loadings, loadings=root @ factors.loadings)
+
+
+def _as_eigenpairs(loadings: Array) -> Eigenpairs:
+    _, lengths, vectors = np.linalg.svd(loadings, full_matrices=False)
+    return Eigenpairs(lengths**2, vectors)
+
+
+def _stand_in(reader: _Reader, block: Array, *by_row: Array) -> Array:
+    precisions, _, _, deviations, signal = reader.read(block, *by_row)
+    precisions /= reader.factors.spread
+    means = precisions.mean(axis=1, keepdims=True)
+    precisions /= np.where(means > 0, means, 1)
+    return reader.factors.mean + signal + precisions * (deviations - signal)
+
+
+def _filled(reader: _Reader, block: Array, *by_row: Array) -> Array:
+    precisions, _, _, deviations, signal = reader.read(block, *by_row)
+    seen = np.sign(precisions)
+    seen /= np.maximum(seen.mean(axis=1, keepdims=True), 1e-9)
+    return reader.factors.mean + signal + seen * (deviations - signal)

@@ -1,0 +1,160 @@
+"""The theory at the size of the data: where the eigenvalues of noise end, and what lies behind a larger one.
+
+It works in plain floats, far inside the sampling error, so that a fit never waits for a compiled engine.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from wpca_sym import formulas
+from wpca_sym._algebra.secular_floats import largest_root
+from wpca_sym.pca.samples import Array
+
+# The 99.5% points for real and for complex data, since a fit looks for components under two weightings.
+_TRACY_WIDOM = {False: 2.42, True: 0.75}
+_FIXED_LENGTHS = 0.6  # lowers that point by at least this much, in simulations with 2 to 200 columns
+_POLES_PER_E_FOLD = 256
+_NEGLIGIBLE_POLE = 1e-5
+_MAX_STEPS = 60
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The size of the data, as the theory counts it.
+
+    Attributes:
+        shares: how much each row counts as an independent sample.
+        dimension: how many directions hold noise.
+        repeats: how many rows have each one's value, even by chance, or None if all differ.
+        cancelling: directions that hold no noise, because columns depend on each other.
+    """
+
+    shares: Array
+    dimension: float
+    center: bool
+    is_complex: bool
+    repeats: Array | None = None
+    cancelling: Array | None = None
+
+    @cached_property
+    def count(self) -> float:
+        return float(round(self.shares.sum()))
+
+    @property
+    def freedom(self) -> float:
+        """The number of samples, less the one that the mean uses up."""
+        return max(self.count - self.center, 1)
+
+    @cached_property
+    def copies(self) -> Array:
+        """How many rows each one shares its vote with."""
+        return 1 / np.where(self.shares > 0, self.shares, 1)
+
+    def subset(self, rows: Array) -> "Extent":
+        return replace(
+            self, shares=self.shares[rows], repeats=None if self.repeats is None else self.repeats[rows]
+        )
+
+    def faintest_signal(self, variances: Array) -> float:
+        """The signal variance at which c λ² Σ p/v² = 1. No weights recover a weaker component."""
+        least = variances[self.shares > 0].min()
+        ratios = least / np.maximum(variances, least) if least else None
+        return 0.0 if ratios is None else float(least * math.sqrt(self.dimension / (self.shares @ ratios**2)))
+
+
+class Outlook(NamedTuple):
+    """What the theory expects of components.
+
+    Attributes:
+        recovery: each one's squared cosine with the truth.
+        deflation: for each one and each sample, 1 − a/β. A score of the fit is too large by its inverse.
+    """
+
+    recovery: Array
+    deflation: Array
+
+
+def outlook(extent: Extent, weights: Array, variances: Array, signals: Array) -> Outlook:
+    """The arrays broadcast to components × samples, so each sample may carry its own amount of signal."""
+    ratio, count = extent.freedom / extent.dimension, extent.count
+    masses = ratio * weights * signals
+    unit = masses.sum(axis=-1, keepdims=True)
+    unit[unit == 0] = 1
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        poles = np.minimum(weights * (count * extent.copies) * variances / unit, 1e100)
+        masses /= unit
+        beta, distances = largest_root(masses, poles, 1)
+        A = 1 - ratio / count * (poles / distances) ** 2 @ extent.shares
+        recovery = formulas.component_recovery(A, beta, (masses / distances**2).sum(axis=-1))
+        return Outlook(np.fmin(np.fmax(recovery, 0), 1), np.fmax(distances / beta[..., None], 0))
+
+
+class Bulk:
+    """The noise in the covariance Σ w y yᴴ, for weights that sum to 1.
+
+    Attributes:
+        level: the mean of its eigenvalues.
+        edge: where they end in the limit.
+        limit: what the largest stays under 199 times in 200, at this size.
+    """
+
+    def __init__(self, extent: Extent, weights: Array, variances: Array, *, are_own: bool = False) -> None:
+        """`are_own` says that each variance is its sample's squared length: only the direction is random."""
+        count, freedom = extent.count, extent.freedom
+        dimension = max(extent.dimension - 2 * are_own, extent.dimension / 2)
+        self._ratio = freedom / dimension
+        self.level = self.edge = self.limit = 0.0
+        self._terms = None
+        shares, noise = extent.shares, weights * variances
+        if not (counted := (weights > 0) & (shares > 0)).all():
+            shares, weights, noise = shares[counted], weights[counted], noise[counted]
+        if not noise.any():
+            return
+        proportions, weights, noise = _merge(shares, weights, noise)
+        proportions /= count
+        self._unit = float((noise / proportions).max())
+        self._terms = terms = formulas.term(
+            self._ratio, proportions, noise / weights / self._unit, 1.0, weights / proportions
+        )
+        # Centring takes one sample's worth from every eigenvalue.
+        self._eigenvalue_unit = self._unit * freedom / count
+        alpha, distances = largest_root(terms.edge_mass, terms.pole, 2)
+        ratios = terms.pole / distances
+        edge = formulas.eigenvalue(alpha, 1 + self._ratio * (proportions @ ratios), self._ratio)
+        # The scale of the largest eigenvalue's Tracy-Widom fluctuations.
+        width = np.cbrt((1 + self._ratio * (proportions @ ratios**3)) / dimension**2)
+        self.level = float(noise.sum() * freedom / count)
+        self.edge = float(edge * self._eigenvalue_unit)
+        margin = (_TRACY_WIDOM[extent.is_complex] - _FIXED_LENGTHS * are_own) * width * alpha / self._ratio
+        self.limit = float((edge + margin) * self._eigenvalue_unit)
+
+    def signal_variances(self, eigenvalues: Array) -> Array:
+        """The λ that each eigenvalue is the limit for. One that noise could produce counts as just clear."""
+        if (terms := self._terms) is None:
+            return eigenvalues
+        target = self._ratio * np.maximum(eigenvalues, self.limit) / self._eigenvalue_unit
+        # x C(x) is convex with slope A(x), so Newton's method falls to β from the right.
+        beta = target - terms.noise_mass.sum()
+        for _ in range(_MAX_STEPS):
+            inverse = 1 / (beta[:, None] - terms.pole)
+            step = (beta * (1 + inverse @ terms.noise_mass) - target) / (1 - inverse**2 @ terms.edge_mass)
+            beta -= step
+            if (step < 1e-5 * beta).all():
+                break
+        return self._unit / (1 / (beta[:, None] - terms.pole) @ terms.signal_mass)
+
+
+def _merge(shares: Array, weights: Array, noise: Array) -> list[Array]:
+    """Add up the samples whose poles agree within 0.4%. That moves the results by about 1e-6."""
+    poles = noise / shares
+    top = poles.max()
+    if poles.min() > top * (1 - 1e-9):
+        return [array.sum(keepdims=True) for array in (shares, weights, noise)]
+    labels = (-_POLES_PER_E_FOLD * np.log(np.maximum(poles / top, _NEGLIGIBLE_POLE))).astype(np.intp)
+    sums = [np.bincount(labels, array) for array in (shares, weights, noise)]
+    occupied = sums[0] > 0
+    return [array[occupied] for array in sums]

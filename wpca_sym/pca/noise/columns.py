@@ -1,0 +1,67 @@
+"""Each column's noise, relative to the others'."""
+
+import math
+
+import numpy as np
+
+from wpca_sym.pca.eigen.covariance import WeightedCovariance
+from wpca_sym.pca.eigen.frames import Eigenpairs, orthonormal
+from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.noise.bulk import Extent
+from wpca_sym.pca.samples import Array, squared
+
+_EVIDENCE = 3  # standard errors by which the columns must spread more than equal ones would
+_LONE_EVIDENCE = 5  # the same for a single noisy column
+_MOST_SHRINKAGE = 2  # standard errors, so that a lone noisy column is not pulled in with the crowd
+_QUIETEST = 0.03  # of the median column: rare events in a quieter one would pass for wild samples
+
+
+def can_tell_columns(dimension: float, rank: int) -> bool:
+    """Whether the covariance has more entries than the components and the columns' noise have unknowns."""
+    return (dimension - rank) ** 2 > dimension + rank
+
+
+def empty_shares(extent: Extent, space: Space) -> Array | float:
+    """The share of each evened column that lies in directions without noise."""
+    if extent.cancelling is None:
+        return 0.0
+    return squared(orthonormal(extent.cancelling / space.stretch)).sum(axis=0)
+
+
+def leftover_by_column(covariance: WeightedCovariance, extent: Extent, pairs: Eigenpairs) -> Array:
+    """The noise that the columns' variances leave beside these eigenpairs of the evened covariance."""
+    variances, noise = covariance.column_variances, covariance.space.stretch**-2
+    shares = squared(pairs.vectors)
+    leverages = shares.sum(axis=0) + empty_shares(extent, covariance.space)
+    left = np.maximum(variances / noise - pairs.values @ shares, 0) / np.maximum(1 - leverages, 1e-3)
+    if leverages.any():  # a column's residual also holds the others' noise, through the scores
+        borrowed = np.minimum(leverages, 0.5)
+        left = np.maximum(left - borrowed * (leverages @ left) / leverages.sum(), left / 4) / (1 - borrowed)
+    return left * noise
+
+
+def shrunk_columns(estimates: Array, varying: Array, freedom: float | Array) -> Array | None:
+    """χ² estimates pulled towards each other and averaging 1, or None if they might all be equal."""
+    typical = np.median(estimates[varying]) if varying.sum() > 1 else 0
+    if not typical:
+        return None
+    logs = np.log(np.maximum(estimates[varying] / typical, 1e-12))
+    freedom = np.broadcast_to(np.maximum(freedom, 1), varying.shape)[varying]
+    errors = 2 / freedom + 2 / freedom**2
+    logs += 1 / freedom
+    logs -= np.average(logs, weights=freedom)
+    scatter, size = logs**2 / errors, len(logs) - 1
+    is_spread = np.cbrt(scatter.sum() / size) > 1 + _EVIDENCE * math.sqrt(2 / (9 * size))
+    if not (is_spread or scatter[logs > 0].max(initial=0) > _LONE_EVIDENCE**2):
+        return None
+    spread, most = max(np.mean(logs**2 - errors), 0), _MOST_SHRINKAGE * np.sqrt(errors)
+    noise = np.zeros(len(estimates))
+    noise[varying] = np.exp(logs - np.clip(logs * errors / (errors + spread), -most, most))
+    return noise / noise[varying].mean()
+
+
+def with_floor(column_noise: Array) -> tuple[Array, float]:
+    """The noise to even the columns by, and how many dimensions' worth of noise that leaves out."""
+    varying = column_noise > 0
+    floored = np.maximum(column_noise, _QUIETEST * np.median(column_noise[varying]))
+    return floored, float(np.sum(1 - column_noise[varying] / floored[varying]))

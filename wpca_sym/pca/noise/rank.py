@@ -1,0 +1,92 @@
+"""Count the eigenvalues that stand clear of noise whose level is unknown."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from wpca_sym.pca.eigen.covariance import WeightedCovariance
+from wpca_sym.pca.eigen.frames import ROUGH, Eigenpairs, leading
+from wpca_sym.pca.noise.bulk import Bulk, Extent
+from wpca_sym.pca.noise.columns import empty_shares
+from wpca_sym.pca.samples import Array, squared
+
+MOST_SIGNAL = 0.8
+"""The share of the dimensions that a cliff alone can show to be signal. A later one is dependent columns."""
+
+_NOTHING = 1e-12  # of the variance: a late cliff down to this is made by dependent columns
+_NEARLY_LEVEL = 1.2
+_LEAST_CLIFF = 3
+_LAST_CLIFF = 100  # before a single eigenvalue, which cannot show that it is level
+
+
+def leading_while(
+    count_clear: Callable[[Eigenpairs], int],
+    covariance: WeightedCovariance,
+    limit: float,
+    start: Array | None,
+    wanted: range,
+    weights: Array | None = None,
+) -> tuple[Eigenpairs, int]:
+    """Solve for more and more eigenpairs, within `wanted`, until one is not clear. Also say how many are."""
+    count = min(wanted.start, wanted.stop)
+    while True:
+        pairs = covariance.solve(leading(count, ROUGH, noise_limit=limit, start=start), weights)
+        if (rank := count_clear(pairs)) < count or count == wanted.stop:
+            return pairs, rank
+        count, start = min(2 * count + 1, wanted.stop), pairs.vectors
+
+
+def count_above(limit: float) -> Callable[[Eigenpairs], int]:
+    return lambda pairs: int(np.count_nonzero(pairs.values > limit))
+
+
+def count_against_leftover(
+    covariance: WeightedCovariance,
+    extent: Extent,
+    bulk: Bulk,
+    most: int,
+    expected: int,
+    by_column: bool,
+    least: float,
+    pairs: Eigenpairs,
+) -> int:
+    """Each eigenvalue is held against the noise that the earlier ones leave. `bulk` gives only its shape.
+
+    A cliff at the `expected` rank is believed however late it comes. Nothing under `least` is clear.
+    """
+    values, ranks, reach = pairs.values, np.arange(len(pairs.values) + 1), bulk.limit / (bulk.level or 1)
+    samples, dimensions = np.maximum(extent.freedom - ranks, 0.5), np.maximum(extent.dimension - ranks, 0.5)
+    left = np.maximum(covariance.total_variance - np.append(0, values.cumsum()), 0)
+    limits = reach * left * extent.freedom / (samples * dimensions)
+    rank = clear = _first_false(values > np.maximum(limits[:-1], least))
+    if by_column:  # a noisy column is not a component, even before its noise has been evened
+        along = _noise_along(covariance, extent, pairs) * extent.freedom / samples[:-1]
+        rank = min(rank, _first_false(values > reach * along))
+    # Eigenvalues that trail off leave no noise to measure, so half of the directions are kept for that,
+    # unless a cliff shows where the noise begins. A cliff also shows equal components that fill the space.
+    size = min(extent.freedom, extent.dimension)
+    rank = min(rank, most, max(int(size / 2), 1))
+    exponents = 2 * math.log(100) / (samples * dimensions)[1:]  # a χ² rarely falls further short of its mean
+    after = np.maximum(limits[1:] * np.exp(exponents + np.sqrt(2 * exponents)), np.append(values[1:], 0))
+    heights = np.maximum(_LAST_CLIFF ** (1 / np.maximum(size - ranks[1:], 1)), _LEAST_CLIFF)
+    is_level = np.append(values[1:], 0) <= np.maximum(_NEARLY_LEVEL * limits[1:], _NOTHING * left[0])
+    cliffs = ranks[1:][(values > heights * after) & (is_level | (2 * ranks[1:] <= size))]
+    cliffs = cliffs[(rank <= cliffs) & (cliffs <= most)]
+    is_reached = (cliffs <= clear) & (left[cliffs] > _NOTHING * left[0])
+    cliffs = cliffs[is_reached | (cliffs <= MOST_SIGNAL * size) | (cliffs == expected)]
+    first_run = cliffs[cliffs - np.arange(len(cliffs)) == cliffs[:1]]
+    return int(first_run[-1]) if len(first_run) else rank
+
+
+def _noise_along(covariance: WeightedCovariance, extent: Extent, pairs: Eigenpairs) -> Array:
+    """The variance along each vector, if what the earlier ones leave were independent between columns."""
+    shares = squared(pairs.vectors)
+    explained = pairs.values[:, None] * shares
+    left = covariance.column_variances * covariance.space.stretch**2 - explained.cumsum(axis=0) + explained
+    free = 1 - empty_shares(extent, covariance.space) - shares.cumsum(axis=0) + shares
+    return np.vecdot(shares, left / np.maximum(free, 1e-3))
+
+
+def _first_false(marks: Array) -> int:
+    return int(np.append(marks, False).argmin())

@@ -1,0 +1,101 @@
+"""Each sample's noise variance, from what the components leave of it.
+
+Plain residuals collapse: a sample that captures a component has none, so its weight takes over. So they are
+corrected for each sample's pull on the fit, and no variance is believed that fewer samples show than the fit
+could match.
+"""
+
+import math
+
+import numpy as np
+
+from wpca_sym.pca.eigen.space import Projection
+from wpca_sym.pca.noise.bulk import Extent
+from wpca_sym.pca.samples import Array, squared
+
+_WILD_RATIO = 30  # to its group's variance, beyond which a sample does not belong there
+_MIXTURE_STEPS = 20  # stopping early keeps the prior smooth
+
+
+def own_variances(projection: Projection, values: Array, weights: Array, extent: Extent) -> Array:
+    """Each sample's estimate from its own residual, after a fit with these eigenvalues and weights.
+
+    `weights` has one row, or a row for each component.
+    """
+    rank, dimension = len(values), max(extent.dimension - len(values), 1)
+    own = np.maximum(projection.leftovers, 0) / dimension
+    beside_mean = np.maximum(1 - extent.center * weights[0] * extent.copies, 1e-6)
+    if not rank:
+        return own / beside_mean
+    leverages = (1 / values) @ (squared(projection.scores) * weights)
+    kept = np.maximum(beside_mean - leverages * extent.copies, 1e-6)
+    # A fit absorbs the share h of a sample's noise, but one that steers a component keeps only (1 − h)².
+    kept *= np.minimum(kept / (beside_mean * (1 - min(3 * rank / extent.count, 0.5))), 1)
+    # Weak components lean towards the noise, and so absorb more of it than their share.
+    level, ratio = weights[-1] @ own, extent.dimension / extent.freedom
+    signals = np.maximum(values - level * (1 + ratio), level * math.sqrt(ratio))
+    absorbed = extent.dimension / dimension * np.sum(level / signals) if level else 0
+    freedom = max(extent.freedom - rank, 1)
+    return own / (kept * (max(freedom - absorbed, freedom / 2) / (extent.shares @ kept)))
+
+
+def pooled_variances(
+    own: Array, freedom: int | Array, labels: Array | None, extent: Extent, rank: int
+) -> Array:
+    """Positive χ² estimates with `freedom` dimensions, pooled within groups or else over similar samples."""
+    if labels is None:
+        return _credible(_shrunk(own, extent.shares, freedom * (1 + extent.is_complex)), extent, rank)
+    shares = extent.shares * freedom + 1e-9  # a group may have only rows that do not count
+    logs = np.log(_credible(own, extent, rank))
+    typical = np.exp(np.bincount(labels, shares * logs) / np.bincount(labels, shares))
+    # A sample that could make a component by itself does not belong to its group.
+    edge = (1 + math.sqrt(extent.count / extent.dimension)) ** 2
+    wild = own > max(_WILD_RATIO, edge) * typical[labels]
+    shares[wild] = 0
+    means = np.bincount(labels, shares * own) / np.bincount(labels, shares)
+    return _credible(np.where(wild, own, means[labels]), extent, rank)
+
+
+def _credible(variances: Array, extent: Extent, rank: int) -> Array:
+    """A mean and `rank` components can match rank + 1 samples exactly, so one more has to come close."""
+    votes = extent.shares if extent.repeats is None else (extent.shares > 0) / extent.repeats
+    needed = min(rank + 2, round(votes.sum()) // 2 + 1)
+    if votes.min() == 1:
+        return np.maximum(variances, np.partition(variances, needed - 1)[needed - 1] / 2)
+    order = np.argsort(variances)
+    position = np.searchsorted(votes[order].cumsum(), needed - 1e-6)
+    return np.maximum(variances, variances[order[min(position, len(order) - 1)]] / 2)
+
+
+def _shrunk(estimates: Array, shares: Array, freedom: int | Array) -> Array:
+    """Each variance's posterior mean, under a prior fitted to all the χ² estimates.
+
+    With few columns the estimates scatter widely even where the noise is equal, and weights that follow the
+    scatter do worse than none. The prior lives on a grid of logarithms, and is fitted by a few EM steps.
+    """
+    step = max(math.sqrt(0.5 / np.max(freedom)), 0.02)
+    positions = np.log(estimates)
+    positions -= positions.min()
+    positions /= step
+    cells = positions.astype(np.intp)
+    positions -= cells
+    width, kinds = int(cells.max()) + 2, np.array([freedom])
+    if np.ndim(freedom):  # a grid for each number of dimensions, to within 20%
+        ranks, kind_of = np.unique(np.round(2 * np.log2(freedom)), return_inverse=True)
+        cells, kinds = cells + width * kind_of, 2 ** (ranks / 2)
+    shares = shares + 1e-6
+    upper = np.bincount(cells, shares * positions, width * len(kinds))
+    counts = np.bincount(cells, shares, len(upper)) - upper
+    counts[1:] += upper[:-1]
+    occupied = np.flatnonzero(counts > 0)
+    prior = counts.reshape(-1, width).sum(axis=0)
+    support = np.flatnonzero(prior > 0)
+    logs = np.clip(step * (occupied[:, None] % width - support), -300, 300)  # of estimate over truth
+    ratios = np.exp(logs)
+    likelihoods = np.exp(kinds[occupied // width, None] / 2 * (logs - ratios + 1))
+    prior, observed = prior[support], counts[occupied]
+    for _ in range(_MIXTURE_STEPS):
+        prior *= (observed / (likelihoods @ prior)) @ likelihoods
+    corrections = np.zeros(len(counts))
+    corrections[occupied] = np.log((likelihoods / ratios) @ prior / (likelihoods @ prior))
+    return estimates * np.exp(corrections.take(cells) + positions * np.diff(corrections).take(cells))

@@ -1,0 +1,133 @@
+"""The model behind a fit, in the units it was computed in. What it implies is worked out on first use."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from wpca_sym.pca.check import ModelCheck, check_model
+from wpca_sym.pca.noise.bulk import Bulk, Extent, outlook
+from wpca_sym.pca.noise.columns import with_floor
+from wpca_sym.pca.posterior import NoisePrior, SignalModel
+from wpca_sym.pca.recovery import Evidence, Recovery
+from wpca_sym.pca.samples import Array, Scaling, squared
+from wpca_sym.pca.weighting import optimal_weights, sample_weights
+from wpca_sym.weights import NAMED, OPTIMAL, UNIFORM
+
+_SAME_ROW = 64  # roundings within which the fingerprints of a row agree
+
+
+class Noise(NamedTuple):
+    """The noise of the samples in a fit.
+
+    Attributes:
+        measured, by_column: the variance of each row's cells, and each column's factor.
+        variances: what each row is worth as a complete one, which is more where it has gaps.
+        trusted: the same as the weights take them.
+        doubt: why the leftover is not independent noise, if the fit has seen a reason.
+    """
+
+    extent: Extent
+    measured: Array
+    by_column: Array
+    variances: Array
+    trusted: Array
+    is_given: bool
+    doubt: str = ""
+
+
+class Forecast(NamedTuple):
+    recovery: Recovery
+    by_weighting: dict[str, Array]
+    check: ModelCheck
+
+
+@dataclass(eq=False)
+class Theory:
+    """`prints` has the samples' fingerprints. The `evidence` is let go once the forecast has been made."""
+
+    scaling: Scaling
+    noise: Noise
+    components: Array
+    signals: Array
+    explained: Array
+    amplified: float
+    centre: Array
+    mean_weights: Array
+    tuned_for: Array | None
+    weighting: str
+    prints: Array
+    evidence: Evidence | None
+    rival: Evidence | None
+
+    @property
+    def weights(self) -> Array:
+        if self.tuned_for is None:
+            return self.mean_weights[None]
+        return optimal_weights(self.noise.trusted, self.noise.extent.shares, self.tuned_for)
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        if (evidence := self.evidence) is None:
+            raise ValueError("this fit was made with predict=False; fit again without it")
+        noise, count = self.noise, len(self.signals)
+        if self.tuned_for is None:
+            own = (self.rival or evidence).recovery(self.mean_weights, count)
+        else:
+            own = evidence.recovery(None, count)
+        by_weighting = {}
+        for name, rule in NAMED.items():
+            if name == self.weighting or (rule == OPTIMAL and self.tuned_for is not None):
+                by_weighting[name] = own.component
+            elif rule == UNIFORM and self.rival and self.tuned_for is not None:
+                by_weighting[name] = self.rival.recovery(self.rival.mean_weights, count).component
+            else:
+                weights = (
+                    None if rule == OPTIMAL else sample_weights(rule, noise.trusted, noise.extent.shares)
+                )
+                by_weighting[name] = evidence.recovery(weights, count).component
+        distrusted = 0 if noise.is_given else int(np.count_nonzero(noise.trusted > noise.variances))
+        check = check_model(
+            evidence, count, is_given=noise.is_given, doubt=noise.doubt, distrusted=distrusted
+        )
+        self.evidence = self.rival = None
+        return Forecast(own, by_weighting, check)
+
+    @property
+    def unbiased(self) -> float:
+        """n/(n − 1) if a mean is subtracted, for the n samples that have weight."""
+        rows = int(np.count_nonzero(self.mean_weights))
+        return rows / max(rows - self.noise.extent.center, 1)
+
+    @cached_property
+    def bulk(self) -> Bulk:
+        return Bulk(self.noise.extent, self.mean_weights, self.noise.variances)
+
+    def signal_model(self, *, with_surplus: bool = False) -> tuple[SignalModel, Array]:
+        """The signal that the components can show, and the deflation of the scores of the fit's samples.
+
+        `with_surplus` gives components in the noise the variance that they claim, which held-out data refute.
+        """
+        noise = self.noise
+        columns = with_floor(noise.by_column)[0]
+        gains = 1 / (squared(self.components) @ (1 / columns))
+        recovery, deflation = outlook(
+            noise.extent, self.weights, noise.variances, (self.signals / gains)[:, None]
+        )
+        seen = self.signals * recovery * gains / (recovery * gains + 1 - recovery)
+        if with_surplus:
+            seen = np.where(seen > 0, seen, np.maximum(self.explained - gains * self.bulk.level, 0))
+        loadings = np.sqrt(seen)[:, None] * self.components
+        prior = NoisePrior.of(noise.measured[noise.extent.shares > 0])
+        model = SignalModel(self.centre, loadings[seen > 0], columns, prior, self.scaling.scale)
+        return model, deflation[seen > 0]
+
+    def find(self, prints: Array) -> Array:
+        """For each of these fingerprints, the sample of the fit that has it, or −1."""
+        order = np.argsort(self.prints[0])
+        margin = _SAME_ROW * np.finfo(self.scaling.dtype).eps * np.sqrt(prints[1])
+        ordered = self.prints[0, order]
+        rows = order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, prints[0])]
+        errors = np.abs(self.prints[:, rows] - prints[:2])
+        return np.where((errors[0] <= margin) & (errors[1] <= margin * np.sqrt(prints[1])), rows, -1)
