@@ -39,6 +39,12 @@ def drawn(rng, groups, factor=1):
     return model, rng.integers(1, 6, groups).tolist()
 
 
+def expanded(rng, groups):
+    (model, weights), signal = drawn(rng, groups), sympy.Symbol("s")
+    recovery = exact.predict(model.replace(signal_variance=signal), weights).component_recovery
+    return sympy.series(recovery, signal, 10 * model.signal_variance, 5)
+
+
 def derive_everything(groups, weighting=None):
     """A prediction works its formulas out on demand, so this asks for all of them, and prints them."""
     model, weights = general(groups)
@@ -128,6 +134,9 @@ def run(rng):
         yield within(
             f"exact `derivatives`, {groups} groups", lambda n=groups: exact.derivatives(*drawn(rng, n))
         )
+    for groups in (2, 5):
+        yield within(f"`series` of a recovery to order 4, {groups} groups", partial(expanded, rng, groups))
+    yield within("`threshold_polynomial`, 2 groups", lambda: exact.threshold_polynomial(*general(2)))
     yield within(
         "refusing 101 symbolic groups", partial(refused, lambda: exact.predict(*general(101))), limit=1
     )
