@@ -72,9 +72,12 @@ def test_sound_routines_raise_no_false_alarm(seed):
 @pytest.mark.parametrize("center", [True, False])
 def test_our_own_fit_passes(dtype, center):
     def fit(*, X, weights, n_components):
-        return weighted_pca(X, n_components, weights=weights, center=center).components
+        found = weighted_pca(X, n_components, weights=weights, center=center)
+        return found.components, found.explained_variance
 
-    testing.check_pca(fit, dtype=dtype, center=center, cases_per_region=25 if HUNTING else 5)
+    testing.check_pca(
+        fit, eigenvalues=True, dtype=dtype, center=center, cases_per_region=25 if HUNTING else 5
+    )
 
 
 def test_centring_is_an_option():
