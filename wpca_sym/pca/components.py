@@ -1,7 +1,8 @@
 """From the noise to the components: see the faint ones, find their subspace, and order them within it."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from wpca_sym.pca.eigen.frames import (
     orthonormal,
     ranked,
 )
-from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.eigen.space import Projection, Space
 from wpca_sym.pca.noise.bulk import Bulk, outlook
 from wpca_sym.pca.noise.classes import ScoreClasses, ordered
 from wpca_sym.pca.noise.model import SPARE, NoiseModel
@@ -87,7 +88,7 @@ def plain_frame(
     values, vectors = covariance.solve(leading(count, tolerance, spare=spare))
     evidence, rank = None, int(np.count_nonzero(values))
     if predict:
-        projection = space.project(covariance.mean, vectors[:rank])
+        project = cache(partial(space.project, covariance.mean, vectors[:rank]))
         shares = np.where(weights > 0, np.where(noise.extent.shares > 0, noise.extent.shares, 1), 0)
         extent = replace(noise.extent, shares=shares)
         evidence = Evidence(extent, noise.trusted, projection, values[:rank], weights, None, np.eye(rank))
@@ -123,6 +124,7 @@ def optimal_frame(
     *,
     is_estimated: bool,
     climbs: bool,
+    predict: bool,
 ) -> Frame:
     """Each component's own weights find the subspace, and weights that no sample dominates order it."""
     covariance, extent, space = model.covariance, model.extent, model.covariance.space
@@ -139,6 +141,8 @@ def optimal_frame(
     else:  # a component with no sign of a signal gets the weights that would show the faintest one
         unseen = np.full(max(count - clear, 0), extent.faintest_signal(model.trusted))
         tuned_for = np.minimum.accumulate(np.append(found.values, unseen))
+        if 0 < count < clear and not is_estimated:  # spare components need no weights of their own
+            tuned_for[count:] = tuned_for[count - 1]
     rank = len(found.values)
     if not climbs and tuned_for.all() and (is_estimated or len(set(tuned_for.tolist())) > _MOST_WEIGHTINGS):
         tuned_for = in_few_steps(
@@ -157,12 +161,14 @@ def optimal_frame(
     if len(tuned_for) > clear and given_signals is None and not climbs and model.is_flat:
         limit = Bulk(extent, weights[-1], model.own).limit
         question = question._replace(noise_limit=np.where(np.arange(len(owners)) < clear, 0, limit))
+    elif len(owners) > count and not is_estimated:
+        question = question._replace(noise_limit=np.where(np.arange(len(owners)) < count, 0, np.inf))
     values, vectors = covariance.solve(question, weights)
     vectors = orthonormal(vectors)
     rank = int(np.count_nonzero(values[:rank]))
-    projection = space.project(covariance.mean, vectors[:rank])
+    project = cache(partial(space.project, covariance.mean, vectors[:rank]))
 
-    inside, centre = _ordered(model, projection.scores, found.values[:rank], tuned_for[:rank])
+    inside, centre = _ordered(model, vectors[:rank], project, found.values[:rank], tuned_for[:rank])
     outside, turn = _unevened(Eigenpairs(inside.values, inside.vectors @ vectors[:rank]), space)
     if space.column_noise is None:
         components = np.vstack([outside.vectors, vectors[rank:]])[:count]
@@ -171,15 +177,11 @@ def optimal_frame(
         components = _completed(outside.vectors, rest)
     else:
         components = outside.vectors[:count]
-    evidence = Evidence(
-        extent,
-        model.trusted,
-        projection,
-        values[:rank],
-        covariance.weights,
-        tuned_for[:rank],
-        turn @ inside.vectors.conj(),
-    )
+    evidence, turn = None, turn @ inside.vectors.conj()
+    if predict or (is_estimated and not model.is_credible):
+        evidence = Evidence(
+            extent, model.trusted, project(), values[:rank], covariance.weights, tuned_for[:rank], turn
+        )
     signals = np.append(np.maximum(outside.values[: clear if model.is_flat else rank], 0), np.zeros(count))[
         :count
     ]
@@ -190,10 +192,17 @@ def optimal_frame(
     )
 
 
-def _ordered(model: NoiseModel, scores: Array, signals: Array, tuned_for: Array) -> tuple[Eigenpairs, Array]:
+def _ordered(
+    model: NoiseModel, vectors: Array, project: Callable[[], Projection], signals: Array, tuned_for: Array
+) -> tuple[Eigenpairs, Array]:
     if not len(signals) or model.trusted.min() == model.trusted.max():
         return Eigenpairs(signals, np.eye(len(signals))), np.zeros(len(signals))
-    classes = ScoreClasses.of(scores, model.trusted, model.extent.shares)
+    summed = model.covariance.by_class(vectors, model.extent.shares)
+    classes = (
+        ScoreClasses(*summed)
+        if summed
+        else ScoreClasses.of(project().scores, model.trusted, model.extent.shares)
+    )
     weights = optimal_weights(classes.variances, classes.counts, tuned_for)
     expected = outlook(
         replace(model.extent, shares=classes.counts), weights, classes.variances, signals[:, None]

@@ -82,7 +82,14 @@ class Task:
         model, space, found, noise, *_ = settled
         is_estimated = self.given is None or bool(settled.gaps)
         frame = optimal_frame(
-            model, found, space, count, self.signals, is_estimated=is_estimated, climbs=self.climbs
+            model,
+            found,
+            space,
+            count,
+            self.signals,
+            is_estimated=is_estimated,
+            climbs=self.climbs,
+            predict=self.predict,
         )
         excess = np.maximum(noise.variances - noise.measured, 0)
         return frame._replace(amplified=float(frame.covariance.weights @ excess))
@@ -191,7 +198,7 @@ class Task:
         if not (is_given or self.rule == UNIFORM or isinstance(self.rule, Given)):
             return None
         space, extent = self._space(), self._extent(with_copies=False)
-        if not is_given and (20 * count > extent.freedom or 2 * count > extent.dimension):
+        if not is_given and (10 * count > extent.freedom or 2 * count > extent.dimension):
             return None  # too little is left to measure the noise by
         variances = trusted = space.samples.scaling.convert_variances(self.given) if is_given else np.empty(0)
         if is_given:

@@ -1,5 +1,7 @@
 """Weightings as one float for each sample, summing to 1. `shares` says how much each row counts."""
 
+from typing import Any
+
 import numpy as np
 
 from wpca_sym.pca.samples import Array
@@ -12,14 +14,17 @@ def normalised(weights: Array) -> Array:
     return weights
 
 
-def sample_weights(weighting: Weighting, variances: Array, shares: Array) -> Array:
-    """The weights under a rule that does not depend on the signal."""
-    return normalised(shares * weighting.in_floats(shares, variances, 0.0))
+def sample_weights(weighting: Weighting, variances: Array, shares: Array, signal: Any = 0.0) -> Array:
+    """The weights under a rule, with a row for each signal variance if there are several."""
+    if weighting in (INVERSE_VARIANCE, OPTIMAL) and (least := variances.min()) > 0:
+        weights = shares * weighting.formula(variances, least, np.asarray(signal)[..., None])
+        if (totals := weights.sum(axis=-1, keepdims=True)).all():
+            return np.divide(weights, totals, out=weights)
+    return shares * weighting.in_floats(shares, variances, signal)
 
 
 def optimal_weights(variances: Array, shares: Array, signal_variances: Array) -> Array:
-    """A row of weights for each signal variance."""
-    return shares * OPTIMAL.in_floats(shares, variances, signal_variances)
+    return sample_weights(OPTIMAL, variances, shares, signal_variances)
 
 
 def likelihood_amplitudes(variances: Array, shares: Array, signal_variances: Array) -> Array:

@@ -11,13 +11,13 @@ from wpca_sym.pca.eigen.frames import Eigenpairs, Question
 from wpca_sym.pca.eigen.space import Space
 from wpca_sym.pca.samples import Array, SparseSamples, squared
 
-_FEW_COLUMNS = 100
+_FEW_COLUMNS = {False: 100, True: 320}  # for many solves and for one
 _TALL_COLUMNS = 400
 _FEW_ROWS = 1000
 _AFFORDABLE_COLUMNS, _PATIENCE = 500, 30  # with so few columns, a Krylov method gets this many steps
 
 
-def choose_method(shape: tuple[int, int], count: int, *, is_sparse: bool = False) -> str:
+def choose_method(shape: tuple[int, int], count: int, *, is_sparse: bool = False, once: bool = False) -> str:
     """ "rows" works in the span of the rows, "dense" on d × d matrices, and "krylov" iterates on X."""
     rows, columns = shape
     if min(shape) < 2 * krylov.least_capacity(count):
@@ -25,7 +25,7 @@ def choose_method(shape: tuple[int, int], count: int, *, is_sparse: bool = False
     if rows <= _FEW_ROWS and columns >= 4 * rows and not is_sparse:
         return "rows"
     is_tall = columns <= _TALL_COLUMNS and rows >= 10 * columns and not is_sparse
-    return "dense" if columns <= _FEW_COLUMNS or is_tall else "krylov"
+    return "dense" if columns <= _FEW_COLUMNS[once] or is_tall else "krylov"
 
 
 class WeightedCovariance:
@@ -65,6 +65,12 @@ class WeightedCovariance:
         squares = self._moments.diagonal if self._moments else self.space.samples.column_squares(self.weights)
         return np.maximum(squares - squared(self._raw_mean), 0)
 
+    def by_class(self, vectors: Array, shares: Array) -> tuple[Array, ...] | None:
+        """The scores' count, noise, sum and second moment in narrow classes, if those have been summed."""
+        if self._moments is None or self._variances is None:
+            return None
+        return self._moments.on(vectors * self.space.stretch, self._raw_mean, self._variances, shares)
+
     def affordable(self, weights: Array) -> Array:
         """Nearly these weights, if that spares a pass over X."""
         return self._moments.nearest(weights) if self._moments else weights
@@ -98,7 +104,9 @@ class WeightedCovariance:
 
     def _method(self, count: int) -> str:
         samples = self.space.samples
-        return choose_method(samples.shape, count, is_sparse=isinstance(samples, SparseSamples))
+        return choose_method(
+            samples.shape, count, is_sparse=isinstance(samples, SparseSamples), once=self._variances is None
+        )
 
     def _solve_in_span(self, question: Question, weights: Array) -> Eigenpairs:
         span = self.space.span

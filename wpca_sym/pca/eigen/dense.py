@@ -13,6 +13,7 @@ from wpca_sym.pca.samples import Array, Samples
 
 _MAX_CLASSES = 24
 _NEARLY_CONSTANT = 0.15  # the share of the weight that the classes may misplace
+_NARROW = 1.03  # the mean of a class's variances over their harmonic mean
 _MAX_CORRECTIONS = 8
 _ROWS_FOR_CORRECTIONS = 25  # for each column; with fewer, a pass for each weighting is quicker
 
@@ -33,6 +34,23 @@ class ClassMoments:
             return weights
         factors, misfit = self._fit(weights)
         return self._weights * factors.take(self._labels) if misfit <= _NEARLY_CONSTANT else weights
+
+    def on(self, vectors: Array, mean: Array, variances: Array, shares: Array) -> tuple[Array, ...] | None:
+        """See `WeightedCovariance.by_class`."""
+        if self._labels is None:
+            return None
+        counts, totals = (self._by_class(values) for values in (shares, self._weights * variances))
+        kept = (self._masses > 0) & (counts > 0)
+        noise = totals[kept] / self._masses[kept]
+        if (
+            not np.array_equal(kept, counts > 0)
+            or (self._by_class(shares * variances)[kept] > _NARROW * noise * counts[kept]).any()
+        ):
+            return None
+        moments = self._moments[kept] / self._masses[kept, None, None]
+        sums = (moments[:, -1] - mean) @ vectors.conj().T
+        products = np.array([vectors.conj() @ _centred(each, mean) @ vectors.T for each in moments])
+        return counts[kept], noise, sums * counts[kept, None], products * counts[kept, None, None]
 
     def covariance(self, weights: Array, mean: Array) -> Array:
         factors, misfit = self._fit(weights)

@@ -8,11 +8,12 @@ import math
 
 import numpy as np
 
-from wpca_sym.pca.eigen.frames import Eigenpairs, Question, orthonormal, ranked
+from wpca_sym.pca.eigen.frames import ROUGH, Eigenpairs, Question, orthonormal, ranked
 from wpca_sym.pca.eigen.space import Space
-from wpca_sym.pca.samples import Array, Samples, Scaling, squared_norms
+from wpca_sym.pca.samples import Array, Samples, Scaling, squared, squared_norms
 
 _MAX_STEPS = 5000
+_SAMPLING_SHARE = 0.01  # of the residual that the true component has, which is all that a rough one needs
 _NOISE_TOLERANCE = 4e-3  # puts an eigenvalue of the bulk well within its Tracy-Widom spread
 
 
@@ -42,8 +43,15 @@ def solve(
         residuals = basis.residuals(chosen, weights if len(weights) in (1, count) else weights[owners])
         unit = abs(values[0]) or 1.0  # squares of the residuals themselves could overflow
         residuals /= unit
-        # A loose answer is subtracted from the samples, so it is judged beside the weakest component.
-        sizes = np.minimum(question.tolerance * values, 10 * _NOISE_TOLERANCE * values[-1])
+        sizes = question.tolerance * values
+        if question.tolerance == ROUGH:
+            leftover = max(trace[0] - squared(mean).sum() - values.sum(), 0)
+            sizes = (
+                _SAMPLING_SHARE
+                * np.sqrt(np.abs(values))
+                * math.sqrt(leftover / samples.shape[0])
+                / bulk_width
+            )
         allowed = bulk_width * np.where(values < question.noise_limit, _NOISE_TOLERANCE * values, sizes)
         rounding = 16 * samples.epsilon * np.sqrt(trace / unit + 1)
         unsettled = np.sqrt(squared_norms(residuals)) > np.maximum(allowed / unit, rounding)

@@ -44,7 +44,9 @@ class RowSpace:
         coefficients = np.zeros(vectors.shape, vectors.dtype)
         solution = solve_triangular(self._triangle, vectors[:, :rank].T, lower=True, trans="T")
         coefficients[:, self._spanning] = solution.T
-        return orthonormal(self._samples.combine(coefficients) * self._stretch)
+        lifted = self._samples.combine(coefficients) * self._stretch
+        is_orthonormal = np.abs(lifted @ lifted.conj().T - np.eye(len(lifted))).max() < 1e-13
+        return lifted if is_orthonormal else orthonormal(lifted)
 
 
 def _inner_products(samples: Samples, stretches: Array | float) -> Array:

@@ -45,7 +45,6 @@ class NoiseModel:
         column_noise: each column's noise, averaging 1, or None if they are equal.
         pairs: eigenpairs of the covariance in its evened space, of which `rank` stand clear.
         is_flat: whether the eigenvalues after those are noise, and do not just trail off.
-        removed: how many components had been taken out of the residuals that gave `own`.
     """
 
     covariance: WeightedCovariance
@@ -57,7 +56,6 @@ class NoiseModel:
     pairs: Eigenpairs
     rank: int
     is_flat: bool
-    removed: int = 0
 
     @property
     def room(self) -> float:
@@ -159,7 +157,8 @@ class NoiseSearch:
         extent, space = (last.extent, last.covariance.space) if last else (self.extent, self.space)
         own, variances = self.variances(projection, values, weights, extent)
         trusted, extent = limit_trust(projection, values, variances, extent)
-        if last and weights.any() and extent.count == last.extent.count:
+        weights_were_used = weights.any()
+        if last and weights_were_used and extent.count == last.extent.count:
             changes = np.abs(np.log(trusted / last.trusted))
             if weights @ changes < _SETTLED and changes[extent.shares > 0].max() < math.log(2):
                 return last
@@ -170,7 +169,7 @@ class NoiseSearch:
         )
         empty = Eigenpairs(np.empty(0), np.empty((0, space.samples.shape[1])))
         column_noise, pairs = (last.column_noise, last.pairs) if last else (None, empty)
-        model = NoiseModel(covariance, extent, variances, trusted, own, column_noise, pairs, rank, True, rank)
+        model = NoiseModel(covariance, extent, variances, trusted, own, column_noise, pairs, rank, True)
         if by_column and last is None:
             bulk = Bulk(extent, weights, own, are_own=True)
             even = with_rank(model, bulk, self.count, by_column=True)
@@ -178,6 +177,10 @@ class NoiseSearch:
                 return even
             # From equal columns, the noisiest would become components and stay.
             model = self._with_columns(replace(model, pairs=even.pairs), self._column_noise(model))
+        if by_column and last and column_noise is None and weights_were_used:
+            even = self._with_components(model, by_column=False)
+            if even.rank <= rank:  # the columns were found equal beside these components
+                return even
         by_column = by_column and self._may_even(model)
         return self._with_components(model, by_column=by_column)
 
@@ -255,11 +258,7 @@ def with_rank(model: NoiseModel, bulk: Bulk, count: int | None, *, by_column: bo
     size = min(int(extent.freedom), math.ceil(extent.dimension))
     most = min(size - 1, size if count is None else 2 * (count + SPARE))
     first = size if size <= _WHOLE_SPECTRUM else max(model.rank, count or SPARE) + 1
-    # Residuals may be larger than the noise that the new eigenvectors leave, which then has another shape.
-    least = bulk.limit if model.removed else 0.0
-    counter = partial(
-        count_against_leftover, covariance, extent, bulk, most, count or model.rank, by_column, least
-    )
+    counter = partial(count_against_leftover, covariance, extent, bulk, most, count or model.rank, by_column)
     pairs, rank = leading_while(counter, covariance, bulk.limit, model.pairs.vectors, range(first, most + 1))
     freedom = max(extent.dimension - rank, 0.5) * max(extent.freedom - rank, 0.5) / extent.freedom
     level = max(covariance.total_variance - pairs.values[:rank].sum(), 0) / freedom

@@ -15,7 +15,8 @@ MOST_SIGNAL = 0.8
 """The share of the dimensions that a cliff alone can show to be signal. A later one is dependent columns."""
 
 _NOTHING = 1e-12  # of the variance: a late cliff down to this is made by dependent columns
-_NEARLY_LEVEL = 1.2
+_NEARLY_LEVEL = 1.2  # times the limit
+_BEYOND_DOUBT = 1.5
 _LEAST_CLIFF = 3
 _LAST_CLIFF = 100  # before a single eigenvalue, which cannot show that it is level
 
@@ -48,18 +49,18 @@ def count_against_leftover(
     most: int,
     expected: int,
     by_column: bool,
-    least: float,
     pairs: Eigenpairs,
 ) -> int:
-    """Each eigenvalue is held against the noise that the earlier ones leave. `bulk` gives only its shape.
+    """Each eigenvalue is held against the noise that the earlier ones leave. `bulk` gives its shape.
 
-    A cliff at the `expected` rank is believed however late it comes. Nothing under `least` is clear.
+    A cliff at the `expected` rank is believed however late it comes.
     """
     values, ranks, reach = pairs.values, np.arange(len(pairs.values) + 1), bulk.limit / (bulk.level or 1)
     samples, dimensions = np.maximum(extent.freedom - ranks, 0.5), np.maximum(extent.dimension - ranks, 0.5)
     left = np.maximum(covariance.total_variance - np.append(0, values.cumsum()), 0)
     limits = reach * left * extent.freedom / (samples * dimensions)
-    rank = clear = _first_false(values > np.maximum(limits[:-1], least))
+    # The residuals behind `bulk` may hold signal, and then the noise has another shape. So a narrow pass waits.
+    rank = clear = _first_false(values > np.clip(bulk.limit, limits[:-1], _BEYOND_DOUBT * limits[:-1]))
     if by_column:  # a noisy column is not a component, even before its noise has been evened
         along = _noise_along(covariance, extent, pairs) * extent.freedom / samples[:-1]
         rank = min(rank, _first_false(values > reach * along))
