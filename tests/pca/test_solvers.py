@@ -6,6 +6,7 @@ import pytest
 from tests.pca.data import dense_optimal, draw, largest_sine, subspace_sine
 from wpca_sym import testing
 from wpca_sym.pca import weighted_pca
+from wpca_sym.pca.arguments import read_samples
 from wpca_sym.pca.eigen import covariance, dense, frames
 
 
@@ -21,7 +22,7 @@ from wpca_sym.pca.eigen import covariance, dense, frames
     ],
 )
 def test_the_choice(shape, count, method):
-    assert covariance.choose_method(shape, count) == method
+    assert covariance.method_for(read_samples(np.broadcast_to(0.0, shape)), count) == method
 
 
 @pytest.mark.parametrize("method", ["dense", "krylov", "rows"])
@@ -30,7 +31,7 @@ def test_each_method_gives_the_same_fit(monkeypatch, method, is_complex):
     data = draw((400, 600), noise="each", columns_noise=np.geomspace(0.5, 2, 600), is_complex=is_complex)
     expected = weighted_pca(data.X, 3)
     monkeypatch.setattr(
-        covariance, "choose_method", lambda shape, *_, **__: method if shape[1] == 600 else "dense"
+        covariance, "method_for", lambda samples, *_, **__: method if samples.shape[1] == 600 else "dense"
     )
     if method == "krylov":
         monkeypatch.delattr(dense.ClassMoments, "solve")

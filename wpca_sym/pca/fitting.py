@@ -15,8 +15,9 @@ from wpca_sym.pca.components import Frame
 from wpca_sym.pca.eigen.frames import with_fixed_signs
 from wpca_sym.pca.result import Fit
 from wpca_sym.pca.samples import Array, is_dask
-from wpca_sym.pca.steps import Task
+from wpca_sym.pca.steps import fit_steps
 from wpca_sym.pca.survey import survey
+from wpca_sym.pca.task import Task
 from wpca_sym.pca.theory import Noise, Theory
 from wpca_sym.pca.weighting import normalised, sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE, UNIFORM, Given, Weighting
@@ -94,20 +95,8 @@ def weighted_pca(
         if signals is not None:
             signals = found.samples.scaling.convert_variances(signals)
         climbs = weights is None and weighting == "likelihood"
-        task = Task(
-            raw,
-            found,
-            count,
-            rule,
-            climbs,
-            given,
-            labels,
-            signals,
-            bool(center),
-            bool(predict),
-            progress or (lambda done, total: None),
-        )
-        frame, noise = task.run()
+        task = Task(raw, found, count, rule, climbs, given, labels, signals, bool(center), bool(predict))
+        frame, noise = fit_steps(task, progress or (lambda done, total: None))
         return _result(task, frame, noise, n_components if arguments.is_share(n_components) else None, X)
 
 
@@ -122,9 +111,11 @@ def _foreseen_weights(rule: Weighting, given: Any) -> Array | None:
 def _result(task: Task, frame: Frame, noise: Noise, share: Any, X: Any) -> Fit:
     """The fit in the units of X, cut to the components that explain more than `share` of the variance."""
     scaling, covariance = task.found.samples.scaling, frame.covariance
-    explained = np.maximum(frame.explained - frame.amplified, 0)
+    # Stand-ins for missing cells add this variance in every direction.
+    amplified = float(covariance.weights @ np.maximum(noise.variances - noise.measured, 0))
+    explained = np.maximum(frame.explained - amplified, 0)
     ratios = explained / (
-        max(covariance.total_variance - frame.amplified * noise.extent.dimension, explained.sum()) or 1
+        max(covariance.total_variance - amplified * noise.extent.dimension, explained.sum()) or 1
     )
     kept = slice(None if share is None else int(np.searchsorted(ratios.cumsum(), float(share), "right")) + 1)
     components = np.ascontiguousarray(with_fixed_signs(frame.vectors[kept]), task.raw.dtype)
@@ -136,7 +127,7 @@ def _result(task: Task, frame: Frame, noise: Noise, share: Any, X: Any) -> Fit:
         components=components,
         signals=signals,
         explained=frame.explained[kept],
-        amplified=frame.amplified,
+        amplified=amplified,
         centre=frame.centre,
         mean_weights=covariance.weights,
         tuned_for=None if frame.tuned_for is None else frame.tuned_for[kept],

@@ -5,6 +5,7 @@ that of a complete row with a variance for the row times one for the column, so 
 its weighted eigenvectors solve the likelihood equations of the cells as they are.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -53,14 +54,16 @@ class Factors(NamedTuple):
 class Completion(NamedTuple):
     """The stand-in data and their noise, and the variances of the rows and columns as they were measured.
 
-    `fractions` has the share of each row's cells that count.
+    `fractions` has the share of each row's cells that count. `with_equal_cells` makes the stand-ins for
+    plain weightings, in which all of a row's cells that are there count alike.
     """
 
     space: Space
     model: NoiseModel
-    factors: Factors
     variances: Array
+    column_noise: Array
     fractions: Array
+    with_equal_cells: Callable[[], Space]
 
 
 @dataclass(frozen=True)
@@ -72,15 +75,16 @@ class GapSearch:
     given: Any
     labels: Array | None
     count: int | None
+    by_column: bool
 
-    def run(self, *, by_column: bool) -> Completion:
+    def run(self) -> Completion:
         (rows, columns), extent = self.found.samples.shape, self.extent
         start = np.full(rows, self._size if self.given is None else 1.0)
         factors = Factors(
             self.found.median, np.empty((0, columns)), start, np.ones(columns), np.ones(columns)
         )
         for _ in range(_MAX_STAGES):
-            factors, precisions, extent = self._climb(factors, extent, by_column)
+            factors, precisions, extent = self._climb(factors, extent)
             done = self._completion(factors, precisions, extent)
             model, rank = done.model, done.model.rank
             if self.count and not model.is_credible:  # what passes for noise may be signal that is wanted
@@ -88,15 +92,15 @@ class GapSearch:
             rank = min(rank, _MOST_FACTORS, int(np.count_nonzero(model.pairs.values)))
             if rank == len(factors.loadings) and model.extent.count == extent.count:
                 break
-            extent, covariance, (values, vectors) = model.extent, model.covariance, model.pairs.first(rank)
+            extent, covariance, (values, vectors) = (
+                model.extent,
+                model.covariance,
+                replace(model, rank=rank).clear,
+            )
             signals = Bulk(extent, covariance.weights, model.own).signal_variances(values)
             loadings = np.sqrt(signals)[:, None] * vectors / covariance.space.stretch
             factors = factors._replace(mean=covariance.mean / covariance.space.stretch, loadings=loadings)
         return done
-
-    def filled(self, factors: Factors) -> Space:
-        """Stand-in data for plain weightings, in which all the cells of a row that are there count alike."""
-        return self._mapped(partial(_filled, self._reader(factors)), factors)
 
     @property
     def _size(self) -> float:
@@ -117,7 +121,7 @@ class GapSearch:
         samples = Samples(array, Scaling(source.dtype), source.threads)
         return Space(samples, samples.norms(np.ones(source.shape[1])), self.extent.center)
 
-    def _climb(self, factors: Factors, extent: Extent, by_column: bool) -> tuple[Factors, Array, Extent]:
+    def _climb(self, factors: Factors, extent: Extent) -> tuple[Factors, Array, Extent]:
         """EM steps. They also give each row's mean precision and number of cells, and drop empty rows."""
         samples, rank = self.found.samples.in_double(), len(factors.loadings)
         for step in range(_MAX_STEPS):
@@ -144,7 +148,7 @@ class GapSearch:
                 absorbed = np.einsum("ak,kab,bk->k", before.loadings.conj(), doubts, before.loadings).real
                 freedom = np.maximum(seen - absorbed - rank - extent.center, 1)
                 columns = None
-                if by_column and can_tell_columns(extent.dimension, rank) and (rank or step):
+                if self.by_column and can_tell_columns(extent.dimension, rank) and (rank or step):
                     columns = shrunk_columns(
                         leftovers / freedom, self.found.varying, freedom * (1 + extent.is_complex)
                     )
@@ -196,13 +200,17 @@ class GapSearch:
         covariance = WeightedCovariance(space, weights, max(len(values), self.count or 0) + 1, trusted)
         start = Eigenpairs(values, vectors)
         model = NoiseModel(
-            covariance, extent, variances, trusted, own, space.column_noise, start, len(values), True
+            covariance, extent, variances, trusted, own, space.column_noise, start, len(values)
         )
         model = with_rank(model, Bulk(extent, weights, own), self.count, by_column=self.given is None)
         # A row with few cells can point in few directions, so its length alone understates its reach.
         model = replace(model, own=np.maximum(own, variances))
-        measured = factors.rows if self.given is None else variances * cells / len(noise)
-        return Completion(plain, model, factors, np.where(cells > 0, measured, np.inf), cells / len(noise))
+        fractions, mean_column = cells / len(noise), factors.columns.mean()
+        measured = np.where(
+            cells > 0, factors.rows * mean_column if self.given is None else variances * fractions, np.inf
+        )
+        alike = partial(self._mapped, partial(_filled, self._reader(factors)), factors)
+        return Completion(plain, model, measured, factors.columns / mean_column, fractions, alike)
 
 
 class _Reader(NamedTuple):

@@ -80,7 +80,15 @@ class Evidence:
         # The residual of a sample that steers the fit says little.
         return np.where(own > 4 * raw, np.clip(self.trusted, np.minimum(raw, own), own), own)
 
-    def held_out_errors(self, count: int) -> tuple[Array, Array]:
+    def losses(self, rival: "Evidence", count: int) -> tuple[float, float]:
+        """How much worse `count` components fit the median sample and all samples, as logarithms."""
+        (ours, _), (theirs, leverages) = self._held_out_errors(count), rival._held_out_errors(count)
+        theirs = np.where(leverages > 0.5, np.maximum(ours, theirs), theirs)  # each made its own component
+        shares, middle = self.extent.shares, slice(2 * len(ours) // 5, len(ours) - 2 * len(ours) // 5)
+        median = np.log(np.sort(ours)[middle] / np.sort(theirs)[middle]).mean()
+        return median, np.log(shares @ ours / (shares @ theirs))
+
+    def _held_out_errors(self, count: int) -> tuple[Array, Array]:
         """Each sample's squared distance from `count` components had it taken no part, and its leverage."""
         scores = squared(self.turn @ self.projection.scores)
         weights = np.broadcast_to(self.weights, scores.shape)[:count] * scores[:count]
@@ -116,12 +124,14 @@ class Evidence:
     def recovery(self, weights: Array | None, count: int) -> Recovery:
         """The first `count` components' under these weights, or under optimal ones if they are None."""
         component, subspace = np.zeros((2, count))
-        if not (count and len(self.values)):
+        # m samples span no more than m directions, less the mean's.
+        span = round(self.extent.shares[slice(None) if weights is None else weights > 0].sum())
+        if (shown := min(count, len(self.values), span - self.extent.center)) <= 0:
             return Recovery(component, subspace)
         extent, (_, means, doubts, gains, variances) = self.extent, self.signals
         if weights is None:
             amplitudes = _bounded(variances, gains * self.trusted)
-            weights = optimal_weights(self.trusted, extent.shares, variances[:count] / gains[:count, 0])
+            weights = optimal_weights(self.trusted, extent.shares, variances[:shown] / gains[:shown, 0])
         else:  # these weights have their own mean and their own order
             amplitudes = np.sqrt(weights * extent.copies)[None]
             means = means - extent.center * (means @ weights)[:, None]
@@ -132,11 +142,8 @@ class Evidence:
                 squared(mixtures) @ gains,
             )
         energies = squared(means) + doubts
-        shown = min(count, len(variances))
         inside = outlook(extent, weights, self.own, energies[:shown] / gains[:shown]).recovery
         inside = inside * gains[:shown, 0] / (inside * gains[:shown, 0] + 1 - inside)
-        # m samples span no more than m directions, less the mean's.
-        inside[max(round(extent.shares @ (np.atleast_2d(weights)[0] > 0)) - extent.center, 0) :] = 0
         inside *= _support(energies * amplitudes**2, variances, self.own @ weights.T, extent)[:shown]
         mixing = _mixing(amplitudes, energies + gains * self.own, variances, extent.shares)[:shown]
         component[:shown] = inside / mixing.sum(axis=1)

@@ -133,7 +133,9 @@ def _is_safe(norms: Array, samples: Samples) -> bool:
 def _varying(raw: Samples, pilot: Array, median: Array) -> Array:
     varying = 2 * np.count_nonzero(pilot == median, axis=0) <= len(pilot)
     if isinstance(raw, SparseSamples):
-        return raw.array.max(axis=0).toarray().ravel() != raw.array.min(axis=0).toarray().ravel()
+        filled = np.zeros(len(median), bool)
+        filled[raw.array.indices] = True
+        return filled & ((median == 0) | (pilot != median).any(axis=0))
     if len(suspects := np.flatnonzero(~varying)):
 
         def changes(block: Array) -> Array:

@@ -9,7 +9,7 @@ from wpca_sym.pca.eigen import krylov
 from wpca_sym.pca.eigen.dense import ClassMoments
 from wpca_sym.pca.eigen.frames import Eigenpairs, Question
 from wpca_sym.pca.eigen.space import Space
-from wpca_sym.pca.samples import Array, SparseSamples, squared
+from wpca_sym.pca.samples import Array, Samples, SparseSamples, squared
 
 _FEW_COLUMNS = {False: 100, True: 320}  # for many solves and for one
 _TALL_COLUMNS = 400
@@ -17,9 +17,10 @@ _FEW_ROWS = 1000
 _AFFORDABLE_COLUMNS, _PATIENCE = 500, 30  # with so few columns, a Krylov method gets this many steps
 
 
-def choose_method(shape: tuple[int, int], count: int, *, is_sparse: bool = False, once: bool = False) -> str:
-    """ "rows" works in the span of the rows, "dense" on d × d matrices, and "krylov" iterates on X."""
-    rows, columns = shape
+def method_for(samples: Samples, count: int, *, once: bool = False) -> str:
+    """One of "rows", which works in their span, "dense", on d × d matrices, and "krylov", on X itself."""
+    rows, columns = shape = samples.shape
+    is_sparse = isinstance(samples, SparseSamples)
     if min(shape) < 2 * krylov.least_capacity(count):
         return "rows" if columns > rows else "dense"
     if rows <= _FEW_ROWS and columns >= 4 * rows and not is_sparse:
@@ -38,7 +39,7 @@ class WeightedCovariance:
         """`count` is how many eigenvectors to expect."""
         self.space, self.weights, self._variances = space, weights, variances
         samples = space.samples
-        is_dense = self._method(count) == "dense"
+        is_dense = method_for(samples, count, once=variances is None) == "dense"
         self._moments = ClassMoments(samples, weights, variances) if is_dense else None
         if not space.center:
             self._raw_mean = np.zeros(samples.shape[1], samples.double)
@@ -79,9 +80,9 @@ class WeightedCovariance:
         """Eigenpairs of the covariances with each row of `weights`, or else of this one."""
         samples, mean = self.space.samples, self.mean
         if not len(question.owners):
-            return Eigenpairs(np.empty(0), np.empty((0, samples.shape[1]), samples.double))
+            return Eigenpairs.none(samples.shape[1])
         weights = self.weights[None] if weights is None else weights
-        method = self._method(len(question.owners))
+        method = method_for(samples, len(question.owners), once=self._variances is None)
         pairs = None
         if method == "rows":
             pairs = self._solve_in_span(question, weights)
@@ -102,15 +103,7 @@ class WeightedCovariance:
         scores = self.space.samples.scores(vectors) - (vectors.conj() @ self._raw_mean)[:, None]
         return squared(scores) @ self.weights
 
-    def _method(self, count: int) -> str:
-        samples = self.space.samples
-        return choose_method(
-            samples.shape, count, is_sparse=isinstance(samples, SparseSamples), once=self._variances is None
-        )
-
     def _solve_in_span(self, question: Question, weights: Array) -> Eigenpairs:
-        span = self.space.span
-        space = Space(span.coordinates, span.norms, self.space.center)
-        inner = WeightedCovariance(space, self.weights, len(question.owners), self._variances)
+        inner = WeightedCovariance(self.space.in_span(), self.weights, len(question.owners), self._variances)
         values, vectors = inner.solve(question._replace(start=None), weights)
-        return Eigenpairs(values, span.lift(vectors))
+        return Eigenpairs(values, self.space.span.lift(vectors))

@@ -26,8 +26,9 @@ class Eigenpairs(NamedTuple):
     values: Array
     vectors: Array
 
-    def first(self, count: int) -> "Eigenpairs":
-        return Eigenpairs(self.values[:count], self.vectors[:count])
+    @classmethod
+    def none(cls, length: int) -> "Eigenpairs":
+        return cls(np.empty(0), np.empty((0, length)))
 
 
 def orthonormal(vectors: Array) -> Array:

@@ -37,7 +37,8 @@ def solve(
     bulk_width = min(3 * math.sqrt(min(samples.shape) / max(samples.shape)), 1)
     trace = (weights @ space.norms)[owners]
     weights = weights.astype(np.finfo(samples.dtype).dtype, copy=False)
-    matrices, previous = basis.projected(weights, 0), np.empty((0, basis.size))
+    blends, blended = _in_few_rows(weights)
+    matrices, previous = np.tensordot(blends, basis.projected(blended, 0), 1), np.empty((0, basis.size))
     for _ in range(steps or _MAX_STEPS):
         values, chosen = question.choose(matrices, owners)
         residuals = basis.residuals(chosen, weights if len(weights) in (1, count) else weights[owners])
@@ -66,7 +67,7 @@ def solve(
             matrices, chosen = kept.conj() @ matrices @ kept.T, chosen @ kept.conj().T
         previous, known = chosen, basis.size
         basis.extend(residuals[unsettled])
-        matrices = _bordered(matrices, basis.projected(weights, known))
+        matrices = _bordered(matrices, np.tensordot(blends, basis.projected(blended, known), 1))
     if steps is None:
         raise np.linalg.LinAlgError(f"the components did not converge in {_MAX_STEPS} steps")
     return None
@@ -126,6 +127,16 @@ class _Basis:
     def _outside(self, vectors: Array) -> Array:
         basis = self.vectors[: self.size]
         return vectors - (vectors @ basis.conj().T) @ basis
+
+
+def _in_few_rows(weights: Array) -> tuple[Array, Array]:
+    """Two factors of the weights. With a few noise levels, all weightings are sums of as many of them."""
+    if len(weights) < 3:
+        return np.eye(len(weights)), weights
+    ratios = np.divide(weights, weights[0], out=np.zeros(weights.shape), where=weights[0] > 0)
+    blends, sizes, _ = np.linalg.svd(np.transpose(np.linalg.qr(ratios.T, "r")))
+    blends = blends[:, sizes > 100 * np.finfo(weights.dtype).eps * sizes[0]]
+    return blends, (blends.T @ weights).astype(weights.dtype)
 
 
 def _bordered(matrices: Array, rows: Array) -> Array:

@@ -40,6 +40,9 @@ class Space:
     def stretch(self) -> Array | float:
         return 1.0 if self.column_noise is None else self.column_noise**-0.5
 
+    def in_span(self) -> "Space":
+        return Space(self.span.coordinates, self.span.norms, self.center)
+
     def scores(self, vectors: Array) -> Array:
         return self.samples.scores(vectors * self.stretch)
 

@@ -20,22 +20,22 @@ _TELLING_SCATTER, _EXACT_DROP = 0.04, 1e-6
 _MOST_ENTRIES = 2**19
 
 
-def cancelling_directions(found: Survey, count: int | None) -> Array:
+def cancelling_directions(found: Survey, count: int | None) -> Array | None:
     """Orthonormal vectors along which the varying columns cancel. `count` components are wanted."""
     rows, columns = found.samples.shape
-    dimension, none = found.dimension, np.empty((0, columns))
+    dimension = found.dimension
     is_counted = count is not None and count < dimension
     # Beside a given count, the look costs more than it mends unless the bulk is narrow.
     if rows < (columns if is_counted else 2) * columns or isinstance(found.samples, SparseSamples):
-        return none
+        return None
     rank = _rank(np.linalg.eigvalsh(_covariance(_some_rows(found, 3 * columns + 20))), dimension)
     if rank == dimension or (is_counted and rank <= (count or 0)):
-        return none
+        return None
     some = _some_rows(found, max(3 * columns + 20, _MOST_ENTRIES // columns))
     values, vectors = np.linalg.eigh(_covariance(some))
     rank = _rank(values, dimension)
     if rank == dimension:
-        return none
+        return None
     first = columns - rank
     lower_half = slice(first, first + max(rank // 2, 2))
     energies = squared_norms(some @ vectors[:, lower_half].conj())
@@ -44,10 +44,10 @@ def cancelling_directions(found: Survey, count: int | None) -> Array:
         np.linalg.norm(vectors[:, :first].sum(axis=0)) ** 2 > 0.999 * columns
     )  # the rows add up alike
     if rank <= MOST_SIGNAL * dimension and _are_level(values[first:], scatter) and not are_shares:
-        return none  # equal components are as likely as noise with no component at all
+        return None  # equal components are as likely as noise with no component at all
     is_telling = scatter < _TELLING_SCATTER or values[first - 1] < _EXACT_DROP * values[first]
     if not (is_telling and _are_level(values[lower_half], scatter)):
-        return none
+        return None
     return np.linalg.svd(vectors[:, :first].T * found.varying, full_matrices=False).Vh[: dimension - rank]
 
 

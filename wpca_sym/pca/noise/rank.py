@@ -48,22 +48,25 @@ def count_against_leftover(
     bulk: Bulk,
     most: int,
     expected: int,
-    by_column: bool,
+    accepted: int | None,
     pairs: Eigenpairs,
 ) -> int:
     """Each eigenvalue is held against the noise that the earlier ones leave. `bulk` gives its shape.
 
-    A cliff at the `expected` rank is believed however late it comes.
+    A cliff at the `expected` rank is believed however late it comes. If the columns may differ in noise,
+    `accepted` says how many eigenvectors are already known to be more than noisy columns.
     """
     values, ranks, reach = pairs.values, np.arange(len(pairs.values) + 1), bulk.limit / (bulk.level or 1)
     samples, dimensions = np.maximum(extent.freedom - ranks, 0.5), np.maximum(extent.dimension - ranks, 0.5)
     left = np.maximum(covariance.total_variance - np.append(0, values.cumsum()), 0)
     limits = reach * left * extent.freedom / (samples * dimensions)
-    # The residuals behind `bulk` may hold signal, and then the noise has another shape. So a narrow pass waits.
-    rank = clear = _first_false(values > np.clip(bulk.limit, limits[:-1], _BEYOND_DOUBT * limits[:-1]))
-    if by_column:  # a noisy column is not a component, even before its noise has been evened
+    # The residuals behind `bulk` may hold signal, and the noise have another shape. So a narrow pass waits.
+    rank = _first_false(values > np.clip(bulk.limit, limits[:-1], _BEYOND_DOUBT * limits[:-1]))
+    if (
+        accepted is not None and accepted < rank
+    ):  # a noisy column is not a component, even before it is evened
         along = _noise_along(covariance, extent, pairs) * extent.freedom / samples[:-1]
-        rank = min(rank, _first_false(values > reach * along))
+        rank = min(rank, _first_false((values > reach * along) | (ranks[:-1] < accepted)))
     # Eigenvalues that trail off leave no noise to measure, so half of the directions are kept for that,
     # unless a cliff shows where the noise begins. A cliff also shows equal components that fill the space.
     size = min(extent.freedom, extent.dimension)
@@ -74,7 +77,7 @@ def count_against_leftover(
     is_level = np.append(values[1:], 0) <= np.maximum(_NEARLY_LEVEL * limits[1:], _NOTHING * left[0])
     cliffs = ranks[1:][(values > heights * after) & (is_level | (2 * ranks[1:] <= size))]
     cliffs = cliffs[(rank <= cliffs) & (cliffs <= most)]
-    is_reached = (cliffs <= clear) & (left[cliffs] > _NOTHING * left[0])
+    is_reached = (cliffs <= _first_false(values > limits[:-1])) & (left[cliffs] > _NOTHING * left[0])
     cliffs = cliffs[is_reached | (cliffs <= MOST_SIGNAL * size) | (cliffs == expected)]
     first_run = cliffs[cliffs - np.arange(len(cliffs)) == cliffs[:1]]
     return int(first_run[-1]) if len(first_run) else rank

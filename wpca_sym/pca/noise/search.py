@@ -1,0 +1,189 @@
+"""Estimate the noise of complete data, by alternating between the variances and the components."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wpca_sym.pca.eigen.covariance import WeightedCovariance, method_for
+from wpca_sym.pca.eigen.frames import Eigenpairs
+from wpca_sym.pca.eigen.space import Projection, Space
+from wpca_sym.pca.noise.bulk import Bulk, Extent
+from wpca_sym.pca.noise.columns import can_tell_columns, leftover_by_column, shrunk_columns, with_floor
+from wpca_sym.pca.noise.model import LOOK_AHEAD, NoiseModel, limit_trust, with_rank
+from wpca_sym.pca.noise.rows import own_variances, pooled_variances
+from wpca_sym.pca.samples import Array, is_dask
+from wpca_sym.pca.survey import spread_rows
+from wpca_sym.pca.weighting import normalised, sample_weights
+from wpca_sym.weights import INVERSE_VARIANCE
+
+_MAX_ROUNDS = 6
+_ROUNDS_WITHOUT_NOISE = 2  # if the leftover is not noise, more rounds only favour the rows that fit
+_COLUMN_STEPS = 3  # in each round; they need no pass over X if it has few columns
+_SETTLED = 0.04  # the weighted mean change in the logarithms of the variances
+_PILOT_ROWS = 2000  # or ten for each column, which show every component that matters to a row's residual
+_LEAST_VARIANCE = 1e-75  # for data without any, so that weights stay finite
+
+
+@dataclass(frozen=True)
+class NoiseSearch:
+    """Estimates a variance for each group in `labels`, or for each sample if that is None.
+
+    Attributes:
+        space: the samples, with their columns as they stand.
+        varying: marks the columns that are not constant.
+        count: how many components are wanted, if that is known.
+        by_column: whether the columns may differ in noise.
+    """
+
+    space: Space
+    extent: Extent
+    labels: Array | None
+    varying: Array
+    count: int | None
+    by_column: bool = False
+
+    def run(self, median: Array) -> NoiseModel:
+        """The first weights come from distances to the median."""
+        rows, columns = self.space.samples.shape
+        size = max(_PILOT_ROWS, 10 * columns)
+        if rows >= 4 * size and self.extent.shares[some := spread_rows(rows, size)].sum() > size / 4:
+            return self._from_pilot(self._on(some).run(median))
+        distances = self.space.project(median, np.empty((0, columns)))
+        is_wide = method_for(self.space.samples, self.count or 1) == "rows"
+        if is_wide:  # with equal columns, all the rounds can be made in the span of the rows
+            inner = replace(self, space=self.space.in_span(), by_column=False)
+            start = inner._refined(inner._ranked(inner._weighted(distances)))
+            covariance = WeightedCovariance(
+                self.space, start.covariance.weights, start.rank + 1, start.trusted
+            )
+            start = replace(start, covariance=covariance, pairs=Eigenpairs.none(columns))
+        else:
+            start = self._weighted(distances)
+        even = self._ranked(replace(start, rank=0))
+        if not self._may_even(even) or self._column_noise(even) is None:
+            return even if is_wide else self._refined(even)
+        # From equal columns, the noisiest would become components and stay.
+        start = self._with_columns(replace(even, rank=0), self._column_noise(replace(even, rank=0)))
+        return self._refined(self._with_components(start))
+
+    def variances(
+        self, projection: Projection, values: Array, weights: Array, extent: Extent
+    ) -> tuple[Array, Array]:
+        """Each sample's own estimate after a fit with these eigenvalues and weights, and the pooled one."""
+        rank, freedom = len(values), max(round(extent.dimension) - len(values), 1)
+        size = values.sum() if rank else _low_decile(projection.leftovers)
+        least = self.space.samples.epsilon**1.5 * size / freedom or _LEAST_VARIANCE
+        own = np.maximum(own_variances(projection, values, weights[None], extent), least)
+        # In a group, a sample counts for the noise that the fit has left in it.
+        votes = freedom if self.labels is None else projection.leftovers / own + 1e-9
+        return own, pooled_variances(own, votes, self.labels, extent, rank)
+
+    def _on(self, rows: Array) -> "NoiseSearch":
+        array = self.space.samples.array[rows]
+        samples = replace(self.space.samples, array=array.compute() if is_dask(array) else array)
+        labels = None if self.labels is None else np.unique(self.labels[rows], return_inverse=True)[1]
+        space = Space(samples, self.space.norms[rows], self.space.center)
+        return replace(self, space=space, extent=self.extent.subset(rows), labels=labels)
+
+    def _from_pilot(self, pilot: NoiseModel) -> NoiseModel:
+        """One round on all the rows is enough, unless it shows more than some of them did."""
+        space, extent = self._evened(pilot.column_noise, self.extent)
+        projection = space.project(pilot.covariance.mean, pilot.clear.vectors)
+        start = replace(pilot, extent=extent, covariance=pilot.covariance.seen_in(space))
+        model = self._with_components(self._weighted(projection, start))
+        is_same = model.rank == pilot.rank and (model.column_noise is None) == (pilot.column_noise is None)
+        return model if is_same else self._refined(model)
+
+    def _refined(self, model: NoiseModel) -> NoiseModel:
+        for done in range(_MAX_ROUNDS):
+            if done >= _ROUNDS_WITHOUT_NOISE and not model.is_flat:
+                break
+            projection = model.covariance.space.project(model.covariance.mean, model.clear.vectors)
+            if (weighted := self._weighted(projection, model, model.covariance.weights)) is model:
+                break
+            model = self._with_components(weighted)
+        return model
+
+    def _weighted(
+        self, projection: Projection, last: NoiseModel | None = None, used: Array | None = None
+    ) -> NoiseModel:
+        """New variances and weights from the residuals of `last`, or that itself if they would hardly change.
+
+        `used` has the weights that these samples had in it, if any.
+        """
+        extent, space = (last.extent, last.covariance.space) if last else (self.extent, self.space)
+        pairs, rank = (last.pairs, last.rank) if last else (Eigenpairs.none(space.samples.shape[1]), 0)
+        pulls = np.zeros(len(extent.shares)) if used is None else used
+        own, variances = self.variances(projection, pairs.values[:rank], pulls, extent)
+        trusted, extent = limit_trust(projection, pairs.values[:rank], variances, extent)
+        if last and used is not None and extent.count == last.extent.count:
+            changes = np.abs(np.log(trusted / last.trusted))
+            if used @ changes < _SETTLED and changes[extent.shares > 0].max() < math.log(2):
+                return last
+        weights = sample_weights(INVERSE_VARIANCE, trusted, extent.shares)
+        covariance = WeightedCovariance(
+            space, weights, max(rank, self.count or 0) + 1, trusted if last else None
+        )
+        return NoiseModel(
+            covariance, extent, variances, trusted, own, last.column_noise if last else None, pairs, rank
+        )
+
+    def _ranked(self, model: NoiseModel, bulk: Bulk | None = None) -> NoiseModel:
+        return with_rank(model, bulk or _own_bulk(model), self.count, by_column=self._may_even(model))
+
+    def _with_components(self, model: NoiseModel) -> NoiseModel:
+        """Alternate between the components and the columns' noise, under the same weights."""
+        bulk = _own_bulk(model)
+        for _ in range(_COLUMN_STEPS):
+            model = self._ranked(model, bulk)
+            noise = self._column_noise(model) if self._may_even(model) else None
+            if _are_alike(noise, model.column_noise, model.extent.count):
+                return model
+            model = self._with_columns(model, noise)
+        return self._ranked(model, bulk)
+
+    def _may_even(self, model: NoiseModel) -> bool:
+        """With a count, the columns' noise is of use only if the model may yet turn out to be credible."""
+        is_hopeless = self.count and (model.rank > 2 * model.room or model.rank >= self.count + LOOK_AHEAD)
+        return self.by_column and can_tell_columns(self.extent.dimension, model.rank) and not is_hopeless
+
+    def _column_noise(self, model: NoiseModel) -> Array | None:
+        covariance, extent = model.covariance, model.extent
+        left = leftover_by_column(covariance, extent, model.clear)
+        if left.sum() < self.space.samples.epsilon**0.75 * covariance.column_variances.sum():
+            return None  # it is rounding
+        samples = 1 / (normalised(covariance.weights * model.variances) ** 2 @ extent.copies)
+        return shrunk_columns(
+            left, self.varying, (samples - model.rank - extent.center) * (1 + extent.is_complex)
+        )
+
+    def _with_columns(self, model: NoiseModel, noise: Array | None) -> NoiseModel:
+        space, extent = self._evened(noise, model.extent)
+        pairs = model.pairs._replace(
+            vectors=model.pairs.vectors * space.stretch / model.covariance.space.stretch
+        )
+        covariance = model.covariance.seen_in(space)
+        return replace(model, covariance=covariance, extent=extent, column_noise=noise, pairs=pairs)
+
+    def _evened(self, noise: Array | None, extent: Extent) -> tuple[Space, Extent]:
+        if noise is None:
+            return self.space, replace(extent, dimension=self.extent.dimension)
+        floored, lost = with_floor(noise)
+        return self.space.evened(floored), replace(extent, dimension=max(self.extent.dimension - lost, 1))
+
+
+def _own_bulk(model: NoiseModel) -> Bulk:
+    return Bulk(model.extent, model.covariance.weights, model.own, are_own=True)
+
+
+def _are_alike(first: Array | None, second: Array | None, samples: float) -> bool:
+    """Whether two estimates of the columns' noise differ by less than their standard error."""
+    if first is None or second is None:
+        return first is second
+    return bool(np.log(with_floor(first)[0] / with_floor(second)[0]).var() < 1 / samples)
+
+
+def _low_decile(values: Array) -> float:
+    positive = values[values > 0]
+    return float(np.partition(positive, len(positive) // 10)[len(positive) // 10]) if len(positive) else 0.0
