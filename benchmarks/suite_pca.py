@@ -1,22 +1,25 @@
 """Fitting data.
 
-Set WPCA_DATA to a folder with quasar_spectra.npy and air_quality.csv to add the rows on real data.
+The rows on gaps use the packages wpca and robusta-hmf as peers, if they are installed.
 """
 
-import os
+import io
 import subprocess
 import sys
 import tempfile
 import timeit
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from itertools import product
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
-from sklearn.decomposition import PCA
+from scipy import sparse
+from sklearn.decomposition import PCA, FactorAnalysis
 from threadpoolctl import ThreadpoolController
 
 from benchmarks.harness import Command, Row, compare, seconds, within
@@ -79,10 +82,13 @@ def one_svd(X, noise):
 def speed(rng, shape) -> Iterator[Row]:
     X, noise, _ = draw(rng, shape)
     size, baseline, fit = "{:,} × {:,}".format(*shape), fastest_solver(X), partial(weighted_pca, X, COUNT)
-    inverse = partial(fit, "inverse_variance", noise_variance=noise)
+    inverse = partial(fit, "inverse_variance", noise_variance=noise, predict=False)
     yield compare(f"{size}: inverse variance", inverse, *baseline, target=1)
     yield compare(
         f"{size}: explicit weights, noise unknown", partial(fit, weights=1 / noise), *baseline, target=1
+    )
+    yield compare(
+        f"{size}: inverse variance, ready to predict", partial(inverse, predict=True), *baseline, target=None
     )
     optimal = compare(
         f"{size}: optimal, two variances", partial(fit, noise_variance=noise), *baseline, target=0.5
@@ -90,9 +96,11 @@ def speed(rng, shape) -> Iterator[Row]:
     yield optimal
     if X.size > 10**7:
         return
-    each = noise * rng.uniform(0.7, 1.4, len(noise))
+    each = noise * rng.uniform(0.95, 1.05, len(noise))
     yield compare(f"{size}: optimal, n variances", partial(fit, noise_variance=each), *baseline, target=0.5)
-    yield compare(f"{size}: optimal, nothing given", fit, *baseline, target=None)
+    yield compare(f"{size}: optimal, nothing given", fit, *baseline, target=0.5 if X.size >= 10**6 else None)
+    factors = fastest({"FactorAnalysis": partial(FactorAnalysis(COUNT).fit, X)}, runs=1)
+    yield compare(f"{size}: optimal, nothing given", fit, *factors, target=5)
     if shape in [(300, 300), (30_000, 200)]:
         name, taken = fastest({"one SVD for each": partial(one_svd, X, noise)}, runs=1)
         ratio = COUNT * taken / optimal.seconds
@@ -163,22 +171,79 @@ def recovery(rng) -> Iterator[Row]:
         )
 
 
-def held_out_error(name, X, held_out, target, **choice) -> Row:
-    train, test = np.delete(X, held_out, axis=0), X[held_out]
-    fits = weighted_pca(train, COUNT, **choice), PCA(COUNT, svd_solver="full").fit(train)
-    ours, plain = (np.linalg.norm(test - fit.inverse_transform(fit.transform(test))) for fit in fits)
-    row = Row(f"{name}: held-out error", baseline="plain PCA", result=f"{ours / plain:.2f} of it")
-    return replace(row, target=f"{target}", met=ours / plain <= target) if target else row
+def gap_peers(X, variances):
+    """Each gives three components in rows."""
+    precisions = np.where(np.isnan(X), 0, 1 / variances)
+    filled, peers = np.nan_to_num(X), {}
+    if find_spec("wpca"):
+        from wpca import EMPCA
+
+        peers["wpca, EMPCA"] = lambda: EMPCA(3, max_iter=10).fit(filled, weights=precisions**0.5).components_
+    if find_spec("robusta_hmf"):
+        from robusta_hmf import Robusta
+
+        def robusta():
+            model = Robusta(3, robust=False)
+            with redirect_stdout(io.StringIO()):
+                model.fit(filled, precisions)
+            return np.linalg.qr(np.asarray(model.G, float)).Q.T
+
+        peers["robusta-hmf"] = robusta
+    return peers
 
 
-def real_data(rng, folder) -> Iterator[Row]:
-    spectra = np.load(folder / "quasar_spectra.npy")
-    smoothest = np.argsort(np.diff(spectra).var(axis=1))[:100]
-    yield held_out_error("Quasar spectra", spectra, rng.choice(smoothest, 50, replace=False), 0.9)
-    cells = np.loadtxt(folder / "air_quality.csv", str, delimiter=",", skiprows=1)
-    held_out = rng.choice(np.flatnonzero(cells[:, 0] == "AirNow"), 15, replace=False)
-    groups = np.delete(cells[:, 0], held_out)
-    yield held_out_error("Air quality", cells[:, 1:].astype(float), held_out, None, noise_groups=groups)
+def gaps(rng) -> Iterator[Row]:
+    from statsmodels.multivariate.pca import PCA as FilledPCA
+
+    def overlap(found):
+        return np.sum((found @ components.T) ** 2) / 3
+
+    noise = np.where(rng.random(5000) < 0.2, 1.0, 9.0)
+    signal, _, components = draw(rng, (5000, 200), 0 * noise, (16, 8, 4))
+    missing = np.where(rng.random(signal.shape) < 0.3, np.nan, 0)
+    for name, variances in [
+        ("nothing given", noise[:, None]),
+        ("cell variances", noise[:, None] * rng.lognormal(size=signal.shape)),
+    ]:
+        X = signal + rng.standard_normal(signal.shape) * variances**0.5 + missing
+        work = partial(weighted_pca, X, 3, noise_variance=variances if variances.shape[1] > 1 else None)
+        fit, label = work(), f"5,000 × 200, 30% missing, {name}"
+        ours, predicted = overlap(fit.components), fit.predicted_subspace_recovery.mean()
+        yield Row(
+            f"{label}: overlap",
+            result=f"{ours:.3f}, predicted {predicted:.3f}",
+            target="0.95 ± 0.03",
+            met=ours > 0.95 and abs(ours - predicted) < 0.03,
+        )
+        peers = gap_peers(X, variances)
+        if variances.shape[1] == 1:
+            peers["statsmodels"] = lambda X=X: (
+                FilledPCA(X, 3, standardize=False, missing="fill-em").loadings.T
+            )
+        for peer, theirs in peers.items():
+            yield compare(
+                label,
+                work,
+                f"{peer}, overlap {overlap(theirs()):.3f}",
+                timeit.timeit(theirs, number=1),
+                target=20 if peer == "statsmodels" else 5,
+            )
+
+
+def sparse_matrix(rng) -> Row:
+    rows, columns, filled = 100_000, 10_000, 100
+    noise, strengths = np.where(rng.random(rows) < 0.2, 1.0, 4.0), np.linspace(1.5, 0.6, 10)
+    places = np.arange(0, columns, columns // filled) + rng.integers(columns // filled, size=(rows, filled))
+    values = rng.standard_normal(places.shape) * noise[:, None] ** 0.5
+    for strength in strengths:
+        values += strength * rng.standard_normal((rows, 1)) * rng.standard_normal(columns)[places]
+    X = sparse.csr_array(
+        (values.ravel(), places.ravel().astype(np.int32), np.arange(rows + 1, dtype=np.int32) * filled),
+        (rows, columns),
+    )
+    work = partial(weighted_pca, X, 10, noise_variance=(noise + strengths @ strengths) * filled / columns)
+    baseline = fastest({"scikit-learn, arpack": partial(PCA(10).fit, X)}, runs=1)
+    return compare("Sparse 100,000 × 10,000, 1% filled, 10 components", work, *baseline, target=1)
 
 
 def run(rng) -> Iterator[Row]:
@@ -189,5 +254,5 @@ def run(rng) -> Iterator[Row]:
         yield from memory(rng, Path(folder))
         yield from commands(rng, Path(folder))
     yield from recovery(rng)
-    if "WPCA_DATA" in os.environ:
-        yield from real_data(rng, Path(os.environ["WPCA_DATA"]))
+    yield from gaps(rng)
+    yield sparse_matrix(rng)

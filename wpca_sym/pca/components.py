@@ -67,7 +67,11 @@ def detected(model: NoiseModel, count: int | None) -> Array:
         return signals
     # Weights that follow the samples' residuals favour those whose noise happens to be small, so the bulk
     # is made of those same residuals.
-    bulk = Bulk(extent, weights, model.own, are_own=model.own is not model.trusted)
+    own, are_own = model.own, model.own is not model.trusted
+    if are_own:  # they were measured before the last change in the columns' noise
+        level = (covariance.total_variance - model.clear.values.sum()) / max(extent.dimension - model.rank, 1)
+        own = own * max(level / (covariance.weights @ own) * extent.count / extent.freedom, 1)
+    bulk = Bulk(extent, weights, own, are_own=are_own)
     pairs, rank = leading_while(
         count_above(bulk.limit), covariance, bulk.limit, model.pairs.vectors, wanted, weights[None]
     )

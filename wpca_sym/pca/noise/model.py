@@ -113,7 +113,7 @@ def with_rank(model: NoiseModel, bulk: Bulk, count: int | None, *, by_column: bo
         bulk,
         most,
         count or model.rank,
-        model.rank if by_column else None,
+        by_column,
     )
     pairs, rank = leading_while(counter, covariance, bulk.limit, model.pairs.vectors, range(first, most + 1))
     freedom = max(extent.dimension - rank, 0.5) * max(extent.freedom - rank, 0.5) / extent.freedom

@@ -16,7 +16,8 @@ MOST_SIGNAL = 0.8
 
 _NOTHING = 1e-12  # of the variance: a late cliff down to this is made by dependent columns
 _NEARLY_LEVEL = 1.2  # times the limit
-_BEYOND_DOUBT = 1.5
+_BEYOND_DOUBT = 1.5  # times the limit
+_BEYOND_CHANCE = 5  # times the expected share off the axes
 _LEAST_CLIFF = 3
 _LAST_CLIFF = 100  # before a single eigenvalue, which cannot show that it is level
 
@@ -48,13 +49,12 @@ def count_against_leftover(
     bulk: Bulk,
     most: int,
     expected: int,
-    accepted: int | None,
+    by_column: bool,
     pairs: Eigenpairs,
 ) -> int:
     """Each eigenvalue is held against the noise that the earlier ones leave. `bulk` gives its shape.
 
-    A cliff at the `expected` rank is believed however late it comes. If the columns may differ in noise,
-    `accepted` says how many eigenvectors are already known to be more than noisy columns.
+    A cliff at the `expected` rank is believed however late it comes.
     """
     values, ranks, reach = pairs.values, np.arange(len(pairs.values) + 1), bulk.limit / (bulk.level or 1)
     samples, dimensions = np.maximum(extent.freedom - ranks, 0.5), np.maximum(extent.dimension - ranks, 0.5)
@@ -62,11 +62,10 @@ def count_against_leftover(
     limits = reach * left * extent.freedom / (samples * dimensions)
     # The residuals behind `bulk` may hold signal, and the noise have another shape. So a narrow pass waits.
     rank = _first_false(values > np.clip(bulk.limit, limits[:-1], _BEYOND_DOUBT * limits[:-1]))
-    if (
-        accepted is not None and accepted < rank
-    ):  # a noisy column is not a component, even before it is evened
-        along = _noise_along(covariance, extent, pairs) * extent.freedom / samples[:-1]
-        rank = min(rank, _first_false((values > reach * along) | (ranks[:-1] < accepted)))
+    if by_column and rank:  # a noisy column is not a component, even before it is evened
+        first = Eigenpairs(values[:rank], pairs.vectors[:rank])
+        along = _noise_along(covariance, extent, first) * extent.freedom / samples[:rank]
+        rank -= _first_false((first.values <= reach * along)[::-1])
     # Eigenvalues that trail off leave no noise to measure, so half of the directions are kept for that,
     # unless a cliff shows where the noise begins. A cliff also shows equal components that fill the space.
     size = min(extent.freedom, extent.dimension)
@@ -80,7 +79,12 @@ def count_against_leftover(
     is_reached = (cliffs <= _first_false(values > limits[:-1])) & (left[cliffs] > _NOTHING * left[0])
     cliffs = cliffs[is_reached | (cliffs <= MOST_SIGNAL * size) | (cliffs == expected)]
     first_run = cliffs[cliffs - np.arange(len(cliffs)) == cliffs[:1]]
-    return int(first_run[-1]) if len(first_run) else rank
+    if not len(first_run) or (cliff := int(first_run[-1])) == rank:
+        return rank
+    # Noisy columns make a cliff too, but their span leaves the axes only by chance.
+    leverages = squared(pairs.vectors[:cliff]).sum(axis=0)
+    chance = limits[cliff] * np.sum(1 / values[:cliff]) * extent.dimension / extent.freedom
+    return rank if by_column and leverages @ (1 - leverages) < _BEYOND_CHANCE * chance else cliff
 
 
 def _noise_along(covariance: WeightedCovariance, extent: Extent, pairs: Eigenpairs) -> Array:

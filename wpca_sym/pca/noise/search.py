@@ -60,7 +60,7 @@ class NoiseSearch:
             start = replace(start, covariance=covariance, pairs=Eigenpairs.none(columns))
         else:
             start = self._weighted(distances)
-        even = self._ranked(replace(start, rank=0))
+        even = self._ranked(start)
         if not self._may_even(even) or self._column_noise(even) is None:
             return even if is_wide else self._refined(even)
         # From equal columns, the noisiest would become components and stay.
