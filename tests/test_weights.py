@@ -114,3 +114,42 @@ def test_bad_functions(engine, function, message):
 def test_formulas_refuse_a_function_that_a_symbol_cannot_follow(function):
     with pytest.raises(TypeError, match="takes a symbol"):
         exact.predict(MODEL.replace(signal_variance=v), function)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("variances", "function", "ratio"),
+    [
+        ([0.3, 2], lambda v: 1 if v <= 0.3 else 0.5, 0.5),
+        ([0.1, 2], lambda v: 1 if v < 0.1 else 0.5, 1),
+        ([0.1, 2], {0.1: 1, 2: 3}.get, 3),
+        ([1, 2], lambda v: sympy.exp(-v), math.exp(-1)),
+        ([1, 4], lambda v: 1 / v.clip(2, 3), 2 / 3),
+        ([2, 0], lambda v: np.exp(-1 / v), 0),
+    ],
+)
+def test_a_function_means_the_same_in_each_engine(engine, variances, function, ratio):
+    first, second = map(float, engine.predict(MODEL.replace(noise_variances=variances), function).weights)
+    assert second / first == pytest.approx(ratio, rel=1e-14)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda v: np.max(v) / (1 + v), "whatever the others are"),
+        (lambda v: np.tanh(v) / v, "gives nan for the noise variance 0"),
+        (lambda v: [1, 2], "a list"),
+        (lambda v: 1 + 1j * v, "complex"),
+    ],
+)
+def test_a_function_that_has_no_one_meaning(engine, function, message):
+    with pytest.raises(ValueError, match=f"weights: .*{message}"):
+        engine.predict(MODEL.replace(noise_variances=[0, 2]), function)
+
+
+def test_a_function_with_a_symbol_of_its_own():
+    t = sympy.Symbol("t")
+    recovery = exact.predict(MODEL, lambda v: 1 / (v * (v + t))).component_recovery
+    assert recovery.diff(t).subs(t, 16) == 0  # the optimal weights
+    assert recovery.diff(t).subs(t, 1) > 0

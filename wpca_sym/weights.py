@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from operator import eq, ge, gt, le, lt
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -14,11 +15,12 @@ from numpy.typing import ArrayLike
 
 from wpca_sym import formulas
 from wpca_sym._support.arrays import Floats, Numbers, as_floats, first_index, locate, read_array
-from wpca_sym._support.scalars import as_exact, describe, is_symbolic, read_choice, read_scalar
+from wpca_sym._support.scalars import as_exact, as_float, describe, is_symbolic, read_choice, read_scalar
 from wpca_sym.formulas import Number
 from wpca_sym.model import Model, broadcast_rows, check_model
 
 _ZERO, _ONE = Fraction(0), Fraction(1)
+_FAILURES = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,17 @@ class _Cleanest(Weighting):
         return [_ONE if p != 0 and _comparable(v - least) == 0 else _ZERO for p, v in groups]
 
 
+def _as_written(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    return lambda self, other: compare(float(self) if isinstance(other, float) else Fraction(self), other)
+
+
+class _Variance(Fraction):
+    """What the user's function gets, so that v <= 0.3 holds for 3/10 although the float 0.3 is smaller."""
+
+    __lt__, __le__, __eq__, __ge__, __gt__ = map(_as_written, (lt, le, eq, ge, gt))  # type: ignore[assignment]
+    __hash__ = Fraction.__hash__
+
+
 @dataclass(frozen=True)
 class OfVariance(Weighting):
     """The user's function of the noise variance, which may take arrays, fractions, symbols or only floats."""
@@ -129,19 +142,32 @@ class OfVariance(Weighting):
     @property
     def prefers_noise_free(self) -> bool:
         try:
-            with np.errstate(all="ignore"):
-                weight = self.function(0.0)
-            return not (is_symbolic(weight) or math.isfinite(abs(weight)))
-        except (ArithmeticError, LookupError, TypeError, ValueError):
-            return True
+            weight = self._in_floats(0.0)
+            if is_symbolic(weight):
+                return any(atom.is_infinite for atom in weight.atoms())
+            # 0/0 could stand for any limit, so it is refused where a group is free of noise.
+            return math.isinf(abs(weight))
+        except _FAILURES as error:
+            return isinstance(error, ArithmeticError | ValueError)
+
+    def check(self) -> None:
+        """Only some engines pass arrays, so a function that mixes their entries would give two answers."""
+        pair = np.array([0.5, 3.0])
+        together, first, second = (self._on_array(variances) for variances in (pair, pair[:1], pair[1:]))
+        if together is None or first is None or second is None:
+            return
+        if not np.allclose(together, np.r_[first, second], rtol=1e-6, atol=0, equal_nan=True):
+            raise ValueError(
+                "weights: the function must give each noise variance its weight whatever the others are; "
+                "the weights are scaled for you"
+            )
 
     def formula(self, noise_variance: Any, reference_variance: Any, signal_variance: Number) -> Any:
         has_formula = (noise_variance > 0) & (reference_variance > 0) | (not self.prefers_noise_free)
         variances, weights = noise_variance[has_formula], np.zeros(noise_variance.shape)
-        try:
-            weights[has_formula] = self.function(variances)
-        except (TypeError, ValueError):
-            weights[has_formula] = [self.function(variance) for variance in variances.tolist()]
+        if (found := self._on_array(variances)) is None:
+            found = np.array([as_float(self._checked(self._in_floats(v), v)) for v in variances.tolist()])
+        weights[has_formula] = found
         if not (is_valid := (weights >= 0) & (weights < np.inf)).all():
             index = first_index(~is_valid)
             self._checked(weights[index], noise_variance[index])
@@ -149,14 +175,17 @@ class OfVariance(Weighting):
 
     def weight(self, noise_variance: Any, signal_variance: Any) -> Any:
         try:
-            value = self.function(noise_variance)
-        except TypeError:
-            if is_symbolic(noise_variance):
+            is_fraction = isinstance(noise_variance, Fraction)
+            weight = read_scalar(self.function(_Variance(noise_variance) if is_fraction else noise_variance))
+        except _FAILURES as error:
+            if not is_symbolic(noise_variance):
+                weight = self._checked(self._in_floats(float(noise_variance)), noise_variance)
+            elif isinstance(error, ValueError):
+                weight = self._checked(self.function(noise_variance), noise_variance)
+            else:
                 raise _needs_formula() from None
-            value = self.function(float(noise_variance))
-        except ZeroDivisionError:
-            value = math.inf
-        weight = self._checked(value, noise_variance)
+        if isinstance(weight, _Variance):
+            return Fraction(weight)
         # v**-0.5 rounds even a fraction, but its formula gives every digit.
         if isinstance(weight, float):
             with suppress(TypeError):
@@ -167,9 +196,10 @@ class OfVariance(Weighting):
     def in_symbols(self, variances: Sequence[Any]) -> "OfVariance":
         """The same rule as a `sympy.Lambda`. A test such as v == 0 would hide a branch from that."""
         symbolic = OfVariance(self._formula)
-        is_same = (
-            symbolic.weight(v, 1) == self.weight(v, 1) for v in variances if v != 0 and not is_symbolic(v)
+        pairs = (
+            (symbolic.weight(v, 1), self.weight(v, 1)) for v in variances if v != 0 and not is_symbolic(v)
         )
+        is_same = (one == other or (is_symbolic(one) and (one - other).equals(0)) for one, other in pairs)
         if symbolic.prefers_noise_free != self.prefers_noise_free or not all(is_same):
             raise _needs_formula()
         return symbolic
@@ -183,8 +213,22 @@ class OfVariance(Weighting):
         variance = sympy.Symbol("noise_variance")
         try:
             return sympy.Lambda(variance, exact_floats(sympy.sympify(self.function(variance), strict=True)))
-        except (AttributeError, LookupError, TypeError, ValueError):
+        except _FAILURES:
             raise _needs_formula() from None
+
+    def _in_floats(self, variance: float) -> Any:
+        with np.errstate(all="ignore"):
+            return self.function(np.float64(variance))
+
+    def _on_array(self, variances: Floats) -> Floats | None:
+        """The weights, if the function takes an array and gives real numbers."""
+        with suppress(*_FAILURES), np.errstate(all="ignore"):
+            weights = self.function(variances.copy())
+            if isinstance(weights, np.ndarray | np.generic | int | float) and np.can_cast(
+                np.asarray(weights).dtype, np.longdouble
+            ):
+                return np.broadcast_to(weights, variances.shape)
+        return None
 
     def _checked(self, weight: Any, variance: Any) -> Any:
         try:
@@ -227,7 +271,8 @@ def read_weighting(weights: Weights, name: str = "weights") -> Weighting:
     if isinstance(weights, Weighting):
         return weights
     if callable(weights) and not getattr(weights, "is_Symbol", False):
-        return OfVariance(weights)
+        (rule := OfVariance(weights)).check()
+        return rule
     return Given(read_array(weights, name, grouped=True))
 
 
