@@ -265,3 +265,52 @@ def test_srepr_reads_back():
     for formula in (alpha, THREE, exact.LargestRoot([x, 1, 2], [5, 2, 1], 1)):
         assert sympy.sympify(sympy.srepr(formula)) == formula
     assert sympy.latex(alpha) == r"\operatorname{CRootOf} {\left(5 x^{3} - 50 x^{2} + 100 x - 64, 0\right)}"
+
+
+@pytest.mark.parametrize("s", [x, sympy.Symbol("x", positive=True)])
+@pytest.mark.parametrize(
+    ("function", "slope"),
+    [(sympy.exp, 1), (sympy.sin, 1), (lambda r: sympy.log(1 - r), -1), (lambda r: 1 / (1 - r), 1)],
+)
+def test_functions_of_a_result_on_each_side_of_the_threshold(s, function, slope):
+    # The recovery leaves 0 as (s − 4)/4 in the signal variance, and as (4 − s)/16 in a quarter of the noise.
+    rising, falling = result(1, [1], [4], s), result(1, [Rational(1, 4), Rational(3, 4)], [s, 4], 4)
+    for recovery, sides in (rising, [Rational(1, 4), 0]), (falling, [0, Rational(-1, 16)]):
+        quotient = (function(recovery) - function(sympy.S.Zero)) / (s - 4)
+        assert [limit(quotient, s, 4, side) for side in "+-"] == [slope * value for value in sides]
+
+
+def test_a_root_of_a_result_from_the_left():
+    s = sympy.Symbol("s", positive=True)
+    assert limit(sqrt(result(1, [1], [s], 4)) / (s - 4), s, 4, "-") == -oo
+
+
+def test_limits_that_leading_terms_do_not_settle():
+    assert limit(sympy.log(1 - THREE) / sympy.log(signal), signal, oo) == -1
+    assert limit(sympy.sin(THREE), signal, oo) == sympy.sin(1)
+    assert limit(result(c, [1], [4], 4, "optimal") - result(c, [1], [4], 4), c, 4) == 0
+
+
+def test_series_where_a_result_is_constant():
+    assert series(1 / (1 - THREE), signal, 1, 2).removeO() == 1
+    assert series(sqrt(1 - THREE), signal, 1, 2).removeO() == 1
+
+
+def test_common_subexpressions_leave_steps_and_names_alone():
+    x0 = sympy.Symbol("x0")
+    recovery = result(1, HALVES, [1, x0], signal, lambda v: 1 / (1 + v))
+    formulas = [
+        recovery,
+        recovery.diff(signal),
+        recovery.diff(signal, 2),
+        (signal + 1) ** 2 * sqrt(signal + 1),
+    ]
+    got = sympy.lambdify((x0, signal), formulas, cse=True)(3, 8)
+    assert got == pytest.approx([float(f.subs({x0: 3, signal: 8})) for f in formulas], rel=1e-12)
+
+
+def test_integrals_over_the_kink_of_one_group():
+    recovery = result(1, [1], [4], signal)  # 1 − 4/λ from λ = 4 on
+    assert Integral(recovery, (signal, 0, 10)).evalf(10) == pytest.approx(6 - 4 * np.log(2.5), rel=1e-9)
+    with pytest.raises(ValueError, match="split its range at the threshold"):
+        Integral(recovery**2, (signal, 0, 10)).evalf(8)

@@ -10,7 +10,7 @@ from sympy import Expr, Symbol, Tuple
 from sympy.core.symbol import Str
 
 from wpca_sym import formulas
-from wpca_sym._algebra.conversion import as_import, to_sympy
+from wpca_sym._algebra.conversion import Importable, as_import, to_sympy
 from wpca_sym._algebra.poles import merge_poles
 from wpca_sym.cases import Case
 from wpca_sym.model import PARAMETERS, Model
@@ -46,6 +46,12 @@ class Name(Str):
         return as_import(Name, repr(self.name))
 
 
+class Entries(Importable, sympy.Basic):
+    """As an atom they are closed to `cse`, which would pull out a derivative's step or a bound variable."""
+
+    is_Atom = True
+
+
 class SymbolicCase(Case):
     @classmethod
     def of(cls, case: Case) -> Self:
@@ -69,7 +75,7 @@ class SymbolicCase(Case):
 
     @classmethod
     def from_tuple(cls, parameters: Tuple) -> Self:
-        c, proportions, variances, signal, weights = parameters
+        c, proportions, variances, signal, weights = parameters[0].args
         weighting: Weighting = Given(weights.args)
         if not isinstance(weights, Tuple):
             weighting = NAMED[weights.name] if isinstance(weights, Str) else OfVariance(weights)
@@ -79,7 +85,9 @@ class SymbolicCase(Case):
         """As an argument of a SymPy expression, in which SymPy can substitute."""
         weighting = self.weighting
         weights = self.given_weights or getattr(weighting, "function", None) or Name(weighting.name)
-        return Tuple(*(getattr(self, name) for name in PARAMETERS), weights)
+        entries = Entries(*Tuple(*(getattr(self, name) for name in PARAMETERS), weights))
+        # `cse` must still see the symbols, or it could give their names to its own.
+        return Tuple(entries, *sympy.ordered(entries.atoms(Symbol) & entries.free_symbols))
 
     @cached_property
     def weights(self) -> list[Expr]:

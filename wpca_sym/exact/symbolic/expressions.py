@@ -81,13 +81,12 @@ class SymbolicOutput(Quantity):
         return AboveThreshold(self._at_rest(self.case).as_tuple())
 
     def _eval_Integral(self, *limits: Any, **assumptions: Any) -> Expr:
+        return IntegralOfResult(self, *limits, **assumptions)
+
+    @property
+    def has_antiderivative(self) -> bool:
         """The formula holds almost everywhere, but with several poles SymPy would search for ever."""
-        is_short = len(self._at_rest(self.case).levels()) == 1 or not self.formula.has(Piecewise, LargestRoot)
-        return (
-            sympy.Integral(self.formula, *limits, **assumptions)
-            if is_short
-            else IntegralOfResult(self, *limits)
-        )
+        return len(self._at_rest(self.case).levels()) == 1 or not self.formula.has(Piecewise, LargestRoot)
 
     def to_text(self, digits: int) -> str:
         """How a `Prediction` shows it."""

@@ -1,5 +1,6 @@
-"""The integral of a result that has no antiderivative within SymPy's reach."""
+"""The integral of a result."""
 
+import traceback
 from itertools import pairwise
 from typing import Any
 
@@ -7,12 +8,13 @@ import mpmath
 import sympy
 from sympy import Expr
 from sympy.concrete.expr_with_limits import AddWithLimits
+from sympy.core.evalf import evalf_integral
 
 _PROBES = 64
 
 
 class IntegralOfResult(sympy.Integral):
-    """It stays as it is under `doit`, and `evalf` splits it at the threshold, where it has a kink."""
+    """`evalf` splits it at the threshold, where it has a kink."""
 
     def __new__(cls, function: Expr, *limits: Any, **assumptions: Any) -> Expr:
         if not hasattr(function, "above_threshold"):  # a substitution has made it an ordinary expression
@@ -20,7 +22,10 @@ class IntegralOfResult(sympy.Integral):
         return AddWithLimits.__new__(cls, function, *limits, **assumptions)
 
     def doit(self, **hints: Any) -> Expr:
-        return self
+        if not self.function.has_antiderivative:
+            return self
+        found = sympy.Integral(self.function.formula, *self.limits).doit(**hints)
+        return self if found.has(sympy.Integral) else found
 
     def _eval_evalf(self, prec: int) -> Expr | None:
         if self.free_symbols or [len(limit) for limit in self.limits] != [3]:
@@ -46,6 +51,15 @@ class IntegralOfResult(sympy.Integral):
                     "that make no valid model"
                 )
             return sympy.Float(total, precision=prec)
+
+
+def stop_endless_quadrature() -> None:
+    """An expression in results gets SymPy's own quadrature, which retries for minutes over a kink."""
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_code is evalf_integral.__code__ and frame.f_locals.get("i", 0) > 1:
+            raise ValueError(
+                "this integral does not settle: split its range at the threshold of each result in it"
+            )
 
 
 def _crossing(is_above: Any, left: Any, right: Any) -> Any:

@@ -12,8 +12,9 @@ from wpca_sym._algebra.conversion import Importable, exact_floats
 from wpca_sym._algebra.expansions import EPSILON, Expansion, point_near_zero, series_of, small
 from wpca_sym._algebra.largest_root import LargestRoot
 from wpca_sym.exact.symbolic.forms import Form
+from wpca_sym.exact.symbolic.integrals import stop_endless_quadrature
 from wpca_sym.exact.symbolic.lambdifying import code_for_engines
-from wpca_sym.exact.symbolic.sides import expand_form, expansion_variable
+from wpca_sym.exact.symbolic.sides import expand_form, expansion_variable, formula_near, may_forget_the_side
 from wpca_sym.exact.symbolic_case import SymbolicCase
 
 
@@ -35,6 +36,7 @@ class OfParameters(Importable):
         return self if expansion_variable() is not None else self.formula
 
     def _eval_subs(self, old: Any, new: Any) -> Any:
+        stop_endless_quadrature()
         parameters = self.args[0].subs(old, exact_floats(new))
         try:
             return self if parameters == self.args[0] else self.func(parameters, *self.args[1:])
@@ -73,6 +75,26 @@ class OfParameters(Importable):
         raise NotImplementedError
 
 
+class AtPoint(sympy.Function):
+    """A `Lambda` at a point. Gruntz's algorithm takes only functions with its symbol in one argument."""
+
+    is_real = True
+
+    @property
+    def value(self) -> Expr:
+        return self.args[0].expr.xreplace({self.args[0].variables[0]: self.args[1]})
+
+    def _eval_subs(self, old: Any, new: Any) -> Expr | None:
+        """SymPy tries the end point, which is no model, and means the limit."""
+        return self.value.as_leading_term(old, cdir=1).subs(old, 0) if new == 0 and self.has(old) else None
+
+    def _eval_nseries(self, x: Symbol, n: int, logx: Any, cdir: Any = 0) -> Expr:
+        return self.value._eval_nseries(x, n, logx, cdir)
+
+    def _eval_as_leading_term(self, x: Symbol, logx: Any, cdir: Any) -> Expr:
+        return self.value.as_leading_term(x, logx=logx, cdir=cdir)
+
+
 class Quantity(OfParameters, Expr):
     is_commutative = True
     is_real = True
@@ -88,6 +110,13 @@ class Quantity(OfParameters, Expr):
             return rf"\left({printer.doprint(self.formula)}\right)^{{{exp}}}"
         # SymPy prints x - self as a minus sign and then self, which it does not know to be a sum.
         return printer.parenthesize(self.formula, PRECEDENCE["Add"])
+
+    def doit(self, **hints: Any) -> Expr:
+        """The series of a power needs to see that a result is constant near the point."""
+        if (x := expansion_variable(of_limit=False)) in self.free_symbols:
+            near = self._formula_near(x, self._side(x, 0))
+            return self if near is None or near.has(EPSILON) else near
+        return super().doit(**hints)
 
     def _eval_evalf(self, prec: int) -> Expr:
         # A substitution such as λ = 0 can settle the value while symbols remain.
@@ -118,24 +147,34 @@ class Quantity(OfParameters, Expr):
 
     def _side(self, x: Symbol, cdir: Any) -> Any:
         """SymPy leaves the side out of some of its own steps. It is then one on which there is a model."""
-        if cdir:
-            return cdir
-        return (
-            -1
-            if point_near_zero((), self._at_rest(self.case.replaced(small(x, 1))).positive()) is None
-            else 1
-        )
+        if may_forget_the_side() and (cdir == -1 or self._has_kink(x)):
+            raise ValueError("the side matters")  # `limit` then turns to Gruntz's algorithm, which keeps it
+        return cdir or (1 if self._is_valid(x, 1) else -1)
+
+    def _is_valid(self, x: Symbol, side: int) -> bool:
+        return point_near_zero((), self._at_rest(self.case.replaced(small(x, side))).positive()) is not None
+
+    def _has_kink(self, x: Symbol) -> bool:
+        if not (self._is_valid(x, 1) and self._is_valid(x, -1)):
+            return False
+        right, left = (self._formula_near(x, side) for side in (1, -1))
+        return right is None or left is None or right.has(EPSILON) != left.has(EPSILON)
 
     def _eval_rewrite_as_tractable(self, *_: Any, limitvar: Any = None, **hints: Any) -> Expr:
         """`limit` comes here when leading terms have failed, and has swallowed the reason."""
         if limitvar not in self.free_symbols:
             return self
         near_limit = self.xreplace({limitvar: 1 / limitvar})
-        near_limit._expansion(limitvar, 1)
-        raise NotImplementedError(
-            "SymPy cannot find this limit from the series of the results in it; the expression may be "
-            "identically 0, or need too many terms. Take its series instead"
-        )
+        near_limit._expansion(limitvar, 1)  # raises that reason
+        near = near_limit._formula_near(limitvar, 1)
+        if near is not None and not near.has(LargestRoot, sympy.Max):
+            return near.xreplace({EPSILON: 1 / limitvar})
+        inner = sympy.Dummy(positive=True)
+        return AtPoint(sympy.Lambda(inner, self.xreplace({limitvar: inner})), limitvar)
+
+    def _formula_near(self, x: Symbol, direction: Any) -> Expr | None:
+        case = self.case.replaced(small(x, direction))
+        return formula_near(self._form_of(case, radicals=False), self._at_rest(case).positive())
 
     def _expansion(self, x: Symbol, direction: Any, order: Any = None) -> Expansion:
         case = self.case.replaced(small(x, direction))
