@@ -99,7 +99,8 @@ def test_tied_components_are_measured_against_their_span(monkeypatch):
 @pytest.mark.parametrize(
     ("model", "dimension"),
     [
-        (TALK.replace(signal_variance=1), 10**6),
+        (TALK.replace(signal_variance=2), 10**6),
+        (TALK.replace(signal_variance=[1, 0.5]), 10**6),
         (TALK.replace(signal_variance=np.linspace(10, 20, 300)), 1000),
     ],
 )
@@ -107,3 +108,16 @@ def test_a_slow_simulation_is_refused_before_it_starts(model, dimension, monkeyp
     monkeypatch.delattr(simulated, "simulate")
     with pytest.raises(ValueError, match="run simulate"):
         finite.predict(model, "optimal", dimension=dimension)
+
+
+def test_a_hidden_component_at_a_large_dimension():
+    white = Model(samples_per_dimension=1, proportions=[1], noise_variances=[1], signal_variance=[9, 0.5])
+    at = finite.predict(white, "uniform", dimension=10**6)
+    assert not at.simulated.any()
+    assert at.component_recovery[0] == pytest.approx(8 / 9, rel=1e-5)
+    # An eigenvector at the edge has the overlap (1 + λ)/(d (1 − λ)²), times a χ² variable.
+    assert at.overlaps[1] * 10**6 == pytest.approx([10 / 64, 6])
+    assert at.quantile(0.5)[1] == pytest.approx(6e-6 * 0.454936, rel=1e-5)
+    width = 2 ** (4 / 3) / 10**4  # times the mean and the deviation of Tracy and Widom's law
+    assert (at.eigenvalue[1] - 4) / width == pytest.approx(-1.2065, abs=0.01)
+    assert at.eigenvalue_std[1] / width == pytest.approx(1.2680, abs=0.01)

@@ -130,3 +130,19 @@ def test_detection_ignores_units_and_is_certain_without_noise():
     assert (large.cutoff / 1e200, large.chance) == pytest.approx((plain.cutoff, plain.chance))
     clean = planning.detection(weak.replace(noise_variances=[0, 4], signal_variance=[0, 1]), dimension=50)
     assert (clean.cutoff.tolist(), clean.chance.tolist()) == ([0, 0], [0, 1])
+
+
+def test_a_slow_search_is_refused_before_its_first_simulation(monkeypatch):
+    monkeypatch.delattr(finite.simulated, "simulate")
+    with pytest.raises(ValueError, match="would be slow"):
+        planning.samples_needed(
+            MODEL.replace(signal_variance=5), target=0.01, dimension=50_000, confidence=0.95
+        )
+
+
+def test_components_leak_into_each_other_without_noise():
+    model = MODEL.replace(noise_variances=[0, 4], signal_variance=[9, 1])
+    samples = planning.samples_needed(model, target=0.9, dimension=100, confidence=0.9).samples[0]
+    scores = np.random.default_rng(0).normal(size=(20_000, round(samples / 5), 2)) * [3, 1]
+    recoveries = np.linalg.svd(scores, full_matrices=False)[2][:, 0, 0] ** 2
+    assert np.mean(recoveries >= 0.9) == pytest.approx(0.9, abs=0.04)

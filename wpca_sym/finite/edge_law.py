@@ -19,8 +19,8 @@ _LEVELS = np.linspace(12, -8, 1001)
 _ANGLES = np.linspace(0, math.pi, 801)  # w = −cot(angle)
 
 
-def tracy_widom_quantile(probability: float, parts: int) -> float:
-    return float(np.interp(probability, _table(parts)[::-1, -1], _LEVELS[::-1]))
+def tracy_widom_quantile(probability: float | Floats, parts: int) -> Floats:
+    return np.asarray(np.interp(probability, _table(parts)[::-1, -1], _LEVELS[::-1]))
 
 
 def chance_above(levels: Floats, w: Floats, parts: int) -> Floats:

@@ -10,6 +10,7 @@ from wpca_sym._support.scalars import Scalar, as_exact, is_symbolic, read_choice
 from wpca_sym.cases import split
 from wpca_sym.finite import simulated
 from wpca_sym.finite.floats import Doubt, by_formula
+from wpca_sym.finite.hidden import below_threshold
 from wpca_sym.finite.result import Answer, FinitePrediction
 from wpca_sym.finite.simulated import GAUSSIANS, OutOfReach
 from wpca_sym.model import PARAMETERS, Model, check_model
@@ -70,22 +71,34 @@ def predict(
     for weighting in weightings:
         entries = {place: by_formula(model, weighting, size, parts, place) for place in range(components)}
         if doubts := {place: entry for place, entry in entries.items() if isinstance(entry, Doubt)}:
-            entries.update(
-                zip(doubts, from_simulator(model, weighting, size, distribution, doubts), strict=True)
-            )
+            try:
+                found = from_simulator(model, weighting, size, distribution, doubts)
+            except OutOfReach:
+                if len(doubts) > 1 or not (
+                    edge := below_threshold(model, weighting, size, parts, min(doubts))
+                ):
+                    raise
+                found = [edge]
+            entries.update(zip(doubts, found, strict=True))
         answers += [entry for entry in entries.values() if isinstance(entry, Answer)]
     return FinitePrediction.of(answers, shape, float)
 
 
 def from_simulator(
-    model: Model, weighting: Weighting, dimension: Any, distribution: str, doubts: dict[int, Doubt]
+    model: Model,
+    weighting: Weighting,
+    dimension: Any,
+    distribution: str,
+    doubts: dict[int, Doubt],
+    runs: int = 1,
 ) -> list[Answer]:
     """Answers for the components at these places."""
     place, doubt = next(iter(doubts.items()))
     if len(doubts) == 1:  # then the other components' own weights need not be solved for
         _, proportions, variances, signals = model.floats()
         weighting = Given(weighting.in_floats(proportions, variances, signals.flat[place]))
-    run = simulated.run(model, weighting, dimension, distribution, _explain(model, place, doubt, dimension))
+    reason = _explain(model, place, doubt, dimension)
+    run = simulated.run(model, weighting, dimension, distribution, reason, runs)
     return [simulated.answer_from(run, place) for place in doubts]
 
 

@@ -32,10 +32,12 @@ class Draws(NamedTuple):
         return np.quantile(getattr(self, quantity), shares)
 
 
-def run(model: Model, weighting: Weighting, dimension: int, distribution: str, doubt: str) -> Simulation:
-    """As many trials as are quick, with a fixed seed. `doubt` says why they are needed."""
+def run(
+    model: Model, weighting: Weighting, dimension: int, distribution: str, doubt: str, runs: int = 1
+) -> Simulation:
+    """As many trials as are quick, with a fixed seed. `doubt` says why, and `runs` how often."""
     work = trial_work(model, weighting, dimension) * GAUSSIANS[distribution]
-    if work * MIN_TRIALS > _MOST_WORK:
+    if runs * work * MIN_TRIALS > _MOST_WORK:
         raise OutOfReach(
             f"{doubt}, and {MIN_TRIALS:,} simulated trials would be slow; run simulate with fewer trials"
         )

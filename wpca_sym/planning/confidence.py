@@ -19,6 +19,7 @@ Surplus = Callable[[int], float]
 
 _FIRST_STEP = 1.2
 _MOST_SAMPLES = 1e300
+_SIMULATIONS = 5  # a search takes about this many, and its first is refused if they would be slow together
 _STRAIGHT = 0.05  # over this share of the samples, a straight line is as good as more simulations
 _ROUNDING = 1e-14  # a simulated recovery without noise is 1 only within this
 
@@ -40,9 +41,11 @@ def samples_for_confidence(
     if in_the_limit > _MOST_SAMPLES or (target == 1 and signals.size > 1):  # a leak is never 0
         return math.inf, False
     weighted = proportions[weighting.in_floats(proportions, variances, signal) > 0].sum()
-    # With fewer, the simulator would find a group empty or the rank too low.
-    fewest = math.ceil(max(0.5 / proportions[proportions > 0].min(), signals.size / weighted))
+    # With fewer, the simulator would find a group empty or, in some trial, the rank too low.
+    rank = signals.size + (signals.size > 1)
+    fewest = math.ceil(max(0.5 / proportions[proportions > 0].min(), rank / weighted))
     start = max(1, math.ceil(in_the_limit))
+    to_come = iter([_SIMULATIONS])
 
     def with_samples(samples: int) -> Model:
         return Model(
@@ -65,7 +68,9 @@ def samples_for_confidence(
         if isinstance(entry, Doubt):
             if not may_simulate:
                 return math.nan
-            [entry] = from_simulator(sized, weighting, dimension, distribution, {component: entry})
+            [entry] = from_simulator(
+                sized, weighting, dimension, distribution, {component: entry}, next(to_come, 1)
+            )
         assert entry.quantiles
         return float(entry.quantiles(np.array(1 - confidence), "component_recovery")) - target + _ROUNDING
 
