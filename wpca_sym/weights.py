@@ -128,7 +128,7 @@ def _as_written(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]
 class _Variance(Fraction):
     """What the user's function gets, so that v <= 0.3 holds for 3/10 although the float 0.3 is smaller."""
 
-    __lt__, __le__, __eq__, __ge__, __gt__ = map(_as_written, (lt, le, eq, ge, gt))  # type: ignore[assignment]
+    __lt__, __le__, __eq__, __ge__, __gt__ = map(_as_written, (lt, le, eq, ge, gt))
     __hash__ = Fraction.__hash__
 
 
