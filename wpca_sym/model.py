@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from wpca_sym._support.arrays import (
     read_array,
     read_numbers,
 )
+from wpca_sym._support.quantiles import Distribution, read_quantiles
 from wpca_sym._support.scalars import as_exact, describe, is_symbolic, read_whole
 
 PROPORTION_TOLERANCE = 1e-6
@@ -27,18 +28,6 @@ MAX_SAMPLES = 10**7
 """In a model that has a group for each sample."""
 
 _RATIOS = PARAMETERS[:2]
-
-
-class _Frozen(Protocol):
-    def ppf(self, shares: Any, /) -> Any: ...
-
-
-class _RandomVariable(Protocol):
-    def icdf(self, shares: Any, /) -> Any: ...
-
-
-Distribution: TypeAlias = _Frozen | _RandomVariable
-"""A distribution of either of SciPy's kinds."""
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -136,7 +125,7 @@ class Model:
         return cls.from_counts(
             dimension=dimension,
             counts=np.ones(samples),
-            noise_variances=_quantiles(noise_variance, (np.arange(samples) + 0.5) / samples),
+            noise_variances=read_quantiles(noise_variance, (np.arange(samples) + 0.5) / samples),
             signal_variance=signal_variance,
         )
 
@@ -264,27 +253,6 @@ def _exact_ratios(dimension: Any, counts: NDArray[Any]) -> dict[str, Any]:
         if isinstance(ratio, np.ndarray):
             ratio.setflags(write=False)
     return dict(zip(_RATIOS, ratios, strict=True))
-
-
-def _quantiles(distribution: Distribution, shares: Floats) -> Floats:
-    quantile: Any = getattr(distribution, "ppf", None) or getattr(distribution, "icdf", None)
-    try:
-        is_single = np.ndim(quantile(0.5)) == 0
-    except TypeError:
-        is_single = False
-    if not is_single:
-        raise TypeError(
-            f"noise_variance: {describe(distribution)} is not one SciPy distribution with its parameters "
-            "set, such as scipy.stats.lognorm(1)"
-        )
-    variances = np.asarray(quantile(shares), dtype=float)
-    if not (is_valid := (variances >= 0) & (variances < np.inf)).all():
-        (sample,) = first_index(~is_valid)
-        raise ValueError(
-            f"noise_variance: the distribution's {shares[sample]:g} quantile is {variances[sample]:g}, "
-            "which is no variance; check its parameters"
-        )
-    return variances
 
 
 def _show(number: Any) -> str:

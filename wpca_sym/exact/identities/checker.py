@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import sympy
 
@@ -25,6 +25,9 @@ from wpca_sym.exact.identities.sums import (
     read_expression,
     varies,
 )
+from wpca_sym.formulas import Number
+
+Relations: TypeAlias = sympy.Basic | Iterable[sympy.Basic] | Mapping[sympy.Basic, Number]
 
 _CONTRADICTION = (
     "given: the relations contradict each other or the symbols' signs, or make a denominator zero"
@@ -58,7 +61,7 @@ class _Problem(NamedTuple):
     nonzero: list[Ratio]
 
 
-def check_identity(left: Any, right: Any = 0, *, given: Any = ()) -> bool:
+def check_identity(left: Number, right: Number = 0, *, given: Relations = ()) -> bool:
     """Prove that left = right for every number of groups, wherever no denominator vanishes in any group.
 
     Args:

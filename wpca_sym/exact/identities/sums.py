@@ -10,6 +10,7 @@ from wpca_sym._algebra.balls import to_flint
 from wpca_sym._algebra.conversion import as_rational
 from wpca_sym._algebra.rational_functions import Field, Ratio, collect, multiply
 from wpca_sym._support.scalars import describe
+from wpca_sym.formulas import Number
 
 MAX_SUMS = 300
 
@@ -111,7 +112,7 @@ def read_expression(value: Any, name: str) -> sympy.Expr:
     return expression
 
 
-def expand_sums(expression: Any) -> sympy.Expr:
+def expand_sums(expression: Number) -> sympy.Expr:
     """Split each `GroupSum` into sums of single terms, and take the constant factors out of them.
 
     >>> p, v = per_group("p v")
@@ -121,7 +122,7 @@ def expand_sums(expression: Any) -> sympy.Expr:
     return read_expression(expression, "expression").replace(GroupSum, _expand_sum)
 
 
-def write_out_sums(expression: Any, groups: Mapping[sympy.Symbol, Sequence[Any]]) -> sympy.Expr:
+def write_out_sums(expression: sympy.Expr, groups: Mapping[sympy.Symbol, Sequence[Number]]) -> sympy.Expr:
     """The expression for particular groups, given as one list of values for each group symbol.
 
     >>> p, v = per_group("p v")

@@ -10,7 +10,7 @@ from wpca_sym import formulas
 from wpca_sym._algebra.conversion import exact_floats
 from wpca_sym.exact.identities.expectations import expect_sums, random_variable, support
 from wpca_sym.exact.identities.sums import GroupSum, read_expression, varies
-from wpca_sym.exact.series.regimes import Name, alpha, c, p, signal, v
+from wpca_sym.exact.series.regimes import SeriesSymbol, alpha, c, p, signal, v
 from wpca_sym.exact.series.result import RecoverySeries
 
 
@@ -65,7 +65,7 @@ def under_distribution(series: RecoverySeries, weight: Expr, noise_variance: Any
                 "Without one the threshold grows with the data: Model.from_distribution gives it at your size"
             )
         # β exceeds c λ if Σ p w = 1. No sample's pole may overtake it.
-        conditions.append(Name("largest_pole", positive=True) < c * signal)
+        conditions.append(SeriesSymbol("largest_pole", positive=True) < c * signal)
     definitions = {name: expected(value) for name, value in series.definitions.items()}
     for condition in series.conditions:
         if varies(condition):  # α lies right of every pole

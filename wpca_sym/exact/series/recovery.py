@@ -16,7 +16,7 @@ from wpca_sym.exact.functions import merged_terms
 from wpca_sym.exact.identities.sums import GroupSum, read_expression, varies, write_out_sums
 from wpca_sym.exact.series import regimes
 from wpca_sym.exact.series.distributions import under_distribution
-from wpca_sym.exact.series.regimes import Expansion, alpha, c, k, p, signal, v, w
+from wpca_sym.exact.series.regimes import GeneralSeries, alpha, c, k, p, signal, v, w
 from wpca_sym.exact.series.result import RecoverySeries
 from wpca_sym.exact.symbolic.definitions import needed_by, write_out_names
 from wpca_sym.model import Model
@@ -112,7 +112,7 @@ def _read_exponent(weighting: Weighting | None, weight_exponent: Any) -> sympy.E
     return exponent
 
 
-def _expansion(regime: str, order: int, optimal: bool) -> Expansion:
+def _expansion(regime: str, order: int, optimal: bool) -> GeneralSeries:
     if regime == "many_samples":
         return regimes.many_samples(order)
     if regime == "low_noise":
@@ -123,7 +123,7 @@ def _expansion(regime: str, order: int, optimal: bool) -> Expansion:
 
 
 def _general(
-    regime: str, expansion: Expansion, weighting: Weighting | None, exponent: Any, noise_variance: Any
+    regime: str, expansion: GeneralSeries, weighting: Weighting | None, exponent: Any, noise_variance: Any
 ) -> RecoverySeries:
     values = {} if exponent is None else {k: exponent, w: v**-exponent}
     if weighting is not None and exponent is None:
@@ -209,7 +209,7 @@ def _check_size(order: int, numbers: list[sympy.Expr]) -> None:
 
 
 def _result(
-    regime: str, expansion: Expansion, values: dict[Any, Any], definitions: dict[Any, Any]
+    regime: str, expansion: GeneralSeries, values: dict[Any, Any], definitions: dict[Any, Any]
 ) -> RecoverySeries:
     if regime == "similar_noise":
         on_threshold = sympy.Eq(*expansion.conditions[0].args)
@@ -236,7 +236,7 @@ def _decided(condition: sympy.Basic, values: dict[Any, Any], definitions: dict[A
     return condition.func(sign(left - right), 0)
 
 
-def _substituted(expansion: Expansion, values: dict[Any, Any]) -> list[sympy.Expr]:
+def _substituted(expansion: GeneralSeries, values: dict[Any, Any]) -> list[sympy.Expr]:
     # FLINT puts rational numbers in far faster than SymPy would.
     known = {index: values[g] for index, g in enumerate(expansion.field.generators) if g in values}
     numbers = {index: to_flint(x) for index, x in known.items() if x.is_Rational}

@@ -12,7 +12,7 @@ from wpca_sym.exact.series.moments import EPSILON, Moments
 from wpca_sym.exact.series.truncated import Truncated, find_root
 
 
-class Name(sympy.Symbol):
+class SeriesSymbol(sympy.Symbol):
     """A symbol that a series defines. It never equals a user's symbol of the same name."""
 
     __slots__ = ()
@@ -21,10 +21,10 @@ class Name(sympy.Symbol):
 c, signal = sympy.symbols("c lambda", positive=True)
 k = sympy.Symbol("k", real=True)
 p, v, w = per_group("p v w", positive=True)
-alpha, critical = sympy.symbols("alpha lambda_c", cls=Name, positive=True)
+alpha, critical = sympy.symbols("alpha lambda_c", cls=SeriesSymbol, positive=True)
 
 
-class Expansion(NamedTuple):
+class GeneralSeries(NamedTuple):
     """A series before any values are put in."""
 
     field: Field
@@ -36,34 +36,34 @@ class Expansion(NamedTuple):
 
 
 @cache
-def many_samples(order: int) -> Expansion:
+def many_samples(order: int) -> GeneralSeries:
     """ε = 1/c. The weights are scaled by ε, which changes no recovery and keeps β finite."""
     moments, definitions = _weighted_moments(order, order + 1)
     term = formulas.Term(*map(moments.expand, formulas.term(1 / EPSILON, p, v, signal, EPSILON * w)))
-    return Expansion(moments.field, moments.recovery(term, signal), 1 / c, definitions)
+    return GeneralSeries(moments.field, moments.recovery(term, signal), 1 / c, definitions)
 
 
 @cache
-def low_noise(order: int) -> Expansion:
+def low_noise(order: int) -> GeneralSeries:
     """The noise variances are ε v."""
     moments, definitions = _weighted_moments(order, order)
     term = formulas.Term(*map(moments.expand, formulas.term(c, p, EPSILON * v, signal, w)))
-    return Expansion(moments.field, moments.recovery(term, c * signal), sympy.S.One, definitions)
+    return GeneralSeries(moments.field, moments.recovery(term, c * signal), sympy.S.One, definitions)
 
 
 @cache
-def low_noise_optimal(order: int) -> Expansion:
+def low_noise_optimal(order: int) -> GeneralSeries:
     """The same, with weights that are optimal at each ε."""
-    names = {p / v: Name("h"), **{p * v**j: Name(f"s_{j}") for j in range(1, order)}}
+    names = {p / v: SeriesSymbol("h"), **{p * v**j: SeriesSymbol(f"s_{j}") for j in range(1, order)}}
     moments = Moments(order, {p: 1, **names}, [c, signal])
     weight = EPSILON * formulas.optimal_weight(EPSILON * v, 1, signal) / (signal + 1)
     term = formulas.Term(*map(moments.expand, formulas.term(c, p, EPSILON * v, signal, weight)))
     definitions = {name: GroupSum(product) for product, name in names.items()}
-    return Expansion(moments.field, moments.recovery(term, c * names[p / v]), sympy.S.One, definitions)
+    return GeneralSeries(moments.field, moments.recovery(term, c * names[p / v]), sympy.S.One, definitions)
 
 
 @cache
-def near_threshold(order: int) -> Expansion:
+def near_threshold(order: int) -> GeneralSeries:
     """λ = λ_c (1 + ε). In units of α, a group lies at a distance 1/y from it.
 
     Its shares of the sums in A(α) and B(α) are `edge` and `bump`. Both add up to 1 at the threshold.
@@ -73,25 +73,27 @@ def near_threshold(order: int) -> Expansion:
     definitions = {critical: 1 / (c * GroupSum(p * w / distance))}
     sums = {edge: 1, bump: 1}
     for j in range(1, order + 2):
-        sums[bump * y**j] = name = Name(f"b_{j}")
+        sums[bump * y**j] = name = SeriesSymbol(f"b_{j}")
         definitions[name] = c * critical * alpha**j * GroupSum(p * w / distance ** (j + 1))
     for j in range(1, order + 1):
-        sums[edge * y**j] = name = Name(f"e_{j}")
+        sums[edge * y**j] = name = SeriesSymbol(f"e_{j}")
         definitions[name] = c * alpha**j * GroupSum(p * (w * v) ** 2 / distance ** (j + 2))
     moments = Moments(order, sums, [])
     term = formulas.Term(*map(moments.expand, (1 - 1 / y, edge / y**2, (1 + EPSILON) * bump / y, 0)))
     conditions = sympy.Eq(c * GroupSum(p * (w * v / distance) ** 2), 1, evaluate=False), alpha > w * v
-    return Expansion(moments.field, moments.recovery(term, 1), signal / critical - 1, definitions, conditions)
+    return GeneralSeries(
+        moments.field, moments.recovery(term, 1), signal / critical - 1, definitions, conditions
+    )
 
 
 @cache
-def near_threshold_optimal(order: int) -> Expansion:
+def near_threshold_optimal(order: int) -> GeneralSeries:
     """The same, with weights that are optimal at each λ.
 
     The recovery R solves Σ c p × `sample_value`(v/λ, R) = 1. Here t = λ_c/v, and `share` is c p t².
     """
     share, t = per_group("share t")
-    names = {j: Name(f"t_{j}") for j in range(1, order + 1)}
+    names = {j: SeriesSymbol(f"t_{j}") for j in range(1, order + 1)}
     moments = Moments(order, {share: 1, **{share * t**j: name for j, name in names.items()}}, [t])
     samples, noise_to_signal = map(moments.expand, (share / t**2, 1 / (t * (1 + EPSILON))))
 
@@ -101,14 +103,14 @@ def near_threshold_optimal(order: int) -> Expansion:
     recovery = find_root(residual, moments.read(0), moments.length)
     definitions = {critical: 1 / sympy.sqrt(c * GroupSum(p / v**2))}
     definitions |= {name: c * critical ** (j + 2) * GroupSum(p / v ** (j + 2)) for j, name in names.items()}
-    return Expansion(moments.field, recovery.terms, signal / critical - 1, definitions)
+    return GeneralSeries(moments.field, recovery.terms, signal / critical - 1, definitions)
 
 
 @cache
-def similar_noise(order: int, optimal: bool) -> Expansion:
+def similar_noise(order: int, optimal: bool) -> GeneralSeries:
     """The noise variances are v_0 (1 + ε z), where v_0 is their mean. The weights are optimal, or v^(−k)."""
-    z, mean = per_group("z"), Name("v_0", positive=True)
-    names = {j: Name(f"z_{j}") for j in range(2, order + 1)}
+    z, mean = per_group("z"), SeriesSymbol("v_0", positive=True)
+    names = {j: SeriesSymbol(f"z_{j}") for j in range(2, order + 1)}
     sums = {p: 1, p * z: 0, **{p * z**j: name for j, name in names.items()}}
     moments = Moments(order, sums, [c, signal, k, mean])
     variance = mean * (1 + EPSILON * z)
@@ -123,14 +125,14 @@ def similar_noise(order: int, optimal: bool) -> Expansion:
         name: GroupSum(p * (v / mean - 1) ** j) for j, name in names.items()
     }
     recovery = moments.recovery(term, mean + c * signal)
-    return Expansion(moments.field, recovery, sympy.S.One, definitions, (c * signal**2 > mean**2,))
+    return GeneralSeries(moments.field, recovery, sympy.S.One, definitions, (c * signal**2 > mean**2,))
 
 
 def _weighted_moments(order: int, highest_pole_power: int) -> tuple[Moments, dict[sympy.Symbol, sympy.Expr]]:
     """The moments of the poles, for weights that are scaled to Σ p w = 1."""
-    total = Name("W", positive=True)
-    names = {p * w * (w * v) ** j: Name(f"m_{j}") for j in range(1, order + 1)}
-    names |= {p * (w * v) ** j: Name(f"n_{j}") for j in range(2, highest_pole_power + 1)}
+    total = SeriesSymbol("W", positive=True)
+    names = {p * w * (w * v) ** j: SeriesSymbol(f"m_{j}") for j in range(1, order + 1)}
+    names |= {p * (w * v) ** j: SeriesSymbol(f"n_{j}") for j in range(2, highest_pole_power + 1)}
     definitions = {total: GroupSum(p * w)}
     definitions |= {name: GroupSum(term) / total ** term.as_powers_dict()[w] for term, name in names.items()}
     return Moments(order, {p * w: 1, **names}, [c, signal, v]), definitions
