@@ -314,3 +314,10 @@ def test_integrals_over_the_kink_of_one_group():
     assert Integral(recovery, (signal, 0, 10)).evalf(10) == pytest.approx(6 - 4 * np.log(2.5), rel=1e-9)
     with pytest.raises(ValueError, match="split its range at the threshold"):
         Integral(recovery**2, (signal, 0, 10)).evalf(8)
+
+
+@pytest.mark.parametrize("function", [sympy.exp, sympy.sin, sympy.atan])
+def test_a_function_of_a_result_that_jumps_where_a_group_vanishes(function):
+    alpha = result(1, [q, 1 - q], [9, 1], 2, name="alpha")
+    assert alpha.subs(q, 0) == 2  # but any share of the noisy group keeps α above its pole
+    assert complex(limit(function(alpha), q, 0)) == pytest.approx(float(function(9)), rel=1e-14)

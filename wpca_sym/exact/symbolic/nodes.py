@@ -118,6 +118,19 @@ class Quantity(OfParameters, Expr):
             return self if near is None or near.has(EPSILON) else near
         return super().doit(**hints)
 
+    def _subs(self, old: Any, new: Any, **hints: Any) -> Expr:
+        """Functions take the value at 0 for the limit, but a result can jump where a group vanishes.
+
+        `_eval_subs` would be too late to refuse that, since its answers are cached.
+        """
+        value = super()._subs(old, new, **hints)
+        if new == 0 and value not in (self, sympy.nan) and expansion_variable(of_limit=False) == old:
+            if any(entry.subs(old, 0) == 0 for entry in self._at_rest(self.case).positive()):
+                near = self.as_leading_term(old).subs(old, 0)
+                if near != value and (near.is_infinite or not (near - value).equals(0)):
+                    raise ValueError("the result jumps at this point; put its own series in its place")
+        return value
+
     def _eval_evalf(self, prec: int) -> Expr:
         # A substitution such as λ = 0 can settle the value while symbols remain.
         return self if self.formula.free_symbols else self.formula.evalf(prec // 3 + 2)
