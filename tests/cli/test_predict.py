@@ -95,5 +95,7 @@ def test_error_bars_in_json_are_exact_if_asked(cli):
 
 def test_one_weighting_out_of_reach_does_not_hide_the_others(cli):
     status, out, _ = cli(*TALK, "--signal-variance", 3, "--dimension", "1e8")
-    assert status == 0 and "0.269689  0.000210" in out
+    assert status == 0 and "0.269689  0.000210" in out and "No figures" not in out
+    status, out, _ = cli(*TALK, "--signal-variance", 3.945, "--dimension", "1e8")  # uniform's threshold
+    assert status == 0 and "mean recovery" in out and out.count("No figures") == 1
     assert "No figures for uniform" in out and "run simulate" in out

@@ -124,11 +124,12 @@ class Quantity(OfParameters, Expr):
         `_eval_subs` would be too late to refuse that, since its answers are cached.
         """
         value = super()._subs(old, new, **hints)
-        if new == 0 and value not in (self, sympy.nan) and expansion_variable(of_limit=False) == old:
-            if any(entry.subs(old, 0) == 0 for entry in self._at_rest(self.case).positive()):
-                near = self.as_leading_term(old).subs(old, 0)
-                if near != value and (near.is_infinite or not (near - value).equals(0)):
-                    raise ValueError("the result jumps at this point; put its own series in its place")
+        if new != 0 or value in (self, sympy.nan) or expansion_variable(of_limit=False) != old:
+            return value
+        if any(entry.subs(old, 0) == 0 for entry in self._at_rest(self.case).positive()):
+            near = self.as_leading_term(old).subs(old, 0)
+            if near != value and (near.is_infinite or not (near - value).equals(0)):
+                raise ValueError("the result jumps at this point; put its own series in its place")
         return value
 
     def _eval_evalf(self, prec: int) -> Expr:
