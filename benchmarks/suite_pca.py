@@ -176,8 +176,9 @@ def gap_peers(X, variances):
     precisions = np.where(np.isnan(X), 0, 1 / variances)
     filled, peers = np.nan_to_num(X), {}
     if find_spec("wpca"):
-        from wpca import EMPCA
+        from wpca import EMPCA, empca
 
+        empca.check_array_with_weights = lambda X, weights: (X, weights)  # it fails on current scikit-learn
         peers["wpca, EMPCA"] = lambda: EMPCA(3, max_iter=10).fit(filled, weights=precisions**0.5).components_
     if find_spec("robusta_hmf"):
         from robusta_hmf import Robusta

@@ -98,7 +98,7 @@ def optimal_frame(task: Task, model: NoiseModel, plain: Space, signals: Array, c
     if count > rank and space.column_noise is not None:
         components = _completed(outside.vectors, unevened.solve(leading(count, ROUGH, noise_limit=np.inf)))
     evidence, turn = None, turn @ inside.vectors.conj()
-    if task.predict or (task.given is None and not model.is_credible):
+    if task.predict:
         evidence = Evidence(
             model.extent, model.trusted, project(), values[:rank], covariance.weights, tuned_for[:rank], turn
         )

@@ -13,13 +13,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wpca_sym.pca.eigen.covariance import WeightedCovariance
-from wpca_sym.pca.eigen.frames import Eigenpairs, ranked
+from wpca_sym.pca.eigen.frames import Eigenpairs
 from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.factors import (
+    CellReader,
+    Factors,
+    expectations,
+    maximised,
+    plain_stand_in,
+    stand_in,
+    standardised,
+)
 from wpca_sym.pca.noise.bulk import Bulk, Extent
 from wpca_sym.pca.noise.columns import can_tell_columns, shrunk_columns, with_floor
 from wpca_sym.pca.noise.model import NoiseModel, limit_trust, with_rank
 from wpca_sym.pca.noise.rows import pooled_variances
-from wpca_sym.pca.samples import Array, Samples, Scaling, squared
+from wpca_sym.pca.samples import Array, Samples, Scaling
 from wpca_sym.pca.survey import Survey
 from wpca_sym.pca.weighting import sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE
@@ -36,19 +45,6 @@ class EmptyColumnError(ValueError):
 
     def __str__(self) -> str:
         return f"X (column {self.args[0]}) is empty: each cell is missing or has no weight; leave it out"
-
-
-class Factors(NamedTuple):
-    """A cell is mean + scores @ loadings, with the variance rows × columns × any that is given for it.
-
-    `spread` is each column's mean precision, beside the others'.
-    """
-
-    mean: Array
-    loadings: Array
-    rows: Array
-    columns: Array
-    spread: Array
 
 
 class Completion(NamedTuple):
@@ -92,11 +88,8 @@ class GapSearch:
             rank = min(rank, _MOST_FACTORS, int(np.count_nonzero(model.pairs.values)))
             if rank == len(factors.loadings) and model.extent.count == extent.count:
                 break
-            extent, covariance, (values, vectors) = (
-                model.extent,
-                model.covariance,
-                replace(model, rank=rank).clear,
-            )
+            extent, covariance = model.extent, model.covariance
+            values, vectors = replace(model, rank=rank).clear
             signals = Bulk(extent, covariance.weights, model.own).signal_variances(values)
             loadings = np.sqrt(signals)[:, None] * vectors / covariance.space.stretch
             factors = factors._replace(mean=covariance.mean / covariance.space.stretch, loadings=loadings)
@@ -108,9 +101,9 @@ class GapSearch:
         norms = self.found.norms[self.found.norms > 0]
         return float(np.median(norms)) / len(self.found.median) if len(norms) else 1.0
 
-    def _reader(self, factors: Factors) -> "_Reader":
+    def _reader(self, factors: Factors) -> CellReader:
         floor = _LEAST_NOISE * self._size
-        return _Reader(factors._replace(rows=np.empty(0)), self.found.samples.scaling.scale, floor)
+        return CellReader(factors._replace(rows=np.empty(0)), self.found.samples.scaling.scale, floor)
 
     def _by_row(self, factors: Factors) -> list[Any]:
         return [factors.rows] if self.given is None else [factors.rows, self.given.T]
@@ -125,7 +118,7 @@ class GapSearch:
         """EM steps. They also give each row's mean precision and number of cells, and drop empty rows."""
         samples, rank = self.found.samples.in_double(), len(factors.loadings)
         for step in range(_MAX_STEPS):
-            kernel = partial(_expectations, self._reader(factors))
+            kernel = partial(expectations, self._reader(factors))
             totals, by_row = samples.gathered(kernel, extent.shares, *self._by_row(factors))
             doubt, sums = totals[: rank**2], totals[rank**2 :].reshape(-1, samples.shape[1])
             (cells, precisions, squares, freedom), scores = by_row[:4].real, by_row[4:]
@@ -140,7 +133,7 @@ class GapSearch:
             doubts = rest[:, (rank + 1) * (rank + 2) :].reshape(len(rest), rank, rank)
             products[:, :rank, :rank] += doubts
             targets = rest[:, (rank + 1) ** 2 : (rank + 1) * (rank + 2)]
-            factors = _maximised(factors, products, targets, extent.center)._replace(
+            factors = maximised(factors, products, targets, extent.center)._replace(
                 spread=spread / spread.mean()
             )
             if self.given is None:
@@ -156,12 +149,13 @@ class GapSearch:
                 precisions = precisions * factors.rows / rows
                 factors = factors._replace(rows=rows, columns=columns)
             if rank:
-                factors = _standardised(
+                factors = standardised(
                     factors, scores, doubt.reshape(rank, rank) / extent.shares.sum(), extent
                 )
             moves = np.vstack([factors.loadings - before.loadings, factors.mean - before.mean]).T
             change = np.einsum("ka,kab,kb->", moves.conj(), products, moves).real / moves.size
-            if step > (self.given is None) - (rank > 0) and (not rank or change < _SETTLED):
+            # Without factors there is nothing to climb, but estimated columns need the rows' variances first.
+            if change < _SETTLED if rank else step or self.given is not None:
                 break
         return factors, np.array([cells, precisions]), extent
 
@@ -181,7 +175,7 @@ class GapSearch:
         return pooled_variances(own, np.maximum(freedom, 1), self.labels, extent, rank)
 
     def _completion(self, factors: Factors, by_row: Array, extent: Extent) -> Completion:
-        plain = self._mapped(partial(_stand_in, self._reader(factors)), factors)
+        plain = self._mapped(partial(stand_in, self._reader(factors)), factors)
         (cells, precisions), varying = by_row, self.found.varying | ~self.found.varying.any()
         unit = np.mean(1 / factors.spread[varying])
         noise = 1 / factors.spread / unit
@@ -209,101 +203,10 @@ class GapSearch:
         measured = np.where(
             cells > 0, factors.rows * mean_column if self.given is None else variances * fractions, np.inf
         )
-        alike = partial(self._mapped, partial(_filled, self._reader(factors)), factors)
+        alike = partial(self._mapped, partial(plain_stand_in, self._reader(factors)), factors)
         return Completion(plain, model, measured, factors.columns / mean_column, fractions, alike)
-
-
-class _Reader(NamedTuple):
-    factors: Factors
-    scale: float
-    floor: float
-
-    def read(self, block: Array, rows: Array, given: Array | None = None) -> tuple[Array, ...]:
-        """The cells' precisions, the rows' expected scores and their covariances, and the residuals."""
-        mean, loadings, _, columns, _ = self.factors
-        deviations = block - mean
-        if given is None:
-            precisions = np.multiply.outer(1 / rows, 1 / columns)
-        else:
-            with np.errstate(over="ignore"):
-                variances = np.fmax(
-                    np.multiply(np.atleast_2d(given).T, self.scale, dtype=float) * self.scale, self.floor
-                )
-            precisions = np.broadcast_to(1 / variances, block.shape).copy()
-        missing = np.isnan(deviations)
-        np.putmask(precisions, missing, 0)
-        np.putmask(deviations, missing, 0)
-        doubts = np.linalg.inv(grams(precisions, loadings) + np.eye(len(loadings)))
-        scores = np.einsum("jab,jb->ja", doubts, (precisions * deviations) @ loadings.conj().T)
-        return precisions, scores, doubts, deviations, scores @ loadings
-
-
-def grams(precisions: Array, vectors: Array) -> Array:
-    """For each row of precisions, the inner products of the vectors in that metric."""
-    count, length = vectors.shape
-    pairs = (vectors.conj()[:, None] * vectors).reshape(count**2, length)
-    return (precisions @ pairs.T).reshape(len(precisions), count, count)
-
-
-def _expectations(
-    reader: _Reader, block: Array, shares: Array, rows: Array, *given: Array
-) -> tuple[Array, Array]:
-    """What an M step needs for each column, and what the noise needs for each row."""
-    precisions, scores, doubts, deviations, signal = reader.read(block, rows, *given)
-    factors, (count, rank) = reader.factors, scores.shape
-    design = np.column_stack([scores, np.ones(count)])
-    products = (design.conj()[:, :, None] * design[:, None]).reshape(count, -1)
-    seen = np.sign(precisions)
-    misfits = squared(deviations - signal)
-    misfits *= precisions
-    means, cells = precisions @ (1 / factors.spread) / len(factors.spread), seen.sum(axis=1)
-    votes = shares + 1e-9  # a column may be seen only in rows that do not count
-    by_column = [
-        votes @ seen,
-        votes / np.where(means > 0, means, 1) @ precisions,
-        votes @ misfits * factors.columns,
-        (products.T * votes) @ precisions,
-        (design.conj().T * votes) @ (precisions * deviations),
-        (doubts.reshape(count, rank**2).T * votes) @ precisions,
-    ]
-    freedom = cells - rank + np.einsum("jaa->j", doubts).real
-    totals = np.append(votes * (cells > 0) @ doubts.reshape(count, rank**2), np.vstack(by_column))
-    return totals, np.vstack([cells, means, misfits.sum(axis=1) * rows, freedom, scores.T])
-
-
-def _maximised(factors: Factors, products: Array, targets: Array, center: bool) -> Factors:
-    """Each column's weighted regression on the scores."""
-    rank = len(factors.loadings)
-    size = rank + center
-    solution = np.linalg.solve(products[:, :size, :size], targets[:, :size, None])[..., 0].T
-    return factors._replace(loadings=solution[:rank], mean=factors.mean + solution[rank:].sum(axis=0))
-
-
-def _standardised(factors: Factors, scores: Array, doubt: Array, extent: Extent) -> Factors:
-    """Move the scores' mean and covariance into the factors, which EM alone takes many steps to do."""
-    weights = extent.shares / extent.shares.sum()
-    mean = extent.center * (scores @ weights)
-    centred = scores - mean[:, None]
-    values, vectors = ranked((centred * weights) @ centred.conj().T + doubt)
-    root = (vectors.conj().T * np.sqrt(np.maximum(values, 0))) @ vectors
-    return factors._replace(mean=factors.mean + mean @ factors.loadings, loadings=root @ factors.loadings)
 
 
 def _as_eigenpairs(loadings: Array) -> Eigenpairs:
     _, lengths, vectors = np.linalg.svd(loadings, full_matrices=False)
     return Eigenpairs(lengths**2, vectors)
-
-
-def _stand_in(reader: _Reader, block: Array, *by_row: Array) -> Array:
-    precisions, _, _, deviations, signal = reader.read(block, *by_row)
-    precisions /= reader.factors.spread
-    means = precisions.mean(axis=1, keepdims=True)
-    precisions /= np.where(means > 0, means, 1)
-    return reader.factors.mean + signal + precisions * (deviations - signal)
-
-
-def _filled(reader: _Reader, block: Array, *by_row: Array) -> Array:
-    precisions, _, _, deviations, signal = reader.read(block, *by_row)
-    seen = np.sign(precisions)
-    seen /= np.maximum(seen.mean(axis=1, keepdims=True), 1e-9)
-    return reader.factors.mean + signal + seen * (deviations - signal)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from wpca_sym import denoising
-from wpca_sym.pca.gaps import grams
+from wpca_sym.pca.factors import grams
 from wpca_sym.pca.samples import Array, squared
 
 _MOST_PRIOR_CELLS = 10  # the fit's variances count for no more than these, so a wild new sample is noticed

@@ -80,23 +80,6 @@ class Evidence:
         # The residual of a sample that steers the fit says little.
         return np.where(own > 4 * raw, np.clip(self.trusted, np.minimum(raw, own), own), own)
 
-    def losses(self, rival: "Evidence", count: int) -> tuple[float, float]:
-        """How much worse `count` components fit the median sample and all samples, as logarithms."""
-        (ours, _), (theirs, leverages) = self._held_out_errors(count), rival._held_out_errors(count)
-        theirs = np.where(leverages > 0.5, np.maximum(ours, theirs), theirs)  # each made its own component
-        shares, middle = self.extent.shares, slice(2 * len(ours) // 5, len(ours) - 2 * len(ours) // 5)
-        median = np.log(np.sort(ours)[middle] / np.sort(theirs)[middle]).mean()
-        return median, np.log(shares @ ours / (shares @ theirs))
-
-    def _held_out_errors(self, count: int) -> tuple[Array, Array]:
-        """Each sample's squared distance from `count` components had it taken no part, and its leverage."""
-        scores = squared(self.turn @ self.projection.scores)
-        weights = np.broadcast_to(self.weights, scores.shape)[:count] * scores[:count]
-        leverages = (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)).sum(axis=0)
-        kept = np.maximum(1 - leverages - self.extent.center * self.mean_weights, 0.05)
-        rounding = 1e-12 * np.median(scores.sum(axis=0)) + 1e-300
-        return (self.projection.leftovers + scores[count:].sum(axis=0)) / kept**2 + rounding, leverages
-
     @cached_property
     def signals(self) -> Signals:
         extent, own, first = self.extent, self.own, np.empty(len(self.values))

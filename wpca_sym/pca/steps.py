@@ -15,15 +15,16 @@ from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.noise.model import NoiseModel, given_noise
 from wpca_sym.pca.noise.search import NoiseSearch
 from wpca_sym.pca.plain import plain_frame, read_off
-from wpca_sym.pca.samples import Array
+from wpca_sym.pca.samples import Array, squared
 from wpca_sym.pca.task import Task
 from wpca_sym.pca.theory import Noise
-from wpca_sym.pca.weighting import normalised, sample_weights
+from wpca_sym.pca.weighting import normalised, optimal_weights, sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE, OPTIMAL
 
 _STEPS = 5
 _FLOORS = (0.5, 0.9, 1)  # quantiles of the variances; the last gives plain PCA
-_MOST_LOSS = (0.002, 0.1)  # beside plain PCA, in the median sample's error and in the total
+_MOST_LOSS, _MOST_TOTAL_LOSS = 0.002, 0.1  # beside plain PCA, in the median sample's error and in the sum
+_CHANCE = 0.7  # over √n, about two standard errors of the first
 
 
 class Settled(NamedTuple):
@@ -93,11 +94,15 @@ def _held_to_plain_pca(task: Task, settled: Settled, frame: Frame) -> tuple[Fram
     is_foreseen = model.is_credible and (model.column_noise is None or not task.predict)
     if is_foreseen or noise.is_given or gaps or not count:
         return frame, noise
-    rival = plain_frame(space, normalised(everyone), count, noise, ROUGH, predict=True).evidence
-    judged = count if count < min(model.extent.freedom, model.extent.dimension) else model.rank
-    for quantile in () if model.is_credible else _FLOORS:
-        assert frame.evidence and rival
-        if np.less_equal(frame.evidence.losses(rival, judged), _MOST_LOSS).all():
+    rival = plain_frame(space, normalised(everyone), count, noise, ROUGH, predict=task.predict)
+    size = min(model.extent.freedom, model.extent.dimension)
+    judged = count if count < size else model.rank
+    # A flat leftover speaks for a model of few components, so only a loss beyond chance counts against it.
+    chance = _CHANCE / model.extent.count**0.5 if model.is_flat and 2 * judged <= size else 0
+    # Past the clear components, the samples that are held back as noisy may hold real detail.
+    allowed = (_MOST_LOSS + chance, _MOST_TOTAL_LOSS if judged > model.rank and not chance else np.inf)
+    for quantile in () if model.is_credible or not judged else _FLOORS:
+        if np.less_equal(_losses(frame, rival, noise, judged), allowed).all():
             break
         trusted = np.maximum(model.trusted, np.quantile(model.trusted, quantile))
         extent = model.extent if quantile < 1 else replace(model.extent, shares=everyone)
@@ -106,7 +111,28 @@ def _held_to_plain_pca(task: Task, settled: Settled, frame: Frame) -> tuple[Fram
         limited = replace(model, covariance=covariance, extent=extent, trusted=trusted)
         frame = optimal_frame(task, limited, space, signals, count)
         noise = noise._replace(extent=extent, trusted=trusted)
-    return frame._replace(rival=rival), noise
+    return frame._replace(rival=rival.evidence), noise
+
+
+def _losses(frame: Frame, rival: Frame, noise: Noise, count: int) -> tuple[float, float]:
+    """How much worse `count` components fit the median sample and all samples, as logarithms."""
+    (ours, _), (theirs, leverages) = (_held_out_errors(each, noise, count) for each in (frame, rival))
+    theirs = np.where(leverages > 0.5, np.maximum(ours, theirs), theirs)  # each made its own component
+    shares, middle = noise.extent.shares, slice(2 * len(ours) // 5, len(ours) - 2 * len(ours) // 5)
+    median = np.log(np.sort(ours)[middle] / np.sort(theirs)[middle]).mean()
+    return median, np.log(shares @ ours / (shares @ theirs))
+
+
+def _held_out_errors(frame: Frame, noise: Noise, count: int) -> tuple[Array, Array]:
+    """Each sample's squared distance from the components had it taken no part, and its leverage on them."""
+    covariance, weights = frame.covariance, frame.covariance.weights
+    scores, leftovers = covariance.space.project(covariance.mean, frame.vectors[:count])
+    if frame.tuned_for is not None:
+        weights = optimal_weights(noise.trusted, noise.extent.shares, frame.tuned_for[:count])
+    pulls = weights * squared(scores)
+    leverages = (pulls / np.maximum(pulls.sum(axis=1, keepdims=True), 1e-300)).sum(axis=0)
+    kept = np.maximum(1 - leverages - covariance.space.center * covariance.weights, 0.05)
+    return leftovers / kept**2 + 1e-12 * np.median(covariance.space.norms) + 1e-300, leverages
 
 
 def _with_plain_weights(task: Task, settled: Settled, frame: Frame) -> Frame:

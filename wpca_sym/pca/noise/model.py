@@ -106,15 +106,9 @@ def with_rank(model: NoiseModel, bulk: Bulk, count: int | None, *, by_column: bo
     size = min(int(extent.freedom), math.ceil(extent.dimension))
     most = min(size - 1, size if count is None else count + LOOK_AHEAD)
     first = size if size <= _WHOLE_SPECTRUM else max(model.rank, count or SPARE) + 1
-    counter = partial(
-        count_against_leftover,
-        covariance,
-        extent,
-        bulk,
-        most,
-        count or model.rank,
-        by_column,
-    )
+    # Equal columns are the simpler account, if they need no more components than are wanted.
+    on_trust = size if not by_column else (count or 0) * (model.column_noise is None)
+    counter = partial(count_against_leftover, covariance, extent, bulk, most, count or model.rank, on_trust)
     pairs, rank = leading_while(counter, covariance, bulk.limit, model.pairs.vectors, range(first, most + 1))
     freedom = max(extent.dimension - rank, 0.5) * max(extent.freedom - rank, 0.5) / extent.freedom
     level = max(covariance.total_variance - pairs.values[:rank].sum(), 0) / freedom

@@ -49,12 +49,13 @@ def count_against_leftover(
     bulk: Bulk,
     most: int,
     expected: int,
-    by_column: bool,
+    on_trust: int,
     pairs: Eigenpairs,
 ) -> int:
     """Each eigenvalue is held against the noise that the earlier ones leave. `bulk` gives its shape.
 
-    A cliff at the `expected` rank is believed however late it comes.
+    A cliff at the `expected` rank is believed however late it comes. If more than `on_trust` stand
+    clear, they may be noisy columns, and have to show that they are not.
     """
     values, ranks, reach = pairs.values, np.arange(len(pairs.values) + 1), bulk.limit / (bulk.level or 1)
     samples, dimensions = np.maximum(extent.freedom - ranks, 0.5), np.maximum(extent.dimension - ranks, 0.5)
@@ -62,7 +63,7 @@ def count_against_leftover(
     limits = reach * left * extent.freedom / (samples * dimensions)
     # The residuals behind `bulk` may hold signal, and the noise have another shape. So a narrow pass waits.
     rank = _first_false(values > np.clip(bulk.limit, limits[:-1], _BEYOND_DOUBT * limits[:-1]))
-    if by_column and rank:  # a noisy column is not a component, even before it is evened
+    if rank > on_trust:  # a noisy column is not a component, even before it is evened
         first = Eigenpairs(values[:rank], pairs.vectors[:rank])
         along = _noise_along(covariance, extent, first) * extent.freedom / samples[:rank]
         rank -= _first_false((first.values <= reach * along)[::-1])
@@ -84,7 +85,7 @@ def count_against_leftover(
     # Noisy columns make a cliff too, but their span leaves the axes only by chance.
     leverages = squared(pairs.vectors[:cliff]).sum(axis=0)
     chance = limits[cliff] * np.sum(1 / values[:cliff]) * extent.dimension / extent.freedom
-    return rank if by_column and leverages @ (1 - leverages) < _BEYOND_CHANCE * chance else cliff
+    return rank if cliff > on_trust and leverages @ (1 - leverages) < _BEYOND_CHANCE * chance else cliff
 
 
 def _noise_along(covariance: WeightedCovariance, extent: Extent, pairs: Eigenpairs) -> Array:
