@@ -45,7 +45,7 @@ class CellReader(NamedTuple):
         precisions *= seen
         # A NaN times 0 stays NaN, but its bits do not, and this is several times as fast as choosing.
         deviations.view(np.int64).reshape(*seen.shape, -1)[...] *= seen[..., None]
-        doubts = np.linalg.inv(grams(precisions, loadings) + np.eye(len(loadings)))
+        doubts = np.linalg.inv(_steadied(grams(precisions, loadings)) + np.eye(len(loadings)))
         scores = np.einsum("jab,jb->ja", doubts, (precisions * deviations) @ loadings.conj().T)
         return precisions, scores, doubts, deviations, scores @ loadings
 
@@ -55,6 +55,11 @@ def grams(precisions: Array, vectors: Array) -> Array:
     count, length = vectors.shape
     pairs = (vectors.conj()[:, None] * vectors).reshape(count**2, length)
     return (precisions @ pairs.T).reshape(len(precisions), count, count)
+
+
+def _steadied(matrices: Array) -> Array:
+    """One cell may be so precise that rounding hides the others, and leaves these singular."""
+    return matrices * (1 + 1e-13 * np.eye(matrices.shape[-1]))
 
 
 def expectations(
@@ -87,7 +92,7 @@ def maximised(factors: Factors, products: Array, targets: Array, center: bool) -
     """Each column's weighted regression on the scores."""
     rank = len(factors.loadings)
     size = rank + center
-    solution = np.linalg.solve(products[:, :size, :size], targets[:, :size, None])[..., 0].T
+    solution = np.linalg.solve(_steadied(products[:, :size, :size]), targets[:, :size, None])[..., 0].T
     return factors._replace(loadings=solution[:rank], mean=factors.mean + solution[rank:].sum(axis=0))
 
 

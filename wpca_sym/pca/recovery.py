@@ -126,12 +126,17 @@ class Evidence:
             )
         energies = squared(means) + doubts
         inside = outlook(extent, weights, self.own, energies[:shown] / gains[:shown]).recovery
-        inside = inside * gains[:shown, 0] / (inside * gains[:shown, 0] + 1 - inside)
+        inside = unevened_recovery(inside, gains[:shown, 0])
         inside *= _support(energies * amplitudes**2, variances, self.own @ weights.T, extent)[:shown]
         mixing = _mixing(amplitudes, energies + gains * self.own, variances, extent.shares)[:shown]
         component[:shown] = inside / mixing.sum(axis=1)
         subspace[:shown] = component[:shown] * mixing[:, :count].sum(axis=1)
         return Recovery(component, np.minimum(subspace, 1))
+
+
+def unevened_recovery(recovery: Array, gains: Array) -> Array:
+    """The recovery in the columns as they stand, where a component has `gains` times the mean noise."""
+    return recovery * gains / np.maximum(recovery * gains + (1 - recovery), np.finfo(float).tiny)
 
 
 def _bounded(signals: Array, noise: Array) -> Array:

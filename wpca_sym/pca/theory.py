@@ -10,7 +10,7 @@ from wpca_sym.pca.check import ModelCheck, check_model
 from wpca_sym.pca.noise.bulk import Bulk, Extent, outlook
 from wpca_sym.pca.noise.columns import with_floor
 from wpca_sym.pca.posterior import NoisePrior, SignalModel
-from wpca_sym.pca.recovery import Evidence, Recovery
+from wpca_sym.pca.recovery import Evidence, Recovery, unevened_recovery
 from wpca_sym.pca.samples import Array, Scaling, squared
 from wpca_sym.pca.weighting import optimal_weights, sample_weights
 from wpca_sym.weights import NAMED, OPTIMAL, UNIFORM
@@ -115,7 +115,7 @@ class Theory:
         recovery, deflation = outlook(
             noise.extent, self.weights, noise.variances, (self.signals / gains)[:, None]
         )
-        seen = self.signals * recovery * gains / (recovery * gains + 1 - recovery)
+        seen = self.signals * unevened_recovery(recovery, gains)
         if with_surplus:
             seen = np.where(seen > 0, seen, np.maximum(self.explained - gains * self.bulk.level, 0))
         loadings = np.sqrt(seen)[:, None] * self.components
