@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from wpca_sym import Model, engines, exact, planning
+from wpca_sym.simulation import simulate
 
 KINDS = [float, str, np.float32]
 
@@ -44,3 +45,12 @@ def test_gmpy2_floats_are_numbers():
         model.replace(signal_variance=gmpy2.mpfr("inf"))
     with pytest.raises(ValueError, match="negative"):
         model.replace(signal_variance=gmpy2.mpfr(-1))
+
+
+def test_a_simulation_reads_narrow_floats_as_they_print():
+    def run(kind):
+        numbers = {"noise_variances": np.array([1.1], kind), "signal_variance": kind(3.3)}
+        model = Model(samples_per_dimension=2, proportions=[1], **numbers)
+        return simulate(model, np.array([0.7], kind), dimension=50, trials=2, seed=0).eigenvalue
+
+    assert np.array_equal(run(np.float32), run(np.float64))

@@ -158,3 +158,10 @@ def test_too_many_poles_are_refused_before_any_fraction_is_formed(monkeypatch):
     groups = {"proportions": [1e-5] * 10**5, "noise_variances": [1 + n / 1000 for n in range(10**5)]}
     with pytest.raises(ValueError, match="at most 100 groups"):
         exact.predict(Model(samples_per_dimension=1, **groups, signal_variance=1), "optimal")
+
+
+def test_long_weights_on_one_pole_are_refused_before_they_are_added_up(monkeypatch):
+    monkeypatch.setattr("wpca_sym.exact.functions.merge_poles", None)
+    groups = {"proportions": [5e-5] * 20_000, "noise_variances": [2 ** (n / 20_000) for n in range(20_000)]}
+    with pytest.raises(ValueError, match="size limit for exact"):
+        exact.predict(Model(samples_per_dimension=1, **groups, signal_variance=1), "inverse_variance")

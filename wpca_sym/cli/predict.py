@@ -80,11 +80,11 @@ def predict(
 def _at_size(model: "Model", weights: Any, as_json: bool, **question: Any) -> list[dict[str, Any]]:
     """A row for each component. One weighting that is out of reach should not hide the others."""
     from wpca_sym import finite
-    from wpca_sym.finite.simulated import OutOfReach
+    from wpca_sym.finite.simulated import CannotSimulate
 
     try:
         at = finite.predict(model, weights, **question)
-    except OutOfReach as reason:
+    except CannotSimulate as reason:
         return [{"refused": str(reason)}] * len(model.signal_variance)
     columns = at.as_dict() | dict(zip(_QUANTILES, at.quantile(list(_QUANTILES.values())), strict=True))
     document = as_document(

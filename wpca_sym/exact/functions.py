@@ -1,8 +1,10 @@
 """A, B and C as SymPy rational functions, and the polynomials that A and B reduce to."""
 
 import math
+from itertools import accumulate
 from typing import NamedTuple
 
+import gmpy2
 from sympy import Expr, Poly, Symbol
 
 from wpca_sym import formulas
@@ -86,15 +88,22 @@ def check_poles(count: int) -> None:
 
 def rational_terms(case: Case) -> list[formulas.Term]:
     """The merged terms of a rational case, if they are short enough to solve within about a minute."""
+    # Merging adds up the weights, which for very many groups would take minutes to get too long.
+    for denominator in accumulate((w.denominator for *_, w in case.weighted_groups()), gmpy2.lcm):
+        _check_length(denominator.bit_length(), MAX_DIGITS)
     terms = merged_terms(case)
     numbers = (number for term in terms for number in (term.pole, term.signal_mass))
-    digits = sum(number.p.bit_length() + number.q.bit_length() for number in numbers) * 3 // 10
-    if digits > (limit := round(MAX_DIGITS / math.sqrt(len(terms)))):
+    bits = sum(number.p.bit_length() + number.q.bit_length() for number in numbers)
+    _check_length(bits, round(MAX_DIGITS / math.sqrt(len(terms))))
+    return terms
+
+
+def _check_length(bits: int, limit: int) -> None:
+    if (digits := bits * 3 // 10) > limit:
         raise ValueError(
-            f"this model's fractions have about {digits:,} digits in all, and the size limit for exact "
+            f"this model's fractions have {digits:,} digits or more in all, and the size limit for exact "
             f"results with its groups is {limit:,}; use shorter numbers, or wpca_sym.precise"
         )
-    return terms
 
 
 def is_tie(case: Case) -> bool:

@@ -8,7 +8,7 @@ from wpca_sym._algebra.secular_floats import largest_root
 from wpca_sym._support.arrays import Floats
 from wpca_sym.finite import edge_law, simulated
 from wpca_sym.finite.expansion import expand
-from wpca_sym.finite.simulated import GAUSSIANS, OutOfReach
+from wpca_sym.finite.simulated import GAUSSIANS, CannotSimulate
 from wpca_sym.model import Model
 from wpca_sym.weights import Given, Weighting
 
@@ -38,7 +38,7 @@ def detect(
     )
     doubted = np.asarray(~(window <= MAX_WINDOW))
     if doubted.sum() > _MAX_SIMULATED_ROWS:
-        raise OutOfReach(
+        raise CannotSimulate(
             f"at dimension {dimension:,}, {doubted.sum():,} rows are too small for the formulas, "
             f"and at most {_MAX_SIMULATED_ROWS} are simulated at once; give fewer, or run simulate"
         )
@@ -105,7 +105,7 @@ def _simulate(
     )
     noise = simulated.run(model.replace(signal_variance=0), weighting, dimension, distribution, doubt)
     if (trials := len(noise.eigenvalue)) * false_alarm < _LEAST_ALARMS:
-        raise OutOfReach(
+        raise CannotSimulate(
             f"{doubt}, and {trials:,} trials are too few for a false_alarm under {_LEAST_ALARMS / trials:g}; "
             "raise it, or run simulate with more trials"
         )

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from wpca_sym import formulas
 
 
-class Expansion(NamedTuple):
+class FirstOrder(NamedTuple):
     """One component above the threshold. Each variance is d times that of real data, or 2 d times complex."""
 
     A: Any
@@ -42,7 +42,7 @@ class Figures(NamedTuple):
     leaks: list[Any]
 
 
-def expand(moment: Callable[[int, int], Any]) -> Expansion:
+def expand(moment: Callable[[int, int], Any]) -> FirstOrder:
     """From moment(i, j) = c Σ p qⁱ bʲ, for i up to 2 and j up to 4."""
     # With t = q + b, these are c Σ p times q b, b², t b and t², each times 1, b and b².
     qb, bb = [moment(1, 1 + j) for j in range(3)], [moment(0, 2 + j) for j in range(3)]
@@ -58,7 +58,7 @@ def expand(moment: Callable[[int, int], Any]) -> Expansion:
     drift = tb[0] * (gain - 1 - steepness) - 2 * tb[1]
     curvature = (bb[0] + 2 * bb[1] + bb[2]) / A + steepness * steepness
     echo = (drift * drift + 2 * (tb[0] * tb[2] - tb[1] * tb[1]) + tb[0] * tb[0] * curvature) / A
-    return Expansion(
+    return FirstOrder(
         A=A,
         steepness=steepness,
         root_variance=2 * (tt[0] + tb[0] * tb[0] / A) / (slope * slope),
@@ -71,7 +71,7 @@ def expand(moment: Callable[[int, int], Any]) -> Expansion:
 
 
 def at_size(
-    expansion: Expansion, signal_variance: Any, others: Sequence[Any], dimension: Any, parts: int, unit: Any
+    expansion: FirstOrder, signal_variance: Any, others: Sequence[Any], dimension: Any, parts: int, unit: Any
 ) -> Figures:
     """Beside components with the `others` as variances. A complex number has two `parts`. `unit` is β/c."""
     leaks = [expansion.leak(signal_variance, other) / dimension for other in others]

@@ -9,7 +9,7 @@ import numpy as np
 
 from wpca_sym._algebra.secular_floats import largest_root
 from wpca_sym._support.arrays import Floats
-from wpca_sym.finite.expansion import Expansion, at_size, expand
+from wpca_sym.finite.expansion import FirstOrder, at_size, expand
 from wpca_sym.finite.result import Answer
 from wpca_sym.model import Model
 from wpca_sym.weights import Weighting
@@ -137,7 +137,7 @@ def by_formula(
     )
 
 
-def expansion_at(model: Model, weighting: Weighting, signal: float) -> tuple[Expansion, float, float] | None:
+def expansion_at(model: Model, weighting: Weighting, signal: float) -> tuple[FirstOrder, float, float] | None:
     """The expansion, β/c and the largest b, or None unless this signal is above the threshold."""
     ratio, proportions, variances, _ = model.floats()
     weights = weighting.in_floats(proportions, variances, signal)

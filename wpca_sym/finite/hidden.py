@@ -39,7 +39,7 @@ def below_threshold(
         place
     ]:
         return None
-    # This is `Expansion.leak` on the threshold.
+    # This is `FirstOrder.leak` on the threshold.
     overlaps = (1 + strengths * (drives @ noise) / drives.sum()) / (1 - strengths) ** 2 / dimension
     edge = formulas.eigenvalue(alpha, 1 + samples @ noise, ratio) * unit
     width = alpha / ratio * sharpness / dimension * unit

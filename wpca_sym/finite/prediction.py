@@ -12,7 +12,7 @@ from wpca_sym.finite import simulated
 from wpca_sym.finite.floats import Doubt, by_formula
 from wpca_sym.finite.hidden import below_threshold
 from wpca_sym.finite.result import Answer, FinitePrediction
-from wpca_sym.finite.simulated import GAUSSIANS, OutOfReach
+from wpca_sym.finite.simulated import GAUSSIANS, CannotSimulate
 from wpca_sym.model import PARAMETERS, Model, check_model
 from wpca_sym.simulation.design import MAX_SIZE
 from wpca_sym.weights import Given, Weighting, Weights, read_weighting
@@ -73,7 +73,7 @@ def predict(
         if doubts := {place: entry for place, entry in entries.items() if isinstance(entry, Doubt)}:
             try:
                 found = from_simulator(model, weighting, size, distribution, doubts)
-            except OutOfReach:
+            except CannotSimulate:
                 if len(doubts) > 1 or not (
                     edge := below_threshold(model, weighting, size, parts, min(doubts))
                 ):
@@ -164,12 +164,14 @@ def _proven(
     if has_symbols:
         dimension = as_exact(read_numbers(dimension, "dimension"))
         if 0 in signals or len(set(signals)) < len(signals):
-            raise OutOfReach("the formulas need signal variances that are positive and differ; use simulate")
+            raise CannotSimulate(
+                "the formulas need signal variances that are positive and differ; use simulate"
+            )
     else:
         for place in range(len(cases)):
             if isinstance(entry := by_formula(model, weighting, dimension, parts, place), Doubt):
                 doubt = _explain(model, place, entry, dimension)
-                raise OutOfReach(
+                raise CannotSimulate(
                     f"{doubt}. Only floats can come from simulate, so leave out digits and exact"
                 )
             laws[place] = entry.quantiles

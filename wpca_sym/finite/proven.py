@@ -8,7 +8,7 @@ from typing import Any
 
 from wpca_sym._algebra.balls import precision, to_ball, to_mpf
 from wpca_sym.cases import Case
-from wpca_sym.finite.expansion import Expansion, Figures, at_size, expand
+from wpca_sym.finite.expansion import Figures, FirstOrder, at_size, expand
 from wpca_sym.precise.engine import Attempt
 
 MAX_EXACT_GROUPS = 12
@@ -69,7 +69,7 @@ def exactly(case: Case, others: Sequence[Any], dimension: Any, parts: int) -> li
 
 def _evaluate(
     case: Case, others: Sequence[Any], dimension: Any, parts: int, beta: Any, convert: Callable[[Any], Any]
-) -> tuple[Expansion, Figures]:
+) -> tuple[FirstOrder, Figures]:
     ratio, signal = convert(case.samples_per_dimension), convert(case.signal_variance)
     groups = []
     for proportion, variance, weight in case.weighted_groups():

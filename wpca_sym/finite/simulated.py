@@ -20,7 +20,7 @@ MIN_TRIALS, MAX_TRIALS = 1_000, 10_000
 _USUAL_WORK, _MOST_WORK = 2e9, 4e10
 
 
-class OutOfReach(ValueError):
+class CannotSimulate(ValueError):
     """The formulas do not hold, and the simulator cannot stand in for them."""
 
 
@@ -38,7 +38,7 @@ def run(
     """As many trials as are quick, with a fixed seed. `doubt` says why, and `runs` how often."""
     work = trial_work(model, weighting, dimension) * GAUSSIANS[distribution]
     if runs * work * MIN_TRIALS > _MOST_WORK:
-        raise OutOfReach(
+        raise CannotSimulate(
             f"{doubt}, and {MIN_TRIALS:,} simulated trials would be slow; run simulate with fewer trials"
         )
     trials = int(np.clip(round(_USUAL_WORK / max(work, 1), -3), MIN_TRIALS, MAX_TRIALS))

@@ -48,7 +48,7 @@ def draw(
     design, sampler, seed = read_design(model, dimension), read_distribution(distribution), read_seed(seed)
     first = np.random.default_rng(seed)
     (components,), (scores,), groups = draw_truth(design, sampler, 1, first)
-    _, _, noise_variances, _ = model.floats()
+    _, _, noise_variances, _ = model.as_printed().floats()
     variances = noise_variances[groups]
     levels, signals = np.sqrt(variances)[:, None], scores * np.sqrt(design.signal_variances)
     data = np.empty((design.samples, design.dimension), scores.dtype)

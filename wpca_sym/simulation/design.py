@@ -13,7 +13,7 @@ from wpca_sym._support.arrays import as_floats
 from wpca_sym._support.scalars import as_exact, describe, read_whole
 from wpca_sym.model import Model, check_model
 from wpca_sym.simulation.blocks import Array
-from wpca_sym.weights import Given, read_weights
+from wpca_sym.weights import Given
 
 MAX_SIZE = 10**18
 """The largest dimension and number of samples. Beyond it, sampling noise sinks towards rounding error."""
@@ -51,6 +51,7 @@ class Design:
 
 def read_design(model: Model, dimension: Any) -> Design:
     signal_variances = read_components(model)
+    model = model.as_printed()
     _, _, noise_variances, _ = model.floats()
     dimension = read_whole(dimension, "dimension", 1, MAX_SIZE)
     if not 1 <= len(signal_variances) <= dimension:
@@ -69,7 +70,7 @@ def read_design(model: Model, dimension: Any) -> Design:
 def read_components(model: Model) -> Array:
     """The signal variances of a model that is no batch in any other way."""
     check_model(model)
-    ratio, proportions, noise_variances, signal_variances = model.floats()
+    ratio, proportions, noise_variances, signal_variances = model.as_printed().floats()
     if ratio.ndim or max(proportions.ndim, noise_variances.ndim, signal_variances.ndim) > 1:
         raise ValueError("this takes one model, not a batch: only signal_variance may be a list")
     return np.atleast_1d(signal_variances)
@@ -87,7 +88,7 @@ def read_sweep(model: Model, design: Design, weights: Any) -> Array:
     if _lists_weightings(weights):
         rows = [read_sweep(model, design, row) for row in weights]
     else:
-        weighting, _ = read_weights(model.replace(signal_variance=1), weights)
+        _, weighting, _ = engines.read(model.replace(signal_variance=1), weights)
         if not isinstance(weighting, Given):
             return np.broadcast_to(engines.threshold(model, weighting).weights, shape)
         array = as_floats(weighting.values, "weights", grouped=True)
