@@ -101,7 +101,7 @@ def rational_terms(case: Case) -> list[formulas.Term]:
 def _check_length(bits: int, limit: int) -> None:
     if (digits := bits * 3 // 10) > limit:
         raise ValueError(
-            f"this model's fractions have {digits:,} digits or more in all, and the size limit for exact "
+            f"this model's fractions have at least {digits:,} digits in all, and the size limit for exact "
             f"results with its groups is {limit:,}; use shorter numbers, or wpca_sym.precise"
         )
 
