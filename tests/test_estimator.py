@@ -111,3 +111,13 @@ def test_a_series_goes_by_its_labels_and_a_function_is_a_weighting():
     np.testing.assert_allclose(
         model.components_, weighted_pca(data.X, 2, weights=data.noise**-2).components, atol=1e-9
     )
+
+
+def test_cells_without_weight_stay_out_of_the_scores():
+    data = draw(TALL)
+    X, variances = data.X.copy(), np.tile(data.noise[:, None], TALL[1])
+    X[::5, 3], variances[::5, 3] = -999, np.inf
+    scores = WeightedPCA(3).fit_transform(X, noise_variance=variances)
+    np.testing.assert_allclose(
+        scores, WeightedPCA(3).fit_transform(data.X, noise_variance=data.noise), atol=3
+    )

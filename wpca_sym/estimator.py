@@ -101,10 +101,14 @@ class WeightedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         check_is_fitted(self)
         return self.fit_.predicted_recovery
 
-    def transform(self, X: DataMatrix) -> Array:
-        """The scores of the rows of X."""
+    def fit_transform(self, X: DataMatrix, y: object = None, **known: DataMatrix | None) -> Array:
+        """Fit with the arguments of `fit`, and give the scores."""
+        return self.fit(X, y, **known).transform(X, known.get("noise_variance"))
+
+    def transform(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
+        """The scores of the rows of X. Gaps, and cells whose variance is infinite, are filled first."""
         check_is_fitted(self)
-        scores = self.fit_.transform(self._validated(X, reset=False))
+        scores = self.fit_.transform(self._validated(X, reset=False), noise_variance)
         return scores / self._spreads().astype(scores.dtype) if self.whiten else scores
 
     def inverse_transform(self, X: ArrayLike) -> Array:

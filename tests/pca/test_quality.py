@@ -163,3 +163,21 @@ def test_the_check_notices_leftover_signal_and_a_signal_that_is_not_shared():
     assert "times as strong in the noisier" in str(
         weighted_pca(louder, 3, noise_variance=data.noise).model_check
     )
+
+
+@pytest.mark.parametrize(
+    ("shape", "signals"), [((2000, 8), [4, 2, 1]), ((400, 30), np.geomspace(100, 3, 14))]
+)
+def test_wild_noise_never_sends_the_fit_back_to_plain_pca(shape, signals):
+    for seed in range(12):
+        data = draw(shape, signals, np.random.default_rng([seed, 1]).lognormal(0, 2, shape[0]), seed=seed)
+        fit = weighted_pca(data.X, 3)
+        assert np.sum((fit.components @ data.components.T) ** 2, axis=1).min() > 0.98
+
+
+def test_plain_pca_is_measured_where_the_model_cannot_foresee_it():
+    X = load_digits().data
+    plain = weighted_pca(X, 4, "uniform").predicted_recovery
+    for known in (None, X.var(axis=1) / 10):
+        column = weighted_pca(X, 4, noise_variance=known).recovery_by_weighting["uniform"]
+        np.testing.assert_allclose(column, plain, atol=0.01)

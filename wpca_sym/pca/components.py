@@ -1,5 +1,6 @@
 """From the noise to the components: see the faint ones, find their subspace, and order them within it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -28,6 +29,7 @@ from wpca_sym.pca.samples import Array
 from wpca_sym.pca.task import Task
 from wpca_sym.pca.weighting import in_few_steps, likelihood_amplitudes, optimal_weights
 
+_COSTLY_CELLS = 10**8  # with more, digits far inside the sampling error take seconds
 _MOST_WEIGHTINGS = 16  # each costs a covariance
 _STRONG = 1e9  # a signal this far above the noise has inverse-variance weights
 _ESTIMATED_WEIGHTINGS = 6  # finer steps would be lost in the error of the variances
@@ -132,7 +134,8 @@ def _tuning(task: Task, model: NoiseModel, signals: Array, count: int) -> tuple[
 def _subspace(task: Task, model: NoiseModel, tuned_for: Array, clear: int, count: int) -> Eigenpairs:
     """Vector i is the i-th eigenvector under its own weights. Only the clear and wanted ones are refined."""
     covariance, noise = model.covariance, (model.trusted, model.extent.shares)
-    is_exact = task.climbs or (task.given is not None and not task.has_gaps)
+    is_given = task.given is not None and not task.has_gaps
+    is_exact = task.climbs or (is_given and math.prod(task.raw.shape) < _COSTLY_CELLS)
     follows_signal = model.trusted.min() not in (0, model.trusted.max()) and (
         model.is_flat or task.signals is not None
     )
@@ -149,9 +152,10 @@ def _subspace(task: Task, model: NoiseModel, tuned_for: Array, clear: int, count
             if is_exact or not follows_signal
             else np.array([covariance.affordable(row) for row in weights])
         )
-        limit = Bulk(model.extent, weights[-1], model.own).limit if clear < count else np.inf
-        refined = min(clear, count) if is_exact else clear
-        question = question._replace(noise_limit=np.where(np.arange(len(owners)) < refined, 0, limit))
+        question = question._replace(wanted=count if is_given else None)
+        if clear < count:
+            limit = Bulk(model.extent, weights[-1], model.own).limit
+            question = question._replace(noise_limit=np.where(np.arange(len(owners)) < clear, 0, limit))
     values, vectors = covariance.solve(question, weights)
     return Eigenpairs(values, orthonormal(vectors))
 

@@ -22,7 +22,7 @@ from wpca_sym.pca.theory import Noise, Theory
 from wpca_sym.pca.weighting import normalised, sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE, UNIFORM, Given, Weighting
 
-_FEW_CELLS = 2**17  # so small a fit is over before threads have been arranged
+_FEW_COLUMNS, _FEW_CELLS = 64, 2**19  # so small a fit is over before threads have been arranged
 _MOST_SCORES_KEPT = (
     24  # for each sample; with more, the predictions are made at once, to keep the result small
 )
@@ -88,7 +88,7 @@ def weighted_pca(
     signals = (
         None if signal_variance is None else arguments.read_signals(signal_variance, count, n_components)
     )
-    is_small = rows * columns < _FEW_CELLS
+    is_small = columns <= _FEW_COLUMNS and rows * columns < _FEW_CELLS
     with nullcontext(Threads()) if is_small or is_dask(raw.array) else borrowed_threads() as threads:
         raw = replace(raw, threads=threads)
         found = survey(raw, _foreseen_weights(rule, given), count, bool(center))

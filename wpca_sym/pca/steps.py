@@ -24,6 +24,7 @@ from wpca_sym.weights import INVERSE_VARIANCE, OPTIMAL
 _STEPS = 5
 _FLOORS = (0.5, 0.9, 1)  # quantiles of the variances; the last gives plain PCA
 _MOST_LOSS, _MOST_TOTAL_LOSS = 0.002, 0.1  # beside plain PCA, in the median sample's error and in the sum
+_STEERING = 10  # times the mean leverage
 _CHANCE = 0.7  # over √n, about two standard errors of the first
 
 
@@ -91,17 +92,21 @@ def _held_to_plain_pca(task: Task, settled: Settled, frame: Frame) -> tuple[Fram
     """Where the model is in doubt, trust clean samples less until the rest fit as well as in plain PCA."""
     model, space, noise, signals, gaps = settled
     count, everyone = len(frame.vectors), np.ones(len(noise.trusted))
-    is_foreseen = model.is_credible and (model.column_noise is None or not task.predict)
-    if is_foreseen or noise.is_given or gaps or not count:
+    if (
+        noise.is_given
+    ):  # the variances are obeyed, but signal beyond the count makes plain PCA hard to foresee
+        is_foreseen, is_doubted = model.rank <= (task.count or model.room), False
+    else:
+        is_foreseen, is_doubted = model.is_credible and model.column_noise is None, not model.is_credible
+    if gaps or not count or not (is_doubted or (task.predict and not is_foreseen)):
         return frame, noise
     rival = plain_frame(space, normalised(everyone), count, noise, ROUGH, predict=task.predict)
     size = min(model.extent.freedom, model.extent.dimension)
     judged = count if count < size else model.rank
     # A flat leftover speaks for a model of few components, so only a loss beyond chance counts against it.
     chance = _CHANCE / model.extent.count**0.5 if model.is_flat and 2 * judged <= size else 0
-    # Past the clear components, the samples that are held back as noisy may hold real detail.
-    allowed = (_MOST_LOSS + chance, _MOST_TOTAL_LOSS if judged > model.rank and not chance else np.inf)
-    for quantile in () if model.is_credible or not judged else _FLOORS:
+    allowed = (_MOST_LOSS + chance, np.inf if chance else _MOST_TOTAL_LOSS)
+    for quantile in _FLOORS if is_doubted and judged else ():
         if np.less_equal(_losses(frame, rival, noise, judged), allowed).all():
             break
         trusted = np.maximum(model.trusted, np.quantile(model.trusted, quantile))
@@ -117,7 +122,9 @@ def _held_to_plain_pca(task: Task, settled: Settled, frame: Frame) -> tuple[Fram
 def _losses(frame: Frame, rival: Frame, noise: Noise, count: int) -> tuple[float, float]:
     """How much worse `count` components fit the median sample and all samples, as logarithms."""
     (ours, _), (theirs, leverages) = (_held_out_errors(each, noise, count) for each in (frame, rival))
-    theirs = np.where(leverages > 0.5, np.maximum(ours, theirs), theirs)  # each made its own component
+    # A sample that steers the rival is no witness for it.
+    steers = leverages > np.clip(_STEERING * leverages.mean(), 0.02, 0.5)
+    theirs = np.where(steers, np.maximum(ours, theirs), theirs)
     shares, middle = noise.extent.shares, slice(2 * len(ours) // 5, len(ours) - 2 * len(ours) // 5)
     median = np.log(np.sort(ours)[middle] / np.sort(theirs)[middle]).mean()
     return median, np.log(shares @ ours / (shares @ theirs))

@@ -70,7 +70,7 @@ class ClassMoments:
                 images = self._images(pairs.vectors * space.stretch, weights, question.owners, mean)
                 _correct(matrices, question.owners, pairs.vectors, images * space.stretch)
                 before, pairs = pairs, question.answer(matrices)
-                wanted = pairs.values >= question.noise_limit
+                wanted = np.flatnonzero((pairs.values >= question.noise_limit)[: question.wanted])
                 change = distance(before.vectors[wanted], pairs.vectors[wanted])
                 # Errors fall by a steady factor, so the next change is about change² / last_change.
                 if change**2 <= max(question.tolerance, 16 * self._samples.epsilon) * max(

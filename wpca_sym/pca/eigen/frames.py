@@ -73,6 +73,7 @@ class Question(NamedTuple):
         noise_limit: vectors with smaller eigenvalues are noise, and not worth the many steps that they need.
         start: vectors that are thought to be close.
         spare: how many later eigenpairs to add as they come, if there is one weighting.
+        wanted: how many of the vectors have to reach the tolerance, if not all.
     """
 
     owners: Array
@@ -80,6 +81,7 @@ class Question(NamedTuple):
     noise_limit: float | Array = 0.0
     start: Array | None = None
     spare: int = 0
+    wanted: int | None = None
     choose: Callable[[Array, Array], Eigenpairs] = by_rank
 
     def answer(self, matrices: Array) -> Eigenpairs:

@@ -56,7 +56,7 @@ def solve(
         allowed = bulk_width * np.where(values < question.noise_limit, _NOISE_TOLERANCE * values, sizes)
         rounding = 16 * samples.epsilon * np.sqrt(trace / unit + 1)
         unsettled = np.sqrt(squared_norms(residuals)) > np.maximum(allowed / unit, rounding)
-        if not unsettled.any():
+        if not unsettled[: question.wanted].any():
             values, chosen = question.answer(matrices) if question.spare else (values, chosen)
             return Eigenpairs(values, chosen @ basis.vectors[: basis.size])
         if basis.size + count > len(basis.vectors):
