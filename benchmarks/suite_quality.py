@@ -132,9 +132,7 @@ def under_the_model(rng) -> Iterator[Row]:
     for _ in range(30):
         X, signal, _ = draw(rng, [5], noise, np.ones(500))
         errors.append(
-            np.sum((weighted_pca(X[:1000], 1, center=False).denoise(X) - signal) ** 2, axis=1)
-            .reshape(2, -1)
-            .mean(axis=1)
+            np.sum((weighted_pca(X[:1000], 1).denoise(X) - signal) ** 2, axis=1).reshape(2, -1).mean(axis=1)
         )
     model = Model(samples_per_dimension=2, proportions=[0.5, 0.5], noise_variances=[1, 4], signal_variance=5)
     ratios = np.mean(errors, axis=0) / np.mean(denoising.predict(model, "optimal").error)

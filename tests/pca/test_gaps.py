@@ -121,7 +121,7 @@ def test_denoising_reaches_the_least_error_for_old_and_new_samples(is_given):
     errors = []
     for seed in range(30):
         data = draw((800, 400), [4], np.ones(800), seed=seed)
-        fit = weighted_pca(data.X[:400], 1, noise_variance=1 if is_given else None, center=False)
+        fit = weighted_pca(data.X[:400], 1, noise_variance=1 if is_given else None)
         errors.append(np.sum((fit.denoise(data.X) - data.signal) ** 2, axis=1).reshape(2, -1).mean(axis=1))
     seen = 4 * (1 - 1 / 16) / (1 + 1 / 4)  # the signal variance times the recovery at c = 1
     np.testing.assert_allclose(np.mean(errors, axis=0), 4 - seen**2 / (seen + 1), rtol=0.03)

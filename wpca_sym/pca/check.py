@@ -10,7 +10,7 @@ from wpca_sym.pca.samples import Array, squared
 
 _STANDARD_ERRORS = 4  # so that data from the model almost never raise a doubt
 _NOTABLE_RATIO = 1.5  # and neither do large data that are close to it
-_FEWEST_SAMPLES = 10
+_FEWEST_SAMPLES = 10  # on each side of a comparison
 _NOT_SHARED = "Clean and noisy samples do not share one signal"
 
 

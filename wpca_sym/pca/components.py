@@ -120,7 +120,8 @@ def _tuning(task: Task, model: NoiseModel, signals: Array, count: int) -> tuple[
     size = min(count + SPARE, *model.covariance.space.samples.shape) if is_open and count else count
     unseen = np.full(max(size - len(signals), 0), model.extent.faintest_signal(model.trusted))
     tuned_for = np.minimum.accumulate(np.append(signals, unseen))
-    signals = tuned_for.copy() if is_open else signals  # then all are ordered, and their recovery is measured
+    if is_open:  # then all are ordered, their recovery is measured, and none is taken for faint
+        signals, tuned_for = tuned_for, np.maximum(tuned_for, signals[-1] if len(signals) else 0)
     if not model.is_flat:  # there is no bulk for a faint component to be lifted out of
         return signals, np.full(len(tuned_for), _STRONG * np.median(model.trusted))
     tuned_for[count:] = tuned_for[count - 1 : count]  # spare components need no weights of their own

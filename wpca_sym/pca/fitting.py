@@ -23,9 +23,7 @@ from wpca_sym.pca.weighting import normalised, sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE, UNIFORM, Given, Weighting
 
 _FEW_COLUMNS, _FEW_CELLS = 64, 2**19  # so small a fit is over before threads have been arranged
-_MOST_SCORES_KEPT = (
-    24  # for each sample; with more, the predictions are made at once, to keep the result small
-)
+_MOST_SCORES_KEPT = 24  # for each sample; with more, predicting at once keeps the result small
 
 
 def weighted_pca(
@@ -94,8 +92,18 @@ def weighted_pca(
         found = survey(raw, _foreseen_weights(rule, given), count, bool(center))
         if signals is not None:
             signals = found.samples.scaling.convert_variances(signals)
-        climbs = weights is None and weighting == "likelihood"
-        task = Task(raw, found, count, rule, climbs, given, labels, signals, bool(center), bool(predict))
+        task = Task(
+            raw=raw,
+            found=found,
+            count=count,
+            rule=rule,
+            climbs=weights is None and weighting == "likelihood",
+            given=given,
+            labels=labels,
+            signals=signals,
+            center=bool(center),
+            predict=bool(predict),
+        )
         frame, noise = fit_steps(task, progress or (lambda done, total: None))
         return _result(task, frame, noise, n_components if arguments.is_share(n_components) else None, X)
 

@@ -34,7 +34,7 @@ from wpca_sym.pca.weighting import sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE
 
 _MAX_STAGES = 5  # each may change the number of factors
-_MAX_STEPS = 30
+_MAX_STEPS = 30  # three to five are usual
 _MOST_FACTORS = 32  # a step costs their square; later components come from the stand-in data alone
 _SETTLED = 0.03  # the squared change in the factors, over their squared standard error
 _LEAST_NOISE = 1e-12  # of the data's variance, so that the precisions stay finite

@@ -24,6 +24,7 @@ from wpca_sym.weights import INVERSE_VARIANCE, OPTIMAL
 _STEPS = 5
 _FLOORS = (0.5, 0.9, 1)  # quantiles of the variances; the last gives plain PCA
 _MOST_LOSS, _MOST_TOTAL_LOSS = 0.002, 0.1  # beside plain PCA, in the median sample's error and in the sum
+_OPTIMISM = 0.1  # leaving one out flatters uneven weights, the more so the larger the mean leverage
 _STEERING = 10  # times the mean leverage
 _CHANCE = 0.7  # over √n, about two standard errors of the first
 
@@ -105,7 +106,9 @@ def _held_to_plain_pca(task: Task, settled: Settled, frame: Frame) -> tuple[Fram
     judged = count if count < size else model.rank
     # A flat leftover speaks for a model of few components, so only a loss beyond chance counts against it.
     chance = _CHANCE / model.extent.count**0.5 if model.is_flat and 2 * judged <= size else 0
-    allowed = (_MOST_LOSS + chance, np.inf if chance else _MOST_TOTAL_LOSS)
+    leverage = judged / (model.extent.count + 1)
+    optimism = _OPTIMISM * leverage / (1 - leverage) ** 2
+    allowed = (_MOST_LOSS + chance, np.inf) if chance else (_MOST_LOSS - optimism, _MOST_TOTAL_LOSS)
     for quantile in _FLOORS if is_doubted and judged else ():
         if np.less_equal(_losses(frame, rival, noise, judged), allowed).all():
             break

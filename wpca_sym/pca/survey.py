@@ -9,7 +9,7 @@ import numpy as np
 from wpca_sym.pca.arguments import refuse_infinite
 from wpca_sym.pca.samples import Array, Samples, Scaling, SparseSamples, squared_norms
 
-_PILOT_ROWS = 31
+_PILOT_ROWS = 31  # their median is near the data whatever a few wild rows hold
 _SINGLE_PRECISION_RANGE = 300  # of variances, over which float32 resolves the weak components
 
 

@@ -120,8 +120,26 @@ class Theory:
             seen = np.where(seen > 0, seen, np.maximum(self.explained - gains * self.bulk.level, 0))
         loadings = np.sqrt(seen)[:, None] * self.components
         prior = NoisePrior.of(noise.measured[noise.extent.shares > 0])
-        model = SignalModel(self.centre, loadings[seen > 0], columns, prior, self.scaling.scale)
+        model = SignalModel(self._shrunk_centre(), loadings[seen > 0], columns, prior, self.scaling.scale)
         return model, deflation[seen > 0]
+
+    def _shrunk_centre(self) -> Array:
+        """The mean has noise of its own in every column, so James and Stein pull it towards its average.
+
+        That matters only if it is nearly constant, as where the columns were centred or the true mean is 0.
+        """
+        if not self.noise.extent.center:
+            return self.centre
+        origin = 0 if self.scaling.origin is None else self.scaling.origin
+        deviations = self.centre + (origin - np.mean(origin)) * self.scaling.scale - self.centre.mean()
+        deviations = deviations - deviations @ self.components.conj().T @ self.components
+        freedom = max(self.noise.extent.dimension - len(self.components) - 3, 0)
+        error = (
+            freedom
+            * (self.mean_weights * self.noise.extent.copies * self.mean_weights)
+            @ self.noise.variances
+        )
+        return self.centre - deviations * (error / max(squared(deviations).sum(), error, 1e-300))
 
     def find(self, prints: Array) -> Array:
         """For each of these fingerprints, the sample of the fit that has it, or −1."""

@@ -12,8 +12,8 @@ from wpca_sym.pca.eigen.space import Space
 from wpca_sym.pca.samples import Array, Samples, SparseSamples, squared
 
 _FEW_COLUMNS = {False: 100, True: 320}  # for many solves and for one
-_TALL_COLUMNS = 400
-_FEW_ROWS = 1000
+_TALL_COLUMNS = 400  # one pass for these costs as much as a dozen Krylov steps
+_FEW_ROWS = 1000  # the same for their inner products
 _AFFORDABLE_COLUMNS, _PATIENCE = 500, 30  # with so few columns, a Krylov method gets this many steps
 
 

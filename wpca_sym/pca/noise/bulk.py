@@ -18,8 +18,8 @@ from wpca_sym.pca.samples import Array
 _TRACY_WIDOM = {False: 2.42, True: 0.75}
 _FIXED_LENGTHS = 0.6  # lowers that point by at least this much, in simulations with 2 to 200 columns
 _POLES_PER_E_FOLD = 256
-_NEGLIGIBLE_POLE = 1e-5
-_MAX_STEPS = 60
+_NEGLIGIBLE_POLE = 1e-5  # of the largest
+_MAX_STEPS = 60  # Newton's method needs under ten
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from wpca_sym.pca.eigen.frames import Eigenpairs, ranked
 from wpca_sym.pca.samples import Array, Samples, Scaling
 
 _CLASS_RATIO = 1.5  # between the noise variances of neighbouring classes
-_ORDERING_STEPS = 3
+_ORDERING_STEPS = 3  # the weights hardly change after the second
 _HARMLESS = 6  # samples that are at most this much cleaner than the median cannot take over
 _SLACK = 0.2  # by which logarithms of variances may differ in any case
 

@@ -5,7 +5,7 @@ import numpy as np
 from wpca_sym.pca.samples import Array, Samples, SparseSamples
 from wpca_sym.pca.survey import Survey, is_constant, spread_rows
 
-_PILOT_ROWS = 200
+_PILOT_ROWS = 200  # enough to tell how often cells match by chance
 _LEAST_CHANCE = 1e-4  # of a row meeting its twin; columns that move together make it far larger than it looks
 
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from wpca_sym.pca.eigen.frames import ROUGH, Eigenpairs, leading
 from wpca_sym.pca.eigen.space import Projection, Space
 from wpca_sym.pca.noise.bulk import Bulk, Extent
 from wpca_sym.pca.noise.classes import ScoreClasses, least_trusted, may_take_over
-from wpca_sym.pca.noise.rank import count_above, count_against_leftover, leading_while
+from wpca_sym.pca.noise.rank import LeftoverTest, count_above, leading_while
 from wpca_sym.pca.samples import Array
 from wpca_sym.pca.weighting import normalised, sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE
@@ -108,7 +107,7 @@ def with_rank(model: NoiseModel, bulk: Bulk, count: int | None, *, by_column: bo
     first = size if size <= _WHOLE_SPECTRUM else max(model.rank, count or SPARE) + 1
     # Equal columns are the simpler account, if they need no more components than are wanted.
     on_trust = size if not by_column else (count or 0) * (model.column_noise is None)
-    counter = partial(count_against_leftover, covariance, extent, bulk, most, count or model.rank, on_trust)
+    counter = LeftoverTest(covariance, extent, bulk, most, count or model.rank, on_trust).count_clear
     pairs, rank = leading_while(counter, covariance, bulk.limit, model.pairs.vectors, range(first, most + 1))
     freedom = max(extent.dimension - rank, 0.5) * max(extent.freedom - rank, 0.5) / extent.freedom
     level = max(covariance.total_variance - pairs.values[:rank].sum(), 0) / freedom

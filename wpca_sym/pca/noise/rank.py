@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _NOTHING = 1e-12  # of the variance: a late cliff down to this is made by depend
 _NEARLY_LEVEL = 1.2  # times the limit
 _BEYOND_DOUBT = 1.5  # times the limit
 _BEYOND_CHANCE = 5  # times the expected share off the axes
-_LEAST_CLIFF = 3
+_LEAST_CLIFF = 3  # eigenvalues of real data often fall by half from one to the next
 _LAST_CLIFF = 100  # before a single eigenvalue, which cannot show that it is level
 
 
@@ -43,49 +44,62 @@ def count_above(limit: float) -> Callable[[Eigenpairs], int]:
     return lambda pairs: int(np.count_nonzero(pairs.values > limit))
 
 
-def count_against_leftover(
-    covariance: WeightedCovariance,
-    extent: Extent,
-    bulk: Bulk,
-    most: int,
-    expected: int,
-    on_trust: int,
-    pairs: Eigenpairs,
-) -> int:
-    """Each eigenvalue is held against the noise that the earlier ones leave. `bulk` gives its shape.
+class LeftoverTest(NamedTuple):
+    """Holds each eigenvalue against the noise that the earlier ones leave. `bulk` gives its shape.
 
-    A cliff at the `expected` rank is believed however late it comes. If more than `on_trust` stand
-    clear, they may be noisy columns, and have to show that they are not.
+    Attributes:
+        expected: a cliff at this rank is believed however late it comes.
+        on_trust: if more stand clear, they may be noisy columns, and have to show that they are not.
     """
-    values, ranks, reach = pairs.values, np.arange(len(pairs.values) + 1), bulk.limit / (bulk.level or 1)
-    samples, dimensions = np.maximum(extent.freedom - ranks, 0.5), np.maximum(extent.dimension - ranks, 0.5)
-    left = np.maximum(covariance.total_variance - np.append(0, values.cumsum()), 0)
-    limits = reach * left * extent.freedom / (samples * dimensions)
-    # The residuals behind `bulk` may hold signal, and the noise have another shape. So a narrow pass waits.
-    rank = _first_false(values > np.clip(bulk.limit, limits[:-1], _BEYOND_DOUBT * limits[:-1]))
-    if rank > on_trust:  # a noisy column is not a component, even before it is evened
-        first = Eigenpairs(values[:rank], pairs.vectors[:rank])
-        along = _noise_along(covariance, extent, first) * extent.freedom / samples[:rank]
-        rank -= _first_false((first.values <= reach * along)[::-1])
-    # Eigenvalues that trail off leave no noise to measure, so half of the directions are kept for that,
-    # unless a cliff shows where the noise begins. A cliff also shows equal components that fill the space.
-    size = min(extent.freedom, extent.dimension)
-    rank = min(rank, most, max(int(size / 2), 1))
-    exponents = 2 * math.log(100) / (samples * dimensions)[1:]  # a χ² rarely falls further short of its mean
-    after = np.maximum(limits[1:] * np.exp(exponents + np.sqrt(2 * exponents)), np.append(values[1:], 0))
-    heights = np.maximum(_LAST_CLIFF ** (1 / np.maximum(size - ranks[1:], 1)), _LEAST_CLIFF)
-    is_level = np.append(values[1:], 0) <= np.maximum(_NEARLY_LEVEL * limits[1:], _NOTHING * left[0])
-    cliffs = ranks[1:][(values > heights * after) & (is_level | (2 * ranks[1:] <= size))]
-    cliffs = cliffs[(rank <= cliffs) & (cliffs <= most)]
-    is_reached = (cliffs <= _first_false(values > limits[:-1])) & (left[cliffs] > _NOTHING * left[0])
-    cliffs = cliffs[is_reached | (cliffs <= MOST_SIGNAL * size) | (cliffs == expected)]
-    first_run = cliffs[cliffs - np.arange(len(cliffs)) == cliffs[:1]]
-    if not len(first_run) or (cliff := int(first_run[-1])) == rank:
-        return rank
-    # Noisy columns make a cliff too, but their span leaves the axes only by chance.
-    leverages = squared(pairs.vectors[:cliff]).sum(axis=0)
-    chance = limits[cliff] * np.sum(1 / values[:cliff]) * extent.dimension / extent.freedom
-    return rank if cliff > on_trust and leverages @ (1 - leverages) < _BEYOND_CHANCE * chance else cliff
+
+    covariance: WeightedCovariance
+    extent: Extent
+    bulk: Bulk
+    most: int
+    expected: int
+    on_trust: int
+
+    def count_clear(self, pairs: Eigenpairs) -> int:
+        extent, values, ranks = self.extent, pairs.values, np.arange(len(pairs.values) + 1)
+        samples, reach = np.maximum(extent.freedom - ranks, 0.5), self.bulk.limit / (self.bulk.level or 1)
+        cells = samples * np.maximum(extent.dimension - ranks, 0.5)
+        left = np.maximum(self.covariance.total_variance - np.append(0, values.cumsum()), 0)
+        limits = reach * left * extent.freedom / cells
+        # The residuals behind `bulk` may hold signal, and the noise have another shape: a narrow pass waits.
+        rank = _first_false(values > np.clip(self.bulk.limit, limits[:-1], _BEYOND_DOUBT * limits[:-1]))
+        if rank > self.on_trust:  # a noisy column is not a component, even before it is evened
+            first = Eigenpairs(values[:rank], pairs.vectors[:rank])
+            along = _noise_along(self.covariance, extent, first) * extent.freedom / samples[:rank]
+            rank -= _first_false((first.values <= reach * along)[::-1])
+        # Eigenvalues that trail off leave no noise to measure, so half of the directions are kept for that.
+        rank = min(rank, self.most, max(int(min(extent.freedom, extent.dimension) / 2), 1))
+        exponents = 2 * math.log(100) / cells[1:]  # a χ² rarely falls further short of its mean
+        later_limits = limits[1:] * np.exp(exponents + np.sqrt(2 * exponents))
+        return self._up_to_cliff(rank, pairs, left, limits, later_limits)
+
+    def _up_to_cliff(
+        self, rank: int, pairs: Eigenpairs, left: Array, limits: Array, later_limits: Array
+    ) -> int:
+        """A cliff shows where the noise begins, also after equal components that fill most of the space."""
+        values, following = pairs.values, np.append(pairs.values[1:], 0)
+        ranks, size = np.arange(1, len(values) + 1), min(self.extent.freedom, self.extent.dimension)
+        heights = np.maximum(_LAST_CLIFF ** (1 / np.maximum(size - ranks, 1)), _LEAST_CLIFF)
+        is_steep = values > heights * np.maximum(later_limits, following)
+        is_level = following <= np.maximum(_NEARLY_LEVEL * limits[1:], _NOTHING * left[0])
+        is_reached = (ranks <= _first_false(values > limits[:-1])) & (left[1:] > _NOTHING * left[0])
+        is_likely = is_reached | (ranks <= MOST_SIGNAL * size) | (ranks == self.expected)
+        cliffs = ranks[
+            is_steep & (is_level | (2 * ranks <= size)) & is_likely & (rank <= ranks) & (ranks <= self.most)
+        ]
+        first_run = cliffs[cliffs - np.arange(len(cliffs)) == cliffs[:1]]
+        if not len(first_run) or (cliff := int(first_run[-1])) == rank:
+            return rank
+        # Noisy columns make a cliff too, but their span leaves the axes only by chance.
+        leverages = squared(pairs.vectors[:cliff]).sum(axis=0)
+        chance = limits[cliff] * np.sum(1 / values[:cliff]) * self.extent.dimension / self.extent.freedom
+        return (
+            rank if cliff > self.on_trust and leverages @ (1 - leverages) < _BEYOND_CHANCE * chance else cliff
+        )
 
 
 def _noise_along(covariance: WeightedCovariance, extent: Extent, pairs: Eigenpairs) -> Array:

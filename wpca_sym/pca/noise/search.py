@@ -17,7 +17,7 @@ from wpca_sym.pca.survey import spread_rows
 from wpca_sym.pca.weighting import normalised, sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE
 
-_MAX_ROUNDS = 6
+_MAX_ROUNDS = 6  # two or three are usual; noise-free rows take the most
 _ROUNDS_WITHOUT_NOISE = 2  # if the leftover is not noise, more rounds only favour the rows that fit
 _COLUMN_STEPS = 3  # in each round; they need no pass over X if it has few columns
 _SETTLED = 0.04  # the weighted mean change in the logarithms of the variances
