@@ -36,11 +36,11 @@ class CellReader(NamedTuple):
         if given is None:
             precisions = np.multiply.outer(1 / rows, 1 / columns)
         else:
+            precisions = np.empty(block.shape)
             with np.errstate(over="ignore"):
-                variances = np.fmax(
-                    np.multiply(np.atleast_2d(given).T, self.scale, dtype=float) * self.scale, self.floor
-                )
-            precisions = np.broadcast_to(1 / variances, block.shape).copy()
+                np.multiply(np.atleast_2d(given).T, np.float64(self.scale), out=precisions)
+                precisions *= self.scale
+            np.reciprocal(np.fmax(precisions, self.floor, out=precisions), out=precisions)
         seen = deviations == deviations
         precisions *= seen
         # A NaN times 0 stays NaN, but its bits do not, and this is several times as fast as choosing.

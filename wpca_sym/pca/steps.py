@@ -105,7 +105,7 @@ def _held_to_plain_pca(task: Task, settled: Settled, frame: Frame) -> tuple[Fram
     size = min(model.extent.freedom, model.extent.dimension)
     judged = count if count < size else model.rank
     # A flat leftover speaks for a model of few components, so only a loss beyond chance counts against it.
-    chance = _CHANCE / model.extent.count**0.5 if model.is_flat and 2 * judged <= size else 0
+    chance = _CHANCE / model.extent.count**0.5 if 2 * judged <= size and not model.may_hide_signal else 0
     leverage = judged / (model.extent.count + 1)
     optimism = _OPTIMISM * leverage / (1 - leverage) ** 2
     allowed = (_MOST_LOSS + chance, np.inf) if chance else (_MOST_LOSS - optimism, _MOST_TOTAL_LOSS)
