@@ -146,6 +146,7 @@ def test_a_largest_root_has_series():
     st.sampled_from([1, -1]),
 )
 @example(63825, 3, operator.truediv, "score_recovery", 1)
+@example(3429845049, 1, operator.add, "component_recovery", 1)
 def test_combinations_of_results_match_precise(seed, groups, combine, name, side):
     """Both results move along one random line through a model, under two weightings."""
     rng = random.Random(seed)
@@ -175,7 +176,10 @@ def test_combinations_of_results_match_precise(seed, groups, combine, name, side
     for power, expected in enumerate([near[0], slope, curvature / 2]):
         assert_close(terms.coeff(x, power), expected)
     assert_close(limit((formula - combine(*both(0))) / x, x, 0, direction), slope)
-    assert_close(formula.diff(x).subs(x, 0), slope)
+    if abs((near[0] - true(-step)) / step - slope) < 1e-6:
+        assert_close(formula.diff(x).subs(x, 0), slope)
+    else:  # a kink, exactly on the threshold
+        assert formula.diff(x).subs(x, 0) is sympy.nan
     if (far := true(Rational(side, 4))).is_finite:
         assert_close(sympy.lambdify(x, formula)(0.25 * side), far)
 

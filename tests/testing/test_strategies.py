@@ -179,7 +179,7 @@ DATA_HOLDS = {
 
 
 @pytest.mark.parametrize("region", DATA_HOLDS)
-@settings(max_examples=15)
+@settings(max_examples=settings().max_examples // 4)
 @given(data=st.data())
 def test_data_regions_hold_what_they_name(region, data):
     assert DATA_HOLDS[region](data.draw(testing.data_cases(region)))

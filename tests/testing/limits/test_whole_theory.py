@@ -104,7 +104,7 @@ def test_thresholds_keep_the_invariants():
         testing.check_invariants(in_own_type, weights="optimal")
 
 
-@settings(max_examples=20)
+@settings(max_examples=settings().max_examples // 3)
 @given(testing.cases(["ordinary", "wide_range", "no_signal"], groups=(1, 3)))
 def test_the_conditioning_of_thresholds_matches_finite_differences(case):
     batch = Batch(*(np.array(case.arguments()[name], ndmin=2) for name in INPUTS))

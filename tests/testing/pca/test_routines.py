@@ -219,7 +219,7 @@ def test_the_report_counts_by_region():
     assert report.points("components")[2].sum() == report.failures
 
 
-@settings(max_examples=25)
+@settings(max_examples=settings().max_examples // 2)
 @given(
     testing.data_cases(["ordinary", "large_offset", "dominant_row"], dtype=complex)
     | testing.data_cases(["ordinary", "large_offset", "wide_weights", "low_rank", "extreme_units"])
