@@ -167,3 +167,74 @@ def test_data_frames_go_by_their_labels():
         fit.transform(moved.rename(columns={"c": "z"}))
     with pytest.raises(ValueError, match="noise_variance has the label"):
         weighted_pca(frame, 2, noise_variance=noise[::-1].rename({"r0": "other"}))
+
+
+@pytest.mark.parametrize(("rows", "cells"), [(500, 1), (750, 8), (1000, 15)])
+@pytest.mark.parametrize("is_given", [False, True])
+def test_many_rows_that_have_only_the_same_few_columns(rows, cells, is_given):
+    data = draw(TALL)
+    X = data.X.copy()
+    X[:rows, cells:] = np.nan
+    fit = weighted_pca(X, "auto", noise_variance=data.noise[:, None] * np.ones(TALL) if is_given else None)
+    assert len(fit.components) == 3
+    assert data.recovery(fit).min() > 0.96
+    assert fit.model_check.passed
+    np.testing.assert_allclose(fit.signal_variance, data.signals, rtol=0.3)
+    assert data.overlap(weighted_pca(X, 3, "uniform")) > 0.95
+    if is_given:
+        np.testing.assert_allclose(fit.noise_variance, data.noise, rtol=0.01)
+
+
+def test_a_column_that_few_rows_have_leaves_the_others_alone():
+    data = draw(TALL)
+    X = data.X.copy()
+    X[8:, 0] = np.nan
+    fit = weighted_pca(X, "auto")
+    assert data.recovery(fit).min() > 0.95
+    assert np.mean((fit.denoise(X) - data.signal)[:, 1:] ** 2) < 1.15 * 3 * data.noise.mean() / TALL[1]
+
+
+def test_gaps_in_columns_of_very_different_noise():
+    data = draw((400, 14), [30], np.ones(400))
+    fit = weighted_pca(with_gaps(data.X * np.append(np.geomspace(0.3, 3, 13), 1000), 0.05), "auto")
+    assert len(fit.components) >= 1
+
+
+@pytest.mark.parametrize(
+    ("fill", "variance"), [(-1e10, np.inf), (1e300, np.inf), (np.inf, np.inf), (1e10, 1e22)]
+)
+def test_the_value_in_a_cell_without_weight_does_not_matter(fill, variance):
+    data = draw(TALL)
+    X, variances = with_cell_noise(data)
+    hidden = np.isnan(gaps := with_gaps(X, 0.1))
+    expected = weighted_pca(gaps, 3, noise_variance=variances)
+    X, flagged = np.where(hidden, fill, X), np.where(hidden, variance, variances)
+    fit = weighted_pca(X, "auto", noise_variance=flagged)
+    np.testing.assert_allclose(fit.signal_variance, expected.signal_variance, rtol=0.01)
+    np.testing.assert_allclose(fit.denoise(X, flagged), expected.denoise(gaps, variances), atol=0.1)
+
+
+@pytest.mark.parametrize("tiny", [0, 1e-9])
+def test_a_few_exact_cells_do_not_pass_for_clean_rows(tiny):
+    data = draw(TALL)
+    exact = np.isnan(with_gaps(data.X, 0.01))
+    exact[0] = not tiny
+    X, variances = np.where(exact, data.signal, data.X), np.where(exact, tiny, data.noise[:, None])
+    fit = weighted_pca(X, "auto", noise_variance=variances)
+    np.testing.assert_allclose(fit.signal_variance, data.signals, rtol=0.15)
+    np.testing.assert_allclose(fit.predicted_recovery, data.recovery(fit), atol=0.02)
+    assert data.overlap(fit) > 0.997
+
+
+@pytest.mark.parametrize("count", ["auto", None])
+def test_inverse_variances_are_noticed_when_no_residual_is_left(count):
+    data = draw(TALL, noise=np.tile([1.0, 4.0], 750))
+    assert "inverse variances" in str(weighted_pca(data.X, count, noise_variance=1 / data.noise).model_check)
+    assert weighted_pca(data.X, count, noise_variance=data.noise).model_check.passed
+
+
+def test_one_gap_does_not_reorder_the_components_of_few_columns():
+    X = pytest.importorskip("sklearn.datasets").load_iris().data
+    expected = np.linalg.svd(X - X.mean(axis=0), full_matrices=False).Vh[:3]
+    X[3, 2] = np.nan
+    assert largest_sine(weighted_pca(X, 3).components, expected) < 0.2

@@ -11,6 +11,8 @@ from wpca_sym.pca.samples import Array, squared
 _STANDARD_ERRORS = 4  # so that data from the model almost never raise a doubt
 _NOTABLE_RATIO = 1.5  # and neither do large data that are close to it
 _FEWEST_SAMPLES = 10  # on each side of a comparison
+_FEWEST_DIRECTIONS = 4  # with fewer, the weaker half is mostly signal
+_INVERTED = "they rise where those fall. Are they inverse variances, or weights?"
 _NOT_SHARED = "Clean and noisy samples do not share one signal"
 
 
@@ -42,12 +44,16 @@ class ModelCheck:
 Verdict = tuple[bool | None, str]
 
 
-def check_model(evidence: Evidence, count: int, *, is_given: bool, doubt: str, distrusted: int) -> ModelCheck:
+def check_model(
+    evidence: Evidence, count: int, *, is_given: bool, doubt: str, distrusted: int, is_even: bool
+) -> ModelCheck:
     """`doubt` is what the fit has already seen in the leftover, and `distrusted` counts rows too clean."""
     has_residuals = max(count, len(evidence.values)) < min(evidence.extent.dimension, evidence.extent.freedom)
-    variances = _variances(evidence) if is_given and has_residuals else (None, "")
+    variances: Verdict = (None, "")
+    if is_given and is_even:
+        variances = _variances(evidence, evidence.own) if has_residuals else _inverted(evidence)
     verdicts = [_leftover(evidence, count, doubt) if has_residuals else (None, "")]
-    verdicts += [_signal(evidence, count, distrusted), variances]
+    verdicts += [_signal(evidence, count, distrusted) if is_even else (None, ""), variances]
     independent, shared, match = (passed for passed, _ in verdicts)
     return ModelCheck(independent, shared, match, tuple(finding for _, finding in verdicts if finding))
 
@@ -103,12 +109,21 @@ def _mean(values: Array, weights: Array) -> tuple[Array, Array]:
     return means, np.linalg.norm(weights * (values - means[:, None]), axis=1)
 
 
-def _variances(evidence: Evidence) -> Verdict:
+def _inverted(evidence: Evidence) -> Verdict:
+    """Inverse variances make noise pass for components and leave no residual, so the weaker half serves."""
+    scores = evidence.projection.scores
+    if len(scores) < _FEWEST_DIRECTIONS:
+        return None, ""
+    verdict = _variances(evidence, squared(scores[len(scores) // 2 :]).mean(axis=0))
+    return verdict if verdict[1].endswith(_INVERTED) else (None, "")
+
+
+def _variances(evidence: Evidence, residuals: Array) -> Verdict:
     extent = evidence.extent
-    usable = (evidence.trusted > 0) & (evidence.own > 0) & (extent.shares > 0)
+    usable = (evidence.trusted > 0) & (residuals > 0) & (extent.shares > 0)
     if np.count_nonzero(usable) < _FEWEST_SAMPLES:
         return None, ""
-    given, own = np.log(evidence.trusted[usable]), np.log(evidence.own[usable])
+    given, own = np.log(evidence.trusted[usable]), np.log(residuals[usable])
     freedom = max(extent.dimension - len(evidence.values), 1) * (1 + extent.is_complex)
     errors = own - given + 1 / freedom + 1 / (3 * freedom**2)  # the logarithm of a χ² falls short by this
     chance = 2 / freedom + 3 / freedom**2
@@ -118,7 +133,7 @@ def _variances(evidence: Evidence) -> Verdict:
         slope = 1 + np.mean((given - given.mean()) * errors) / spread**2
         if abs(slope - 1) * spread > max(_STANDARD_ERRORS * errors.std() / size, notable / 2):
             if slope < -0.3:
-                return False, f"{start}: they rise where those fall. Are they inverse variances, or weights?"
+                return False, f"{start}: {_INVERTED}"
             hint = " Are they standard deviations?" if 1.6 < slope < 2.4 else ""
             return False, f"{start}, which follow them to the power {slope:z.1f}.{hint}"
     if abs(errors.mean()) > max(_STANDARD_ERRORS * errors.std() / size, notable):

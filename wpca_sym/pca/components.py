@@ -56,12 +56,12 @@ class Frame(NamedTuple):
     rival: Evidence | None = None
 
 
-def detected(model: NoiseModel, count: int | None) -> Array:
+def detected(model: NoiseModel, count: int | None, *, with_faint: bool) -> Array:
     """The signal variances of the components that any weights show, looking for up to `count` faint ones."""
     covariance, extent = model.covariance, model.extent
     signals = Bulk(extent, covariance.weights, model.variances).signal_variances(model.clear.values)
     wanted = range(model.rank + 1, count or min(*covariance.space.samples.shape, int(extent.dimension) // 2))
-    if wanted.start > wanted.stop or not model.is_flat:
+    if wanted.start > wanted.stop or not (model.is_flat and with_faint):
         return signals
     faintest = np.array([extent.faintest_signal(model.trusted)])
     weights = covariance.affordable(optimal_weights(model.trusted, extent.shares, faintest)[0])

@@ -10,9 +10,10 @@ from wpca_sym.pca.samples import Array, squared
 
 
 class Factors(NamedTuple):
-    """A cell is mean + scores @ loadings, with the variance rows × columns × any that is given for it.
+    """A cell is mean + scores @ loadings, with the variance rows × columns, or a larger one that is given.
 
-    `spread` is each column's mean precision, beside the others'.
+    Each beside the other columns', `spread` is a column's total precision, `coverage` its number of cells,
+    and `crowding` the noise that its stand-ins gain because rows with few cells have theirs in it.
     """
 
     mean: Array
@@ -20,10 +21,12 @@ class Factors(NamedTuple):
     rows: Array
     columns: Array
     spread: Array
+    coverage: Array
+    crowding: Array
 
 
 class CellReader(NamedTuple):
-    """X is multiplied by `scale`, and no given variance counts as less than `floor`."""
+    """X is multiplied by `scale`. No given variance counts as less than `floor`, or than rows × columns."""
 
     factors: Factors
     scale: float
@@ -31,7 +34,7 @@ class CellReader(NamedTuple):
 
     def read(self, block: Array, rows: Array, given: Array | None = None) -> tuple[Array, ...]:
         """The cells' precisions, the rows' expected scores and their covariances, and the residuals."""
-        mean, loadings, _, columns, _ = self.factors
+        mean, loadings, _, columns, *_ = self.factors
         deviations = np.subtract(block, mean, order="C")
         if given is None:
             precisions = np.multiply.outer(1 / rows, 1 / columns)
@@ -40,6 +43,7 @@ class CellReader(NamedTuple):
             with np.errstate(over="ignore"):
                 np.multiply(np.atleast_2d(given).T, np.float64(self.scale), out=precisions)
                 precisions *= self.scale
+                np.fmax(precisions, np.multiply.outer(rows, columns), out=precisions)
             np.reciprocal(np.fmax(precisions, self.floor, out=precisions), out=precisions)
         seen = deviations == deviations
         precisions *= seen
@@ -74,10 +78,12 @@ def expectations(
     misfits = squared(deviations - signal)
     misfits *= precisions
     means, cells = precisions @ (1 / factors.spread) / len(factors.spread), seen.sum(axis=1)
+    # A row's level among the cells that it has; were the gaps counted, the spread might never settle.
+    levels = np.array([precisions @ (factors.coverage / factors.spread) / np.maximum(cells, 1), means])
     votes = shares + 1e-9  # a column may be seen only in rows that do not count
     by_column = [
         votes @ seen,
-        votes / np.where(means > 0, means, 1) @ precisions,
+        votes / np.where(levels > 0, levels, 1) @ precisions,
         votes @ misfits * factors.columns,
         (products.T * votes) @ precisions,
         (design.conj().T * votes) @ (precisions * deviations),
@@ -85,7 +91,9 @@ def expectations(
     ]
     freedom = cells - rank + np.einsum("jaa->j", doubts).real
     totals = np.append(votes * (cells > 0) @ doubts.reshape(count, rank**2), np.vstack(by_column))
-    return totals, np.vstack([cells, means, misfits.sum(axis=1) * rows, freedom, scores.T])
+    return totals, np.vstack(
+        [cells, *levels, misfits.sum(axis=1) * (1 if given else rows), freedom, scores.T]
+    )
 
 
 def maximised(factors: Factors, products: Array, targets: Array, center: bool) -> Factors:
@@ -115,9 +123,13 @@ def stand_in(reader: CellReader, block: Array, *by_row: Array) -> Array:
     return reader.factors.mean + signal + precisions * (deviations - signal)
 
 
-def plain_stand_in(reader: CellReader, block: Array, *by_row: Array) -> Array:
-    """The same, with one precision for all the cells that are there."""
-    precisions, _, _, deviations, signal = reader.read(block, *by_row)
-    seen = np.sign(precisions)
-    seen /= np.maximum(seen.mean(axis=1, keepdims=True), 1e-9)
-    return reader.factors.mean + signal + seen * (deviations - signal)
+def plain_stand_in(reader: CellReader, crowding: Array, block: Array, *by_row: Array) -> Array:
+    """The same, with one precision for all the cells that are there, and no column noisier for the gaps."""
+    *_, deviations, signal = reader.read(block, *by_row)
+    return reader.factors.mean + signal + presence(block) / np.sqrt(crowding) * (deviations - signal)
+
+
+def presence(block: Array) -> Array:
+    """0 for a missing cell, and for the others whatever makes their row average 1."""
+    seen = block == block
+    return seen / np.maximum(seen.mean(axis=1, keepdims=True), 1e-9)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from wpca_sym._support.threads import Threads, borrowed_threads
 from wpca_sym.pca import arguments
 from wpca_sym.pca.arguments import DataMatrix, FitWeighting, in_order_of
+from wpca_sym.pca.cells import without_weightless
 from wpca_sym.pca.components import Frame
 from wpca_sym.pca.eigen.frames import with_fixed_signs
 from wpca_sym.pca.result import Fit
@@ -88,7 +89,7 @@ def weighted_pca(
     )
     is_small = columns <= _FEW_COLUMNS and rows * columns < _FEW_CELLS
     with nullcontext(Threads()) if is_small or is_dask(raw.array) else borrowed_threads() as threads:
-        raw = replace(raw, threads=threads)
+        raw = without_weightless(replace(raw, threads=threads), given)
         found = survey(raw, _foreseen_weights(rule, given), count, bool(center))
         if signals is not None:
             signals = found.samples.scaling.convert_variances(signals)

@@ -7,11 +7,12 @@ its weighted eigenvectors solve the likelihood equations of the cells as they ar
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from wpca_sym.pca.cells import least_variances
 from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.frames import Eigenpairs
 from wpca_sym.pca.eigen.space import Space
@@ -21,15 +22,16 @@ from wpca_sym.pca.factors import (
     expectations,
     maximised,
     plain_stand_in,
+    presence,
     stand_in,
     standardised,
 )
 from wpca_sym.pca.noise.bulk import Bulk, Extent
 from wpca_sym.pca.noise.columns import can_tell_columns, shrunk_columns, with_floor
-from wpca_sym.pca.noise.model import NoiseModel, limit_trust, with_rank
+from wpca_sym.pca.noise.model import LOOK_AHEAD, NoiseModel, limit_trust, with_rank
 from wpca_sym.pca.noise.rows import pooled_variances
-from wpca_sym.pca.samples import Array, Samples, Scaling
-from wpca_sym.pca.survey import Survey
+from wpca_sym.pca.samples import Array, Samples, Scaling, squared
+from wpca_sym.pca.survey import Survey, spread_rows
 from wpca_sym.pca.weighting import sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE
 
@@ -37,6 +39,9 @@ _MAX_STAGES = 5  # each may change the number of factors
 _MAX_STEPS = 30  # three to five are usual
 _MOST_FACTORS = 32  # a step costs their square; later components come from the stand-in data alone
 _SETTLED = 0.03  # the squared change in the factors, over their squared standard error
+_RAREST = 0.2  # of the mean column's cells: the few rows of a rarer one cannot stand in for all
+_LARGE_SHIFT = 1  # in the logarithm of a column's noise; it changes the rows' variances in turn
+_CROWDED = 1.5  # between columns, beyond which a row's stand-in no longer has one variance
 _LEAST_NOISE = 1e-12  # of the data's variance, so that the precisions stay finite
 
 
@@ -51,7 +56,9 @@ class Completion(NamedTuple):
     """The stand-in data and their noise, and the variances of the rows and columns as they were measured.
 
     `fractions` has the share of each row's cells that count. `with_equal_cells` makes the stand-ins for
-    plain weightings, in which all of a row's cells that are there count alike.
+    plain weightings, in which all of a row's cells that are there count alike, given each row's weight
+    times its variance. If the gaps are crowded in some rows and columns, the stand-ins' noise is even only
+    under inverse-variance weights, so no others can look for components or check the model.
     """
 
     space: Space
@@ -59,7 +66,8 @@ class Completion(NamedTuple):
     variances: Array
     column_noise: Array
     fractions: Array
-    with_equal_cells: Callable[[], Space]
+    with_equal_cells: Callable[[Array], Space]
+    is_crowded: bool
 
 
 @dataclass(frozen=True)
@@ -75,10 +83,10 @@ class GapSearch:
 
     def run(self) -> Completion:
         (rows, columns), extent = self.found.samples.shape, self.extent
-        start = np.full(rows, self._size if self.given is None else 1.0)
-        factors = Factors(
-            self.found.median, np.empty((0, columns)), start, np.ones(columns), np.ones(columns)
-        )
+        start = np.full(rows, self._size), np.ones(columns)
+        if self.given is not None:
+            start = least_variances(self.found.samples, self.given, (self.count or 0) + LOOK_AHEAD)
+        factors = Factors(self.found.median, np.empty((0, columns)), *start, *np.ones((3, columns)))
         for _ in range(_MAX_STAGES):
             factors, precisions, extent = self._climb(factors, extent)
             done = self._completion(factors, precisions, extent)
@@ -101,9 +109,15 @@ class GapSearch:
         norms = self.found.norms[self.found.norms > 0]
         return float(np.median(norms)) / len(self.found.median) if len(norms) else 1.0
 
+    @cached_property
+    def _floor(self) -> float:
+        """It follows the median cell, since every row may have a wild one with a variance to match."""
+        samples = self.found.samples.in_double()
+        squares = squared(samples.rows(spread_rows(samples.shape[0], 9)) - self.found.median)
+        return _LEAST_NOISE * (float(np.median(squares[squares > 0])) if (squares > 0).any() else self._size)
+
     def _reader(self, factors: Factors) -> CellReader:
-        floor = _LEAST_NOISE * self._size
-        return CellReader(factors._replace(rows=np.empty(0)), self.found.samples.scaling.scale, floor)
+        return CellReader(factors._replace(rows=np.empty(0)), self.found.samples.scaling.scale, self._floor)
 
     def _by_row(self, factors: Factors) -> list[Any]:
         return [factors.rows] if self.given is None else [factors.rows, self.given.T]
@@ -114,15 +128,20 @@ class GapSearch:
         samples = Samples(array, Scaling(source.dtype), source.threads)
         return Space(samples, samples.norms(np.ones(source.shape[1])), self.extent.center)
 
+    def _with_equal_cells(self, factors: Factors, noise: Array) -> Space:
+        loads = self.found.samples.total(lambda block, part: part @ presence(block), noise).real
+        crowding = np.maximum(loads / (loads.mean() or 1), _RAREST)
+        return self._mapped(partial(plain_stand_in, self._reader(factors), crowding), factors)
+
     def _climb(self, factors: Factors, extent: Extent) -> tuple[Factors, Array, Extent]:
-        """EM steps. They also give each row's mean precision and number of cells, and drop empty rows."""
+        """EM steps. They also give each row's number of cells and precision, and drop empty rows."""
         samples, rank = self.found.samples.in_double(), len(factors.loadings)
         for step in range(_MAX_STEPS):
             kernel = partial(expectations, self._reader(factors))
             totals, by_row = samples.gathered(kernel, extent.shares, *self._by_row(factors))
             doubt, sums = totals[: rank**2], totals[rank**2 :].reshape(-1, samples.shape[1])
-            (cells, precisions, squares, freedom), scores = by_row[:4].real, by_row[4:]
-            (seen, spread, leftovers), rest = sums[:3].real, sums[3:].T
+            (cells, levels, precisions, squares, freedom), scores = by_row[:5].real, by_row[5:]
+            (seen, spread, load, leftovers), rest = sums[:4].real, sums[4:].T
             if not cells.all():
                 extent = replace(extent, shares=extent.shares * (cells > 0))
             if extent.count < 2:
@@ -133,8 +152,10 @@ class GapSearch:
             doubts = rest[:, (rank + 1) * (rank + 2) :].reshape(len(rest), rank, rank)
             products[:, :rank, :rank] += doubts
             targets = rest[:, (rank + 1) ** 2 : (rank + 1) * (rank + 2)]
+            coverage, crowding = np.maximum(seen / seen.mean(), _RAREST), load / spread
+            spread = spread * coverage / seen
             factors = maximised(factors, products, targets, extent.center)._replace(
-                spread=spread / spread.mean()
+                spread=spread / spread.mean(), coverage=coverage, crowding=crowding / crowding.mean()
             )
             if self.given is None:
                 rows = self._row_variances(factors, scores, squares, freedom, extent)
@@ -154,10 +175,14 @@ class GapSearch:
                 )
             moves = np.vstack([factors.loadings - before.loadings, factors.mean - before.mean]).T
             change = np.einsum("ka,kab,kb->", moves.conj(), products, moves).real / moves.size
-            # Without factors there is nothing to climb, but estimated columns need the rows' variances first.
-            if change < _SETTLED if rank else step or self.given is not None:
+            # Without factors there is nothing to climb, but uneven columns need the rows' variances first.
+            shifts = (
+                coverage / before.coverage * (factors.columns / before.columns if self.given is None else 1)
+            )
+            is_ready = np.ptp(np.log(shifts)) < _LARGE_SHIFT and (step or self.given is not None)
+            if change < _SETTLED if rank else is_ready:
                 break
-        return factors, np.array([cells, precisions]), extent
+        return factors, np.array([cells, levels, precisions]), extent
 
     def _row_variances(
         self, factors: Factors, scores: Array, squares: Array, freedom: Array, extent: Extent
@@ -176,9 +201,9 @@ class GapSearch:
 
     def _completion(self, factors: Factors, by_row: Array, extent: Extent) -> Completion:
         plain = self._mapped(partial(stand_in, self._reader(factors)), factors)
-        (cells, precisions), varying = by_row, self.found.varying | ~self.found.varying.any()
-        unit = np.mean(1 / factors.spread[varying])
-        noise = 1 / factors.spread / unit
+        (cells, levels, precisions), varying = by_row, self.found.varying | ~self.found.varying.any()
+        noise = factors.crowding / factors.spread
+        noise /= (unit := noise[varying].mean())
         space = plain if np.ptp(noise) < 1e-9 else plain.evened(noise)
         variances = unit / np.where(cells > 0, precisions, precisions[cells > 0].min())
         values, vectors = _as_eigenpairs(factors.loadings * space.stretch)
@@ -199,12 +224,17 @@ class GapSearch:
         model = with_rank(model, Bulk(extent, weights, own), self.count, by_column=self.given is None)
         # A row with few cells can point in few directions, so its length alone understates its reach.
         model = replace(model, own=np.maximum(own, variances))
-        fractions, mean_column = cells / len(noise), factors.columns.mean()
-        measured = np.where(
-            cells > 0, factors.rows * mean_column if self.given is None else variances * fractions, np.inf
+        fractions, columns = (
+            cells / len(noise),
+            factors.columns if self.given is None else np.ones(len(noise)),
         )
-        alike = partial(self._mapped, partial(plain_stand_in, self._reader(factors)), factors)
-        return Completion(plain, model, measured, factors.columns / mean_column, fractions, alike)
+        measured = factors.rows * columns.mean()
+        if self.given is not None:
+            measured = np.mean((factors.coverage / factors.spread)[varying]) / np.where(cells > 0, levels, 1)
+        measured[cells == 0] = np.inf
+        is_crowded = bool(factors.crowding.max() > _CROWDED * factors.crowding.min())
+        alike = partial(self._with_equal_cells, factors)
+        return Completion(plain, model, measured, columns / columns.mean(), fractions, alike, is_crowded)
 
 
 def _as_eigenpairs(loadings: Array) -> Eigenpairs:

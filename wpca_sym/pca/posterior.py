@@ -63,7 +63,7 @@ class SignalModel(NamedTuple):
         return self.centre + denoising.fitted_shrinkage(scores, deflation.T, 1) @ self.loadings
 
     def filled(self, block: Array, *by_row: Array) -> Array:
-        missing = np.isnan(block) | (np.inf == by_row[2].T if len(by_row) > 2 else False)
+        missing = np.isnan(block)
         return np.where(missing, self.signal(block, *by_row), block) if missing.any() else block
 
     def log_density(self, block: Array, variances: Array, cells: Array | None = None) -> Array:

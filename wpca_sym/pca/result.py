@@ -15,6 +15,7 @@ from wpca_sym.pca.arguments import (
     read_samples,
     refuse_infinite,
 )
+from wpca_sym.pca.cells import without_weightless
 from wpca_sym.pca.check import ModelCheck
 from wpca_sym.pca.samples import Array, Samples, Scaling, SparseSamples, is_dask
 from wpca_sym.pca.survey import fingerprints
@@ -35,7 +36,7 @@ class Fit(Result):
         column_noise: each column's factor on that variance, averaging 1.
         explained_variance: the variance along each component, noise included, weighted as the mean is.
         explained_variance_ratio: its share of the total.
-        missing_cells: how many cells of X were missing.
+        missing_cells: how many cells of X were missing, or had an infinite variance.
     """
 
     weighting: str
@@ -116,7 +117,7 @@ class Fit(Result):
             if count and np.isfinite(scores).all():
                 offsets = self.components.conj() @ self.mean if origin is None else 0
                 return (scores - offsets).astype(dtype, copy=False)
-        model, by_row = self._prepared(X, samples, noise_variance)
+        samples, model, by_row = self._prepared(X, samples, noise_variance)
         scaling, mean, columns = self._theory.scaling, self.mean, self.components.conj().T
 
         def project(block: Array, *parts: Array) -> Array:
@@ -147,7 +148,7 @@ class Fit(Result):
         array([[ 5., 10.]])
         """
         samples, scaling = self._read(X), self._theory.scaling
-        model, by_row = self._prepared(X, samples, noise_variance)
+        samples, model, by_row = self._prepared(X, samples, noise_variance)
         signal = self._scaled(samples).mapped(
             lambda *parts: scaling.restore(model.signal(*parts)),
             len(self.mean),
@@ -166,7 +167,7 @@ class Fit(Result):
     def score_samples(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
         """The log-likelihood of each sample's cells under the fitted model. Use it on held-out samples."""
         samples = self._read(X)
-        model, by_row = self._prepared(X, samples, noise_variance, as_new=True)
+        samples, model, by_row = self._prepared(X, samples, noise_variance, as_new=True)
         return (
             self._scaled(samples).joined(model.log_density, *by_row[1:]) if samples.shape[0] else np.empty(0)
         )
@@ -203,9 +204,14 @@ class Fit(Result):
 
     def _prepared(
         self, X: Any, samples: Samples, noise_variance: Any, *, as_new: bool = False
-    ) -> tuple[Any, list[Any]]:
-        """The signal model, and for its kernels each row's deflation, variance and any cells' variances."""
-        theory, rows = self._theory, np.full(samples.shape[0], -1)
+    ) -> tuple[Samples, Any, list[Any]]:
+        """The cells that count, the signal model, and each row's deflation, variance and cells' variances."""
+        theory, rows, given = self._theory, np.full(samples.shape[0], -1), noise_variance
+        if is_by_cell(given) and not hasattr(given, "iloc") and (order := self._column_order(X)) is not None:
+            given = np.asanyarray(given)[:, order]
+        if given is not None:
+            given = read_noise(given, self._in_order(X), samples)
+            samples = without_weightless(samples, given)
         model, deflation = theory.signal_model(with_surplus=as_new)
         if len(rows):
             prints = fingerprints(self._scaled(samples))
@@ -213,12 +219,8 @@ class Fit(Result):
                 refuse_infinite(samples)
             rows = rows if as_new else theory.find(prints)
         known = np.where(rows >= 0, deflation[:, rows], 1)
-        if noise_variance is None:
-            return model, [known, np.where(rows >= 0, theory.noise.measured[rows], np.nan)]
-        if is_by_cell(noise_variance) and not hasattr(noise_variance, "iloc"):
-            order = self._column_order(X)
-            noise_variance = noise_variance if order is None else np.asarray(noise_variance)[:, order]
-        given = read_noise(noise_variance, self._in_order(X), samples)
+        if given is None:
+            return samples, model, [known, np.where(rows >= 0, theory.noise.measured[rows], np.nan)]
         if given.ndim == 2:
-            return model, [known, np.ones(len(rows)), given.T]
-        return model, [known, given * theory.scaling.scale * theory.scaling.scale]
+            return samples, model, [known, np.ones(len(rows)), given.T]
+        return samples, model, [known, given * theory.scaling.scale * theory.scaling.scale]

@@ -24,6 +24,7 @@ from wpca_sym.weights import INVERSE_VARIANCE, OPTIMAL
 _STEPS = 5
 _FLOORS = (0.5, 0.9, 1)  # quantiles of the variances; the last gives plain PCA
 _MOST_LOSS, _MOST_TOTAL_LOSS = 0.002, 0.1  # beside plain PCA, in the median sample's error and in the sum
+_MOST_LOSS_WITH_GAPS = 0.05  # stand-ins show only a clear loss
 _OPTIMISM = 0.1  # leaving one out flatters uneven weights, the more so the larger the mean leverage
 _STEERING = 10  # times the mean leverage
 _CHANCE = 0.7  # over √n, about two standard errors of the first
@@ -72,8 +73,9 @@ def _settle_noise(task: Task, extent: Extent, *, by_column: bool) -> Settled:
         measured = model.variances
         columns = np.ones(space.samples.shape[1]) if model.column_noise is None else model.column_noise
     doubt = "" if model.is_flat else "its eigenvalues trail off, and do not level out"
-    noise = Noise(model.extent, measured, columns, model.variances, model.trusted, is_given, doubt)
-    return Settled(model, space, noise, detected(model, task.count), gaps)
+    is_even = not (gaps and gaps.is_crowded)
+    noise = Noise(model.extent, measured, columns, model.variances, model.trusted, is_given, doubt, is_even)
+    return Settled(model, space, noise, detected(model, task.count, with_faint=is_even), gaps)
 
 
 def _uneven_only_if_credible(task: Task, extent: Extent, settled: Settled) -> tuple[Settled, int]:
@@ -99,11 +101,16 @@ def _held_to_plain_pca(task: Task, settled: Settled, frame: Frame) -> tuple[Fram
         is_foreseen, is_doubted = model.rank <= (task.count or model.room), False
     else:
         is_foreseen, is_doubted = model.is_credible and model.column_noise is None, not model.is_credible
-    if gaps or not count or not (is_doubted or (task.predict and not is_foreseen)):
+    if not count or not (is_doubted or (task.predict and not (is_foreseen or gaps))):
         return frame, noise
-    rival = plain_frame(space, normalised(everyone), count, noise, ROUGH, predict=task.predict)
+    alike = normalised(gaps.fractions if gaps else everyone)
+    rival = plain_frame(space, alike, count, noise, ROUGH, predict=task.predict)
     size = min(model.extent.freedom, model.extent.dimension)
     judged = count if count < size else model.rank
+    if gaps:  # stand-ins were made for these weights, so there is no floor to raise
+        if judged and _losses(frame, rival, noise, judged)[0] > _MOST_LOSS_WITH_GAPS:
+            frame = rival._replace(signals=frame.signals, evidence=frame.evidence, rival=rival.evidence)
+        return frame, noise
     # A flat leftover speaks for a model of few components, so only a loss beyond chance counts against it.
     chance = _CHANCE / model.extent.count**0.5 if 2 * judged <= size and not model.may_hide_signal else 0
     leverage = judged / (model.extent.count + 1)
@@ -154,7 +161,10 @@ def _with_plain_weights(task: Task, settled: Settled, frame: Frame) -> Frame:
         variances = np.where(gaps.fractions > 0, noise.measured / noise.variances, 1) * noise.trusted
         if not (weights := task.plain_weights(variances, noise.extent.shares) * gaps.fractions).any():
             raise ValueError("weights are zero for every sample that is not empty")
-        space, weights = gaps.with_equal_cells(), normalised(weights)
+        weights = normalised(weights)
+        space = gaps.with_equal_cells(
+            weights * np.where(weights > 0, noise.measured, 0) / np.maximum(gaps.fractions, 1e-9)
+        )
     predict = task.predict and not (model.is_credible or gaps)
     plain = plain_frame(space, weights, len(frame.signals), noise, FINE, predict=predict)
     return plain._replace(signals=frame.signals, evidence=frame.evidence, rival=plain.evidence)

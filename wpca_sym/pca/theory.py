@@ -26,6 +26,7 @@ class Noise(NamedTuple):
         variances: what each row is worth as a complete one, which is more where it has gaps.
         trusted: the same as the weights take them.
         doubt: why the leftover is not independent noise, if the fit has seen a reason.
+        is_even: whether the rows can be compared, which a pattern in their gaps may prevent.
     """
 
     extent: Extent
@@ -35,6 +36,7 @@ class Noise(NamedTuple):
     trusted: Array
     is_given: bool
     doubt: str = ""
+    is_even: bool = True
 
 
 class Forecast(NamedTuple):
@@ -89,7 +91,12 @@ class Theory:
                 by_weighting[name] = evidence.recovery(weights, count).component
         distrusted = 0 if noise.is_given else int(np.count_nonzero(noise.trusted > noise.variances))
         check = check_model(
-            evidence, count, is_given=noise.is_given, doubt=noise.doubt, distrusted=distrusted
+            evidence,
+            count,
+            is_given=noise.is_given,
+            doubt=noise.doubt,
+            distrusted=distrusted,
+            is_even=noise.is_even,
         )
         self.evidence = self.rival = None
         return Forecast(own, by_weighting, check)
