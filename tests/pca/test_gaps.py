@@ -238,3 +238,39 @@ def test_one_gap_does_not_reorder_the_components_of_few_columns():
     expected = np.linalg.svd(X - X.mean(axis=0), full_matrices=False).Vh[:3]
     X[3, 2] = np.nan
     assert largest_sine(weighted_pca(X, 3).components, expected) < 0.2
+
+
+def test_labels_that_cannot_be_matched_are_refused():
+    data = draw((300, 8))
+    frame = pd.DataFrame(data.X, np.arange(300) % 150, list("abcdefgh"))
+    with pytest.raises(ValueError, match="label 0 in another place"):
+        weighted_pca(frame, 2, noise_variance=pd.Series(data.noise, frame.index).sort_index())
+    fit = weighted_pca(frame, 2, noise_variance=pd.Series(data.noise))
+    np.testing.assert_array_equal(fit.noise_variance, data.noise)
+    with pytest.raises(ValueError, match="label 'H' in another place"):
+        fit.transform(frame.rename(columns=str.upper).iloc[:, ::-1])
+
+
+def test_the_columns_share_of_cell_variances_serves_for_new_samples():
+    data, columns = draw(TALL, [30, 15]), np.geomspace(0.1, 10, TALL[1])
+    variances = np.outer(data.noise, columns)
+    X = data.signal + np.random.default_rng(5).standard_normal(TALL) * variances**0.5
+    fits = [weighted_pca(X[:1000], count, noise_variance=variances[:1000]) for count in (1, 2, 6)]
+    np.testing.assert_allclose(
+        np.outer(fits[1].noise_variance, fits[1].column_noise), variances[:1000], rtol=0.01
+    )
+    assert np.argmax([fit.score_samples(X[1000:]).mean() for fit in fits]) == 1
+
+
+def test_a_huge_variance_may_flag_most_of_the_cells():
+    data = draw((1000, 100), [400, 200])
+    hidden = np.isnan(gaps := with_gaps(data.X, 0.8))
+    fit = weighted_pca(np.nan_to_num(gaps), 2, noise_variance=np.where(hidden, 1e12, data.noise[:, None]))
+    assert data.overlap(fit) == pytest.approx(data.overlap(weighted_pca(gaps, 2)), abs=0.005)
+
+
+@pytest.mark.parametrize("known", ["noise_groups", "noise_variance"])
+def test_gaps_leave_all_of_the_cleanest_group_its_weight(known):
+    data = draw(TALL)
+    fit = weighted_pca(with_gaps(data.X, 0.2), 3, "cleanest", **{known: data.noise * 1.1})
+    np.testing.assert_array_equal(fit.mean_weights > 0, data.noise == data.noise.min())

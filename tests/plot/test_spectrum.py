@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -28,3 +29,20 @@ def test_the_predicted_density_follows_the_histogram(weighting, missing, spread)
     density, points = side.lines[0].get_data()
     predicted = np.interp((edges[1:] + edges[:-1]) / 2, points, density)
     assert np.abs(heights - predicted) @ np.diff(edges) < 0.1
+
+
+def test_cell_variances_go_by_their_labels():
+    data, rng = draw((300, 25)), np.random.default_rng(0)
+    variances = data.noise[:, None] * rng.lognormal(size=(300, 25))
+    X = data.signal + rng.standard_normal((300, 25)) * variances**0.5
+    X[:100, 10:] = variances[:100, 10:] = np.nan
+    frames = pd.DataFrame(X).astype("Float64"), pd.DataFrame(variances).astype("Float64").iloc[::-1, ::-1]
+    fit = weighted_pca(frames[0], 3, noise_variance=frames[1])
+    shown = [
+        {line.get_label(): line for line in plot.spectrum(Figure().add_subplot(), fit, *tables).lines}[
+            "Not kept"
+        ].get_ydata()
+        for tables in (frames, (X, variances))
+    ]
+    np.testing.assert_allclose(*shown)
+    assert shown[0].max() < 1.2 * fit.bulk_edge

@@ -231,7 +231,7 @@ def _print(summary: dict[str, Any], source: str) -> None:
     )
     if summary["column_noise"]["min"] < 1:
         print(
-            "Column noise (estimated): {min:.3g} to {max:.3g} times that.".format(**summary["column_noise"])
+            "Column noise ({}): {min:.3g} to {max:.3g} times that.".format(source, **summary["column_noise"])
         )
     if missing := summary["missing_cells"]:
         share, empty = missing / (summary["samples"] * summary["dimension"]), summary["empty_samples"]

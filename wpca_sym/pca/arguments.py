@@ -93,12 +93,16 @@ def label_order(wanted: Any, labels: Any, name: str) -> Array | None:
         return None
     if labels.is_unique and len(set(order := labels.get_indexer(wanted)) - {-1}) == len(labels):
         return order
-    is_counter = labels.dtype.kind == "i" and labels.is_monotonic_increasing
-    moved = labels.isin(wanted) & (np.asarray(labels, object) != np.asarray(wanted, object))
-    if moved.any() and not is_counter:
-        raise ValueError(
-            f"{name} has the label {labels[moved.argmax()]!r} in another place, and not the same labels"
-        )
+    # pandas numbers whatever has no labels, and cross-validation takes some of those numbers.
+    if labels.dtype.kind == "i" and labels.is_monotonic_increasing and labels.is_unique:
+        return None
+    ours, theirs = ([str(label).casefold() for label in each] for each in (wanted, labels))
+    known = set(ours)
+    for label, text, expected in zip(labels, theirs, ours, strict=True):
+        if text != expected and text in known:
+            raise ValueError(
+                f"{name} has the label {label!r} in another place, and its labels do not match one to one"
+            )
     return None
 
 

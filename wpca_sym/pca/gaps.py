@@ -224,17 +224,16 @@ class GapSearch:
         model = with_rank(model, Bulk(extent, weights, own), self.count, by_column=self.given is None)
         # A row with few cells can point in few directions, so its length alone understates its reach.
         model = replace(model, own=np.maximum(own, variances))
-        fractions, columns = (
-            cells / len(noise),
-            factors.columns if self.given is None else np.ones(len(noise)),
-        )
-        measured = factors.rows * columns.mean()
+        fractions, columns, rows = cells / len(noise), factors.columns, factors.rows
         if self.given is not None:
-            measured = np.mean((factors.coverage / factors.spread)[varying]) / np.where(cells > 0, levels, 1)
+            columns, rows = factors.coverage / factors.spread, 1 / np.where(cells > 0, levels, 1)
+        mantissas, exponents = np.frexp(rows * columns.mean())
+        measured = np.ldexp(mantissas.round(9), exponents)  # so that equal variances tie
+        columns = np.ones(len(noise)) if np.ptp(columns) < 1e-6 * columns.max() else columns / columns.mean()
         measured[cells == 0] = np.inf
         is_crowded = bool(factors.crowding.max() > _CROWDED * factors.crowding.min())
         alike = partial(self._with_equal_cells, factors)
-        return Completion(plain, model, measured, columns / columns.mean(), fractions, alike, is_crowded)
+        return Completion(plain, model, measured, columns, fractions, alike, is_crowded)
 
 
 def _as_eigenpairs(loadings: Array) -> Eigenpairs:

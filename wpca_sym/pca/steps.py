@@ -82,7 +82,7 @@ def _uneven_only_if_credible(task: Task, extent: Extent, settled: Settled) -> tu
     """What passes for a column's noise may be signal that is wanted, unless the model explains the data."""
     count = task.count or len(settled.signals)
     is_sound = task.rule == OPTIMAL and settled.model.is_credible and len(settled.signals)
-    if is_sound or not count or settled.noise.by_column.min() == 1:
+    if is_sound or not count or settled.noise.is_given or settled.noise.by_column.min() == 1:
         return settled, count
     even = _settle_noise(replace(task, count=count), extent, by_column=False)
     if not task.count and even.model.is_flat and len(even.signals) < count:
@@ -158,7 +158,9 @@ def _with_plain_weights(task: Task, settled: Settled, frame: Frame) -> Frame:
     if gaps is None:
         weights = task.plain_weights(noise.trusted, noise.extent.shares)
     else:  # each cell that is there has its row's weight
-        variances = np.where(gaps.fractions > 0, noise.measured / noise.variances, 1) * noise.trusted
+        variances = np.where(
+            gaps.fractions > 0, noise.measured * (noise.trusted / noise.variances), noise.trusted.max()
+        )
         if not (weights := task.plain_weights(variances, noise.extent.shares) * gaps.fractions).any():
             raise ValueError("weights are zero for every sample that is not empty")
         weights = normalised(weights)

@@ -49,10 +49,13 @@ def _with_even_noise(fit: "Fit", X: Any, noise_variance: Any) -> tuple[Any, "Arr
     by_cell = np.ndim(noise_variance) == 2
     if not (by_cell or fit.missing_cells or fit.column_noise.min() < 1 or np.isinf(fit.noise_variance).any()):
         return X, fit.noise_variance
-    from wpca_sym.pca.arguments import read_samples
+    from wpca_sym.pca.arguments import read_noise, read_samples
 
-    cells, signal = read_samples(X).rows(slice(None)), np.asarray(fit.denoise(X, noise_variance))
-    variances = np.asarray(noise_variance if by_cell else fit.noise_variance[:, None] * fit.column_noise)
+    samples = read_samples(X)
+    cells, signal = samples.rows(slice(None)), np.asarray(fit.denoise(X, noise_variance))
+    variances = np.outer(fit.noise_variance, np.maximum(fit.column_noise, 1e-300))
+    if by_cell:
+        variances = np.asarray(read_noise(noise_variance, X, samples), float)
     precisions = np.divide(1, variances, out=np.zeros(cells.shape), where=(variances > 0) & ~np.isnan(cells))
     by_column = (precisions / np.maximum(precisions.mean(axis=1, keepdims=True), 1e-300)).mean(axis=0)
     by_column[by_column == 0] = 1
@@ -60,6 +63,8 @@ def _with_even_noise(fit: "Fit", X: Any, noise_variance: Any) -> tuple[Any, "Arr
     by_row = (precisions / by_column).mean(axis=1)
     by_row[by_row == 0] = 1
     residuals = np.where(precisions > 0, cells - signal, 0) * precisions / by_row[:, None] / by_column
+    loads = fit.mean_weights / by_row**2 @ precisions / by_column  # rows with few cells crowd their columns
+    residuals /= np.sqrt(np.where(loads > 0, loads / (loads.mean() or 1), 1))
     return (signal + residuals) * np.sqrt(by_column), 1 / by_row
 
 
