@@ -9,10 +9,11 @@ demo: .venv/core-installed
 test: .venv/dev-installed
 	$(BIN)/pytest -n auto --dist loadfile
 
-# The symbolic tests again, on SymPy 1.15 or its release candidate.
+# The symbolic tests again, on SymPy 1.15 or its release candidate, which typesets the stored page a little differently.
 test-next-sympy: .venv/dev-installed
 	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target .venv/next-sympy "sympy>=1.15.0rc1"
-	PYTHONPATH=.venv/next-sympy $(BIN)/pytest -n auto --dist loadfile tests/exact tests/_algebra tests/test_derivations.py
+	PYTHONPATH=.venv/next-sympy $(BIN)/pytest -n auto --dist loadfile \
+		tests/exact tests/_algebra tests/test_derivations.py -k "not the_page_is_current"
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

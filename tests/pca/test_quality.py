@@ -181,3 +181,15 @@ def test_plain_pca_is_measured_where_the_model_cannot_foresee_it():
     for known in (None, X.var(axis=1) / 10):
         column = weighted_pca(X, 4, noise_variance=known).recovery_by_weighting["uniform"]
         np.testing.assert_allclose(column, plain, atol=0.01)
+
+
+@pytest.mark.parametrize("variance", [1e-6, 1e-7])
+def test_a_sample_that_becomes_the_mean_leaves_the_prediction_alone(variance):
+    rng = np.random.default_rng(1)
+    variances, truth = np.append(variance, np.ones(1999)), np.eye(2, 50)
+    X = (
+        rng.normal(size=(2000, 2)) * [3, 2] @ truth
+        + rng.normal(size=(2000, 50)) * np.sqrt(variances)[:, None]
+    )
+    fit = weighted_pca(X, 2, noise_variance=variances)
+    assert fit.predicted_recovery == pytest.approx(np.vecdot(fit.components, truth) ** 2, abs=0.02)

@@ -84,9 +84,15 @@ class Evidence:
     def signals(self) -> Signals:
         extent, own, first = self.extent, self.own, np.empty(len(self.values))
         tunings = np.zeros(len(first)) if self.tuned_for is None else self.tuned_for
+        # Centring takes from each sample its share of the mean, which is all of it for a dominant one.
+        left = (
+            np.maximum(1 - extent.center * self.mean_weights * extent.copies, 0)
+            * extent.count
+            / extent.freedom
+        )
         for tuning in set(tunings.tolist()):
             alike = tunings == tuning
-            bulk = Bulk(extent, self.weights[alike.argmax()], own)
+            bulk = Bulk(extent, self.weights[alike.argmax()] * left, own)
             first[alike] = bulk.signal_variances(self.values[alike]) * (self.values[alike] > bulk.edge)
         recovery, deflation = outlook(extent, self.weights, own, first[:, None])
         scores = self.turn @ (self.projection.scores * np.where(first[:, None] > 0, deflation, 1))
