@@ -62,6 +62,7 @@ def leading_eigenpairs(data: Data, weights: Array) -> tuple[Array, Array]:
 def _ritz_pairs(data: Data, weights: Array, count: int) -> tuple[Array, Array]:
     rows = data.rows * np.sqrt(weights)[data.groups]
     axes, count = rows.shape[1], min(count, rows.shape[1])
+    # `scipy.linalg.eigh` would add a quarter to the time of a run.
     solve = get_lapack_funcs("heevr" if rows.dtype.kind == "c" else "syevr", (rows,))
     values, vectors = np.empty((len(rows), count)), np.empty((len(rows), count, axes), rows.dtype)
     for trial, covariance in enumerate(inner(rows, rows)):
