@@ -2,16 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from wpca_sym.pca.recovery import Evidence
 from wpca_sym.pca.samples import Array, squared
 
 _STANDARD_ERRORS = 4  # so that data from the model almost never raise a doubt
 _NOTABLE_RATIO = 1.5  # and neither do large data that are close to it
 _FEWEST_SAMPLES = 10  # on each side of a comparison
-_FEWEST_DIRECTIONS = 4  # with fewer, the weaker half is mostly signal
 _INVERTED = "they rise where those fall. Are they inverse variances, or weights?"
 _NOT_SHARED = "Clean and noisy samples do not share one signal"
 
@@ -41,25 +40,52 @@ class ModelCheck:
         return "\n".join(self.findings) or "The fit leaves too little of the data to check."
 
 
+class Diagnostics(NamedTuple):
+    """What a fit of k components shows of its n rows.
+
+    Attributes:
+        shares: how much each row counts as an independent sample, or 0 if it got no weight.
+        assumed: the noise variance that each row's weight follows.
+        observed: the variance that each row's residual shows, or None if the fit leaves no residuals.
+        freedom: the degrees of freedom of a residual, as one number or one for each row.
+        scores: k × n unbiased scores.
+        score_noise: k × n, the variance of the noise in each, which is infinite where a row shows nothing.
+        signal_variances: one for each component.
+        is_given: whether the user gave the assumed variances.
+        leftover_fault: why the leftover is not independent noise, if the fit has seen a reason.
+        further_components: how many more than k stand clear of the noise.
+        limited_rows: how many clean rows had their weight limited.
+        weak_energies: in place of `observed`, each row's mean squared score on the weaker components.
+    """
+
+    shares: Array
+    assumed: Array
+    observed: Array | None
+    freedom: float | Array
+    scores: Array
+    score_noise: Array
+    signal_variances: Array
+    is_given: bool
+    is_complex: bool
+    leftover_fault: str = ""
+    further_components: int = 0
+    limited_rows: int = 0
+    weak_energies: Array | None = None
+
+
 Verdict = tuple[bool | None, str]
 
 
-def check_model(
-    evidence: Evidence, count: int, *, is_given: bool, doubt: str, distrusted: int, is_even: bool
-) -> ModelCheck:
-    """`doubt` is what the fit has already seen in the leftover, and `distrusted` counts rows too clean."""
-    has_residuals = max(count, len(evidence.values)) < min(evidence.extent.dimension, evidence.extent.freedom)
-    variances: Verdict = (None, "")
-    if is_given and is_even:
-        variances = _variances(evidence, evidence.own) if has_residuals else _inverted(evidence)
-    verdicts = [_leftover(evidence, count, doubt) if has_residuals else (None, "")]
-    verdicts += [_signal(evidence, count, distrusted) if is_even else (None, ""), variances]
+def check_model(fit: Diagnostics) -> ModelCheck:
+    verdicts = [_leftover(fit), _signal(fit), _given_variances(fit)]
     independent, shared, match = (passed for passed, _ in verdicts)
     return ModelCheck(independent, shared, match, tuple(finding for _, finding in verdicts if finding))
 
 
-def _leftover(evidence: Evidence, count: int, doubt: str) -> Verdict:
-    further = int(np.count_nonzero(evidence.signals.variances[count:])) if len(evidence.values) > count else 0
+def _leftover(fit: Diagnostics) -> Verdict:
+    if fit.observed is None:
+        return None, ""
+    further, doubt = fit.further_components, fit.leftover_fault
     if further:
         doubt = f"at least {further} more {'directions stand' if further > 1 else 'direction stands'} clear"
     if doubt:
@@ -67,20 +93,20 @@ def _leftover(evidence: Evidence, count: int, doubt: str) -> Verdict:
     return True, "The leftover looks like independent noise."
 
 
-def _signal(evidence: Evidence, count: int, distrusted: int) -> Verdict:
-    if distrusted:
+def _signal(fit: Diagnostics) -> Verdict:
+    if fit.limited_rows:
         return False, (
-            f"{_NOT_SHARED}: the {distrusted:,} cleanest vary in another way "
+            f"{_NOT_SHARED}: the {fit.limited_rows:,} cleanest vary in another way "
             "than the rest, so their weight was limited."
         )
-    shares, trusted = evidence.extent.shares, evidence.trusted
-    logs = np.log(np.maximum(trusted, np.finfo(float).tiny))
+    shares = fit.shares
+    logs = np.log(np.clip(fit.assumed, np.finfo(float).tiny, np.finfo(float).max))
     is_clean = logs < np.average(logs, weights=shares) - 1e-9
-    if not (count and len(evidence.values)) or min(shares @ is_clean, shares @ ~is_clean) < _FEWEST_SAMPLES:
+    if not len(fit.scores) or min(shares @ is_clean, shares @ ~is_clean) < _FEWEST_SAMPLES:
         return None, ""
-    scores, _, _, gains, variances = (array[:count] for array in evidence.signals)
-    totals = variances[:, None] + gains * trusted + (1e-6 * evidence.own.mean() or 1e-100)
-    excess = (squared(scores) - gains * evidence.own) / totals[:, is_clean].min(axis=1, keepdims=True)
+    noise = np.minimum(fit.score_noise, 1e100)
+    totals = fit.signal_variances[:, None] + noise + (1e-6 * np.median(noise) or 1e-100)
+    excess = (squared(fit.scores) - noise) / totals[:, is_clean].min(axis=1, keepdims=True)
     (clean, clean_error), (noisy, noisy_error) = (
         _mean(
             excess[:, side],
@@ -109,24 +135,24 @@ def _mean(values: Array, weights: Array) -> tuple[Array, Array]:
     return means, np.linalg.norm(weights * (values - means[:, None]), axis=1)
 
 
-def _inverted(evidence: Evidence) -> Verdict:
-    """Inverse variances make noise pass for components and leave no residual, so the weaker half serves."""
-    scores = evidence.projection.scores
-    if len(scores) < _FEWEST_DIRECTIONS:
+def _given_variances(fit: Diagnostics) -> Verdict:
+    if fit.is_given and fit.observed is not None:
+        return _variances(fit, fit.observed)
+    if not fit.is_given or fit.weak_energies is None:
         return None, ""
-    verdict = _variances(evidence, squared(scores[len(scores) // 2 :]).mean(axis=0))
+    # Inverse variances make noise pass for components and leave no residual, so the weaker half serves.
+    verdict = _variances(fit, fit.weak_energies)
     return verdict if verdict[1].endswith(_INVERTED) else (None, "")
 
 
-def _variances(evidence: Evidence, residuals: Array) -> Verdict:
-    extent = evidence.extent
-    usable = (evidence.trusted > 0) & (residuals > 0) & (extent.shares > 0)
+def _variances(fit: Diagnostics, residuals: Array) -> Verdict:
+    usable = (fit.assumed > 0) & (residuals > 0) & (fit.shares > 0) & (fit.freedom >= 1)
     if np.count_nonzero(usable) < _FEWEST_SAMPLES:
         return None, ""
-    given, own = np.log(evidence.trusted[usable]), np.log(residuals[usable])
-    freedom = max(extent.dimension - len(evidence.values), 1) * (1 + extent.is_complex)
+    given, own = np.log(fit.assumed[usable]), np.log(residuals[usable])
+    freedom = np.broadcast_to(fit.freedom, usable.shape)[usable] * (1 + fit.is_complex)
     errors = own - given + 1 / freedom + 1 / (3 * freedom**2)  # the logarithm of a χ² falls short by this
-    chance = 2 / freedom + 3 / freedom**2
+    chance = np.mean(2 / freedom + 3 / freedom**2)
     spread, notable, size = given.std(), math.log(_NOTABLE_RATIO), math.sqrt(len(given))
     start = "The given variances do not match the residuals"
     if spread > 1e-6:

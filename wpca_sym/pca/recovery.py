@@ -134,7 +134,7 @@ class Evidence:
         inside = outlook(extent, weights, self.own, energies[:shown] / gains[:shown]).recovery
         inside = unevened_recovery(inside, gains[:shown, 0])
         inside *= _support(energies * amplitudes**2, variances, self.own @ weights.T, extent)[:shown]
-        mixing = _mixing(amplitudes, energies + gains * self.own, variances, extent.shares)[:shown]
+        mixing = squared_tangents(amplitudes, energies + gains * self.own, variances, extent.shares)[:shown]
         component[:shown] = inside / mixing.sum(axis=1)
         subspace[:shown] = component[:shown] * mixing[:, :count].sum(axis=1)
         return Recovery(component, np.minimum(subspace, 1))
@@ -158,8 +158,17 @@ def _support(energies: Array, variances: Array, noise: Array, extent: Extent) ->
     return np.minimum.accumulate(np.where(needs_it, np.interp(shares, _ONE_SAMPLE, (1, 0)), 1))
 
 
-def _mixing(amplitudes: Array, energies: Array, variances: Array, shares: Array) -> Array:
-    """The squared tangent by which each component leans towards each other one, and 1 towards itself."""
+def squared_tangents(amplitudes: Array, energies: Array, variances: Array, shares: Array) -> Array:
+    """How far each of k components leans towards each other one, as k × k, with 1 on the diagonal.
+
+    A component that has the squared cosine r with the subspace has r / (the sum of its row) with the truth.
+
+    Args:
+        amplitudes: k × n. Row j has the weight a_ij a_lj in the covariance of scores i and l.
+        energies: k × n, the expected square of each score, noise included. It must be finite.
+        variances: the k signal variances.
+        shares: how much each row counts as an independent sample.
+    """
     unit = variances[0] or 1.0
     spreads = amplitudes**2 * (energies / unit)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):

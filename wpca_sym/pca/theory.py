@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wpca_sym.pca.check import ModelCheck, check_model
+from wpca_sym.pca.forecast import Forecast, make_forecast
 from wpca_sym.pca.noise.bulk import Bulk, Extent, outlook
 from wpca_sym.pca.noise.columns import with_floor
 from wpca_sym.pca.posterior import NoisePrior, SignalModel
-from wpca_sym.pca.recovery import Evidence, Recovery, unevened_recovery
+from wpca_sym.pca.recovery import Evidence, unevened_recovery
 from wpca_sym.pca.samples import Array, Scaling, squared
-from wpca_sym.pca.weighting import optimal_weights, sample_weights
-from wpca_sym.weights import NAMED, OPTIMAL, UNIFORM
+from wpca_sym.pca.weighting import optimal_weights
 
 _SAME_ROW = 64  # roundings within which the fingerprints of a row agree
 
@@ -37,12 +36,6 @@ class Noise(NamedTuple):
     is_given: bool
     doubt: str = ""
     is_even: bool = True
-
-
-class Forecast(NamedTuple):
-    recovery: Recovery
-    by_weighting: dict[str, Array]
-    check: ModelCheck
 
 
 @dataclass(eq=False)
@@ -73,33 +66,10 @@ class Theory:
     def forecast(self) -> Forecast:
         if (evidence := self.evidence) is None:
             raise ValueError("this fit was made with predict=False; fit again without it")
-        noise, count = self.noise, len(self.signals)
-        if self.tuned_for is None:
-            own = (self.rival or evidence).recovery(self.mean_weights, count)
-        else:
-            own = evidence.recovery(None, count)
-        by_weighting = {}
-        for name, rule in NAMED.items():
-            if name == self.weighting or (rule == OPTIMAL and self.tuned_for is not None):
-                by_weighting[name] = own.component
-            elif rule == UNIFORM and self.rival and self.tuned_for is not None:
-                by_weighting[name] = self.rival.recovery(self.rival.mean_weights, count).component
-            else:
-                weights = (
-                    None if rule == OPTIMAL else sample_weights(rule, noise.trusted, noise.extent.shares)
-                )
-                by_weighting[name] = evidence.recovery(weights, count).component
-        distrusted = 0 if noise.is_given else int(np.count_nonzero(noise.trusted > noise.variances))
-        check = check_model(
-            evidence,
-            count,
-            is_given=noise.is_given,
-            doubt=noise.doubt,
-            distrusted=distrusted,
-            is_even=noise.is_even,
-        )
+        weights = self.mean_weights if self.tuned_for is None else None
+        made = make_forecast(evidence, self.rival, self.noise, len(self.signals), self.weighting, weights)
         self.evidence = self.rival = None
-        return Forecast(own, by_weighting, check)
+        return made
 
     @property
     def unbiased(self) -> float:
