@@ -56,12 +56,12 @@ class Frame(NamedTuple):
     rival: Evidence | None = None
 
 
-def detected(model: NoiseModel, count: int | None, *, with_faint: bool) -> Array:
+def detected(model: NoiseModel, count: int | None) -> Array:
     """The signal variances of the components that any weights show, looking for up to `count` faint ones."""
     covariance, extent = model.covariance, model.extent
     signals = Bulk(extent, covariance.weights, model.variances).signal_variances(model.clear.values)
     wanted = range(model.rank + 1, count or min(*covariance.space.samples.shape, int(extent.dimension) // 2))
-    if wanted.start > wanted.stop or not (model.is_flat and with_faint):
+    if wanted.start > wanted.stop or not model.is_flat:
         return signals
     faintest = np.array([extent.faintest_signal(model.trusted)])
     weights = covariance.affordable(optimal_weights(model.trusted, extent.shares, faintest)[0])
@@ -135,7 +135,7 @@ def _tuning(task: Task, model: NoiseModel, signals: Array, count: int) -> tuple[
 def _subspace(task: Task, model: NoiseModel, tuned_for: Array, clear: int, count: int) -> Eigenpairs:
     """Vector i is the i-th eigenvector under its own weights. Only the clear and wanted ones are refined."""
     covariance, noise = model.covariance, (model.trusted, model.extent.shares)
-    is_given = task.given is not None and not task.has_gaps
+    is_given = task.given is not None
     is_exact = task.climbs or (is_given and math.prod(task.raw.shape) < _COSTLY_CELLS)
     follows_signal = model.trusted.min() not in (0, model.trusted.max()) and (
         model.is_flat or task.signals is not None

@@ -35,12 +35,7 @@ def plain_frame(
 def read_off(task: Task) -> tuple[Frame, Noise] | None:
     """With weights that are known at the start, one solve is the whole fit if it shows every component."""
     count, is_given, rule = task.count, task.given is not None, task.rule
-    if (
-        count is None
-        or rule == OPTIMAL
-        or task.has_gaps
-        or not (is_given or rule == UNIFORM or isinstance(rule, Given))
-    ):
+    if count is None or rule == OPTIMAL or not (is_given or rule == UNIFORM or isinstance(rule, Given)):
         return None
     space, extent = task.space, task.extent(with_copies=False)
     if not is_given and (10 * count > extent.freedom or 2 * count > extent.dimension):
@@ -69,7 +64,7 @@ def read_off(task: Task) -> tuple[Frame, Noise] | None:
         evidence = Evidence(extent, trusted, projection, values[:rank], weights, None, np.eye(rank))
     signals = bulk.signal_variances(values[:count]) * (np.arange(count) < rank)
     frame = Frame(vectors[:count], signals, values[:count], covariance, evidence, covariance.mean)
-    return frame, Noise(extent, variances, np.ones(len(covariance.mean)), variances, trusted, is_given)
+    return frame, Noise(extent, np.ones(len(covariance.mean)), variances, trusted, is_given)
 
 
 def _with_spares(covariance: WeightedCovariance, count: int, tolerance: float, predict: bool) -> Eigenpairs:

@@ -10,7 +10,6 @@ from wpca_sym.pca.components import Frame, detected, optimal_frame
 from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.frames import FINE, ROUGH
 from wpca_sym.pca.eigen.space import Space
-from wpca_sym.pca.gaps import Completion, GapSearch
 from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.noise.model import NoiseModel, given_noise
 from wpca_sym.pca.noise.search import NoiseSearch
@@ -24,7 +23,6 @@ from wpca_sym.weights import INVERSE_VARIANCE, OPTIMAL
 _STEPS = 5
 _FLOORS = (0.5, 0.9, 1)  # quantiles of the variances; the last gives plain PCA
 _MOST_LOSS, _MOST_TOTAL_LOSS = 0.002, 0.1  # beside plain PCA, in the median sample's error and in the sum
-_MOST_LOSS_WITH_GAPS = 0.05  # stand-ins show only a clear loss
 _OPTIMISM = 0.1  # leaving one out flatters uneven weights, the more so the larger the mean leverage
 _STEERING = 10  # times the mean leverage
 _CHANCE = 0.7  # over √n, about two standard errors of the first
@@ -37,7 +35,6 @@ class Settled(NamedTuple):
     space: Space
     noise: Noise
     signals: Array
-    gaps: Completion | None
 
 
 def fit_steps(task: Task, progress: Callable[[int, int], None]) -> tuple[Frame, Noise]:
@@ -58,24 +55,16 @@ def fit_steps(task: Task, progress: Callable[[int, int], None]) -> tuple[Frame, 
 
 def _settle_noise(task: Task, extent: Extent, *, by_column: bool) -> Settled:
     """Believe or estimate the noise, and count the components against it."""
-    space, is_given, gaps = task.space, task.given is not None, None
-    if task.has_gaps:
-        gaps = GapSearch(task.found, extent, task.given, task.labels, task.count, by_column).run()
-        space, model, measured, columns = gaps.space, gaps.model, gaps.variances, gaps.column_noise
+    space, is_given = task.space, task.given is not None
+    if is_given:
+        model = given_noise(space, extent, space.samples.scaling.convert_variances(task.given), task.count)
     else:
-        if is_given:
-            model = given_noise(
-                space, extent, space.samples.scaling.convert_variances(task.given), task.count
-            )
-        else:
-            search = NoiseSearch(space, extent, task.labels, task.found.varying, task.count, by_column)
-            model = search.run(task.found.median)
-        measured = model.variances
-        columns = np.ones(space.samples.shape[1]) if model.column_noise is None else model.column_noise
+        search = NoiseSearch(space, extent, task.labels, task.found.varying, task.count, by_column)
+        model = search.run(task.found.median)
+    columns = np.ones(space.samples.shape[1]) if model.column_noise is None else model.column_noise
     doubt = "" if model.is_flat else "its eigenvalues trail off, and do not level out"
-    is_even = not (gaps and gaps.is_crowded)
-    noise = Noise(model.extent, measured, columns, model.variances, model.trusted, is_given, doubt, is_even)
-    return Settled(model, space, noise, detected(model, task.count, with_faint=is_even), gaps)
+    noise = Noise(model.extent, columns, model.variances, model.trusted, is_given, doubt)
+    return Settled(model, space, noise, detected(model, task.count))
 
 
 def _uneven_only_if_credible(task: Task, extent: Extent, settled: Settled) -> tuple[Settled, int]:
@@ -93,7 +82,7 @@ def _uneven_only_if_credible(task: Task, extent: Extent, settled: Settled) -> tu
 
 def _held_to_plain_pca(task: Task, settled: Settled, frame: Frame) -> tuple[Frame, Noise]:
     """Where the model is in doubt, trust clean samples less until the rest fit as well as in plain PCA."""
-    model, space, noise, signals, gaps = settled
+    model, space, noise, signals = settled
     count, everyone = len(frame.vectors), np.ones(len(noise.trusted))
     if (
         noise.is_given
@@ -101,16 +90,12 @@ def _held_to_plain_pca(task: Task, settled: Settled, frame: Frame) -> tuple[Fram
         is_foreseen, is_doubted = model.rank <= (task.count or model.room), False
     else:
         is_foreseen, is_doubted = model.is_credible and model.column_noise is None, not model.is_credible
-    if not count or not (is_doubted or (task.predict and not (is_foreseen or gaps))):
+    if not count or not (is_doubted or (task.predict and not is_foreseen)):
         return frame, noise
-    alike = normalised(gaps.fractions if gaps else everyone)
+    alike = normalised(everyone)
     rival = plain_frame(space, alike, count, noise, ROUGH, predict=task.predict)
     size = min(model.extent.freedom, model.extent.dimension)
     judged = count if count < size else model.rank
-    if gaps:  # stand-ins were made for these weights, so there is no floor to raise
-        if judged and _losses(frame, rival, noise, judged)[0] > _MOST_LOSS_WITH_GAPS:
-            frame = rival._replace(signals=frame.signals, evidence=frame.evidence, rival=rival.evidence)
-        return frame, noise
     # A flat leftover speaks for a model of few components, so only a loss beyond chance counts against it.
     chance = _CHANCE / model.extent.count**0.5 if 2 * judged <= size and not model.may_hide_signal else 0
     leverage = judged / (model.extent.count + 1)
@@ -154,19 +139,8 @@ def _held_out_errors(frame: Frame, noise: Noise, count: int) -> tuple[Array, Arr
 
 def _with_plain_weights(task: Task, settled: Settled, frame: Frame) -> Frame:
     """The eigenvectors of one weighted covariance, with the signals and the evidence of the optimal fit."""
-    model, space, noise, _, gaps = settled
-    if gaps is None:
-        weights = task.plain_weights(noise.trusted, noise.extent.shares)
-    else:  # each cell that is there has its row's weight
-        variances = np.where(
-            gaps.fractions > 0, noise.measured * (noise.trusted / noise.variances), noise.trusted.max()
-        )
-        if not (weights := task.plain_weights(variances, noise.extent.shares) * gaps.fractions).any():
-            raise ValueError("weights are zero for every sample that is not empty")
-        weights = normalised(weights)
-        space = gaps.with_equal_cells(
-            weights * np.where(weights > 0, noise.measured, 0) / np.maximum(gaps.fractions, 1e-9)
-        )
-    predict = task.predict and not (model.is_credible or gaps)
+    model, space, noise, _ = settled
+    weights = task.plain_weights(noise.trusted, noise.extent.shares)
+    predict = task.predict and not model.is_credible
     plain = plain_frame(space, weights, len(frame.signals), noise, FINE, predict=predict)
     return plain._replace(signals=frame.signals, evidence=frame.evidence, rival=plain.evidence)

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from wpca_sym.pca.arguments import is_by_cell
 from wpca_sym.pca.eigen.space import Space
 from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.noise.copies import independent_shares
@@ -23,7 +21,7 @@ class Task:
 
     Attributes:
         climbs: whether to climb the likelihood from the optimal weights.
-        given: a noise variance for each sample or each cell, in the units of X.
+        given: a noise variance for each sample, in the units of X.
         signals: a variance for each component, in the survey's units.
     """
 
@@ -32,15 +30,11 @@ class Task:
     count: int | None
     rule: Weighting
     climbs: bool
-    given: Any
+    given: Array | None
     labels: Array | None
     signals: Array | None
     center: bool
     predict: bool
-
-    @cached_property
-    def has_gaps(self) -> bool:
-        return is_by_cell(self.given) or bool(self.found.gaps.any())
 
     @cached_property
     def space(self) -> Space:
@@ -49,9 +43,7 @@ class Task:
     def extent(self, *, with_copies: bool) -> Extent:
         ones, is_complex = np.ones(self.raw.shape[0]), self.raw.dtype.kind == "c"
         shares, repeats = independent_shares(self.raw, self.found) if with_copies else (ones, None)
-        cancelling = (
-            None if self.given is not None or self.has_gaps else cancelling_directions(self.found, self.count)
-        )
+        cancelling = None if self.given is not None else cancelling_directions(self.found, self.count)
         dimension = self.found.dimension - (0 if cancelling is None else len(cancelling))
         return Extent(shares, dimension, self.center, is_complex, repeats, cancelling)
 
