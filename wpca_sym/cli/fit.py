@@ -116,7 +116,7 @@ def fit(
 
 @contextmanager
 def _naming_columns(names: list[str]) -> Iterator[None]:
-    from wpca_sym.pca.gaps import EmptyColumnError
+    from wpca_sym.pca.arguments import EmptyColumnError
 
     try:
         yield

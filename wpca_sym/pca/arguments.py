@@ -26,6 +26,13 @@ FitWeighting: TypeAlias = str | Callable[[Any], Any]
 """A name in `FIT_WEIGHTINGS`, or a function of the noise variance."""
 
 
+class EmptyColumnError(ValueError):
+    """Its argument is the column's position."""
+
+    def __str__(self) -> str:
+        return f"X (column {self.args[0]}) is empty: each cell is missing or has no weight; leave it out"
+
+
 def read_samples(X: DataMatrix, name: str = "X", masked: float = np.nan) -> Samples:
     """X as a table of numbers, without a copy if it is one already. Missing cells are NaN."""
     array = (

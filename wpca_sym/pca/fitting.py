@@ -91,6 +91,8 @@ def weighted_pca(
     with nullcontext(Threads()) if is_small or is_dask(raw.array) else borrowed_threads() as threads:
         raw = without_weightless(replace(raw, threads=threads), given)
         found = survey(raw, _foreseen_weights(rule, given), count, bool(center))
+        if arguments.is_by_cell(given) or found.gaps.any():
+            raise NotImplementedError("gaps and cell variances")
         if signals is not None:
             signals = found.samples.scaling.convert_variances(signals)
         task = Task(
@@ -120,12 +122,8 @@ def _foreseen_weights(rule: Weighting, given: Any) -> Array | None:
 def _result(task: Task, frame: Frame, noise: Noise, share: Any, X: Any) -> Fit:
     """The fit in the units of X, cut to the components that explain more than `share` of the variance."""
     scaling, covariance = task.found.samples.scaling, frame.covariance
-    # Stand-ins for missing cells add this variance in every direction.
-    amplified = float(covariance.weights @ np.maximum(noise.variances - noise.measured, 0))
-    explained = np.maximum(frame.explained - amplified, 0)
-    ratios = explained / (
-        max(covariance.total_variance - amplified * noise.extent.dimension, explained.sum()) or 1
-    )
+    explained = frame.explained
+    ratios = explained / (max(covariance.total_variance, explained.sum()) or 1)
     kept = slice(None if share is None else int(np.searchsorted(ratios.cumsum(), float(share), "right")) + 1)
     components = np.ascontiguousarray(with_fixed_signs(frame.vectors[kept]), task.raw.dtype)
     signals = (frame.signals if task.signals is None else task.signals)[kept]
@@ -136,7 +134,6 @@ def _result(task: Task, frame: Frame, noise: Noise, share: Any, X: Any) -> Fit:
         components=components,
         signals=signals,
         explained=frame.explained[kept],
-        amplified=amplified,
         centre=frame.centre,
         mean_weights=covariance.weights,
         tuned_for=None if frame.tuned_for is None else frame.tuned_for[kept],
@@ -152,7 +149,7 @@ def _result(task: Task, frame: Frame, noise: Noise, share: Any, X: Any) -> Fit:
         components=components,
         mean=scaling.restore(covariance.mean).astype(task.raw.dtype),
         signal_variance=scaling.restore_variances(signals),
-        noise_variance=task.given if np.ndim(task.given) == 1 else scaling.restore_variances(noise.measured),
+        noise_variance=task.given if np.ndim(task.given) == 1 else scaling.restore_variances(noise.variances),
         column_noise=noise.by_column,
         explained_variance=scaling.restore_variances(explained[kept] * theory.unbiased),
         explained_variance_ratio=ratios[kept],

@@ -92,7 +92,7 @@ class Fit(Result):
     def bulk_edge(self) -> float:
         """The largest `explained_variance` that noise alone would produce, in the limit of large data."""
         theory = self._theory
-        edge = (theory.bulk.edge - theory.amplified) * theory.unbiased
+        edge = theory.bulk.edge * theory.unbiased
         return float(theory.scaling.restore_variances(np.float64(max(edge, 0))))
 
     def transform(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
@@ -220,7 +220,7 @@ class Fit(Result):
             rows = rows if as_new else theory.find(prints)
         known = np.where(rows >= 0, deflation[:, rows], 1)
         if given is None:
-            return samples, model, [known, np.where(rows >= 0, theory.noise.measured[rows], np.nan)]
+            return samples, model, [known, np.where(rows >= 0, theory.noise.variances[rows], np.nan)]
         if given.ndim == 2:
             return samples, model, [known, np.ones(len(rows)), given.T]
         return samples, model, [known, given * theory.scaling.scale * theory.scaling.scale]

@@ -21,21 +21,17 @@ class Noise(NamedTuple):
     """The noise of the samples in a fit.
 
     Attributes:
-        measured, by_column: the variance of each row's cells, and each column's factor.
-        variances: what each row is worth as a complete one, which is more where it has gaps.
+        by_column, variances: each column's factor, and the variance of each row's cells.
         trusted: the same as the weights take them.
         doubt: why the leftover is not independent noise, if the fit has seen a reason.
-        is_even: whether the rows can be compared, which a pattern in their gaps may prevent.
     """
 
     extent: Extent
-    measured: Array
     by_column: Array
     variances: Array
     trusted: Array
     is_given: bool
     doubt: str = ""
-    is_even: bool = True
 
 
 @dataclass(eq=False)
@@ -47,7 +43,6 @@ class Theory:
     components: Array
     signals: Array
     explained: Array
-    amplified: float
     centre: Array
     mean_weights: Array
     tuned_for: Array | None
@@ -96,7 +91,7 @@ class Theory:
         if with_surplus:
             seen = np.where(seen > 0, seen, np.maximum(self.explained - gains * self.bulk.level, 0))
         loadings = np.sqrt(seen)[:, None] * self.components
-        prior = NoisePrior.of(noise.measured[noise.extent.shares > 0])
+        prior = NoisePrior.of(noise.variances[noise.extent.shares > 0])
         model = SignalModel(self._shrunk_centre(), loadings[seen > 0], columns, prior, self.scaling.scale)
         return model, deflation[seen > 0]
 
