@@ -13,13 +13,13 @@ from wpca_sym.pca.eigen.frames import (
     FINE,
     ROUGH,
     Eigenpairs,
-    Question,
+    Eigenproblem,
     by_likelihood,
     leading,
     orthonormal,
     ranked,
 )
-from wpca_sym.pca.eigen.space import Projection, Space
+from wpca_sym.pca.eigen.space import Projection, WhitenedSpace
 from wpca_sym.pca.noise.bulk import Bulk, outlook
 from wpca_sym.pca.noise.classes import ScoreClasses, ordered
 from wpca_sym.pca.noise.model import SPARE, NoiseModel
@@ -80,7 +80,7 @@ def detected(model: NoiseModel, count: int | None) -> Array:
     return np.minimum.accumulate(np.append(signals, bulk.signal_variances(pairs.values[model.rank : rank])))
 
 
-def optimal_frame(task: Task, model: NoiseModel, plain: Space, signals: Array, count: int) -> Frame:
+def optimal_frame(task: Task, model: NoiseModel, plain: WhitenedSpace, signals: Array, count: int) -> Frame:
     """Each component's own weights find the subspace, and weights that no sample dominates order it.
 
     `signals` has the variances of the clear components, which may be more or fewer than `count`.
@@ -105,7 +105,7 @@ def optimal_frame(task: Task, model: NoiseModel, plain: Space, signals: Array, c
             model.extent, model.trusted, project(), values[:rank], covariance.weights, tuned_for[:rank], turn
         )
     signals = np.append(np.maximum(outside.values[:shown], 0), np.zeros(count))[:count]
-    centre = (covariance.mean + offset @ clear) / space.stretch
+    centre = (covariance.mean + offset @ clear) / space.whitening
     return Frame(
         components, signals, unevened.variances(components), unevened, evidence, centre, tuned_for[:count]
     )
@@ -142,7 +142,7 @@ def _subspace(task: Task, model: NoiseModel, tuned_for: Array, clear: int, count
     )
     _, firsts, owners = np.unique(-tuned_for * follows_signal, return_index=True, return_inverse=True)
     weights = optimal_weights(*noise, tuned_for[firsts]) if follows_signal else covariance.weights[None]
-    question = Question(owners, FINE if is_exact else ROUGH, start=model.pairs.vectors)
+    question = Eigenproblem(owners, FINE if is_exact else ROUGH, start=model.pairs.vectors)
     if task.climbs and len(firsts) > 1:
         question = question._replace(
             choose=partial(by_likelihood, likelihood_amplitudes(*noise, tuned_for[firsts]))
@@ -181,11 +181,11 @@ def _ordered(
     return ordered(classes.scaled(expected.deflation.T), unseen, least, model.extent.center)
 
 
-def _unevened(pairs: Eigenpairs, space: Space) -> tuple[Eigenpairs, Array]:
+def _unevened(pairs: Eigenpairs, space: WhitenedSpace) -> tuple[Eigenpairs, Array]:
     """The same signal in the columns as they stand, and the matrix that turns the old scores into the new."""
     if space.column_noise is None or not len(pairs.values):
         return pairs, np.eye(len(pairs.values))
-    basis, triangle = np.linalg.qr((pairs.vectors / space.stretch).T)
+    basis, triangle = np.linalg.qr((pairs.vectors / space.whitening).T)
     values, mixtures = ranked((triangle * np.maximum(pairs.values, 0)) @ triangle.conj().T)
     return Eigenpairs(values, mixtures @ basis.T), mixtures.conj() @ triangle
 

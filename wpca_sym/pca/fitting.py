@@ -138,7 +138,7 @@ def _result(task: Task, frame: Frame, noise: Noise, share: Any, X: Any) -> Fit:
         mean_weights=covariance.weights,
         tuned_for=None if frame.tuned_for is None else frame.tuned_for[kept],
         weighting=name,
-        prints=np.array([task.found.prints, task.found.norms]),
+        prints=np.array([task.found.checksums, task.found.norms]),
         evidence=frame.evidence if task.predict else None,
         rival=frame.rival if task.predict else None,
     )

@@ -7,7 +7,7 @@ import numpy as np
 from wpca_sym.pca.components import Frame
 from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.frames import FINE, Eigenpairs, leading
-from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.noise.bulk import Bulk
 from wpca_sym.pca.noise.model import SPARE, usable_variances
 from wpca_sym.pca.noise.search import NoiseSearch
@@ -19,7 +19,7 @@ from wpca_sym.weights import INVERSE_VARIANCE, OPTIMAL, UNIFORM, Given
 
 
 def plain_frame(
-    space: Space, weights: Array, count: int, noise: Noise, tolerance: float, *, predict: bool
+    space: WhitenedSpace, weights: Array, count: int, noise: Noise, tolerance: float, *, predict: bool
 ) -> Frame:
     """It has no signal variances, and its evidence takes none of the eigenvectors for noise."""
     covariance = WeightedCovariance(space, weights, count)

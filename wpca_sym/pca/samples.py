@@ -6,7 +6,7 @@ last axis. A block may be a view of X, so kernels never write to it.
 
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from itertools import pairwise
@@ -14,7 +14,7 @@ from operator import iadd
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from wpca_sym._support.threads import Threads
 
@@ -108,43 +108,42 @@ class Samples:
     def rows(self, index: Any) -> Array:
         return self.scaling.convert(self.array[index])
 
+    def map_reduce(self, kernel: Kernel, *per_row: Any, least_rows: int = _LEAST_ROWS) -> tuple[Array, Array]:
+        """One pass over X with `kernel(block, *parts) -> (summand, by_row)`.
+
+        Returns the sum of the summands in double precision, and the `by_row` joined along their last axis.
+        """
+        task = partial(_map_reduce, kernel, self.scaling, least_rows)
+        return _reduce(self._over_chunks(task, per_row))
+
     def total(self, kernel: Kernel, *per_row: Any, least_rows: int = _LEAST_ROWS) -> Array:
-        """The sum of the kernel's results."""
-        task = partial(_total, kernel, self.scaling, self.double, least_rows)
-        return reduce(iadd, self._over_chunks(task, per_row))
+        """`map_reduce` for a kernel that only returns a summand."""
+        return self.map_reduce(lambda *parts: (kernel(*parts), ()), *per_row, least_rows=least_rows)[0]
 
     def joined(self, kernel: Kernel, *per_row: Any) -> Array:
-        """The kernel's results, joined along their last axis."""
-        chunks = self._over_chunks(partial(_listed, kernel, self.scaling), per_row)
-        return np.concatenate([part for parts in chunks for part in parts], axis=-1)
+        """`map_reduce` for a kernel that only returns results by row."""
+        return self.map_reduce(lambda *parts: (0, kernel(*parts)), *per_row)[1]
 
-    def gathered(self, kernel: Kernel, *per_row: Any) -> tuple[Array, Array]:
-        """For a kernel with two results: the sum of the first, and the second joined along its last axis."""
-        chunks = self._over_chunks(partial(_gathered, kernel, self.scaling), per_row)
-        return reduce(iadd, [chunk[0] for chunk in chunks]), np.hstack(
-            [part for chunk in chunks for part in chunk[1:]]
-        )
-
-    def mapped(self, kernel: Kernel, width: int, dtype: Any, *per_row: Any, spill: bool = False) -> Any:
+    def mapped(self, kernel: Kernel, width: int, dtype: DTypeLike, *per_row: Any, spill: bool = False) -> Any:
         """A new row for each row. Dask stays lazy, and with `spill` a memory map gives a temporary one."""
-        shape = (self.shape[0], width)
         if is_dask(self.array):
             from dask.array import concatenate, from_delayed
 
-            task = partial(_stacked, kernel, self.scaling, dtype)
+            task = partial(_map_rows, kernel, self.scaling, width, dtype)
             parts = self._delayed(task, per_row)
             return concatenate([from_delayed(part, (height, width), dtype) for height, part in parts])
+        shape = (self.shape[0], width)
         if spill and isinstance(self.array, np.memmap):
             with tempfile.TemporaryFile() as file:
                 result: Array = np.memmap(file, dtype, "w+", shape=shape)
         else:
             result = np.empty(shape, dtype)
 
-        def write(block: Array, target: Array, *parts: Array) -> Array:
+        def write(block: Array, target: Array, *parts: Array) -> int:
             target[...] = kernel(block, *parts).T
-            return np.zeros(1)
+            return 0
 
-        if shape[0]:
+        if len(result):
             self.total(write, result.T, *per_row)
         return result
 
@@ -169,7 +168,7 @@ class Samples:
     def moments(self, weights: Array, labels: Array | None, classes: int) -> Array:
         """For each class of rows, Σ w y yᴴ with Σ w y as one more row."""
         task = partial(_moments, self.scaling, self.double, classes)
-        return reduce(iadd, self._over_chunks(task, (weights,) if labels is None else (weights, labels)))
+        return sum(self._over_chunks(task, (weights,) if labels is None else (weights, labels)))
 
     def _spans(self) -> list[slice]:
         """A stretch of rows for each thread."""
@@ -180,8 +179,7 @@ class Samples:
         if is_dask(self.array):
             import dask
 
-            parts = dask.compute(*(part for _, part in self._delayed(task, per_row)))
-            return [part.copy() for part in parts]  # what arrives may be read-only
+            return list(dask.compute(*(part for _, part in self._delayed(task, per_row))))
         if len(spans := self._spans()) == 1:
             return [task(self.array, *per_row)]
         return self.threads.run([partial(task, self.array[span], *_cut(per_row, span)) for span in spans])
@@ -235,30 +233,29 @@ def _steps(count: int, step: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
-def _results(kernel: Kernel, scaling: Scaling, least_rows: int, chunk: Any, *per_row: Any) -> Iterator[Any]:
-    for span in _steps(chunk.shape[0], max(_BLOCK_ENTRIES // max(chunk.shape[1], 1), least_rows)):
-        yield kernel(scaling.convert(chunk[span]), *map(np.asarray, _cut(per_row, span)))
+def _map_reduce(
+    kernel: Kernel, scaling: Scaling, least_rows: int, chunk: Any, *per_row: Any
+) -> tuple[Array, Array]:
+    rows, columns = chunk.shape
+    spans = _steps(rows, max(_BLOCK_ENTRIES // max(columns, 1), least_rows))
+    return _reduce(
+        kernel(scaling.convert(chunk[span]), *map(np.asarray, _cut(per_row, span))) for span in spans
+    )
 
 
-def _listed(kernel: Kernel, scaling: Scaling, *chunks: Any) -> list[Array]:
-    return list(_results(kernel, scaling, _LEAST_ROWS, *chunks))
+def _reduce(results: Iterable[tuple[ArrayLike, ArrayLike]]) -> tuple[Array, Array]:
+    total: Any = np.float64(0)  # the first sum makes a new array, in double precision
+    joined = []
+    for summand, by_row in results:
+        total += summand
+        joined.append(by_row)
+    return total, np.concatenate(joined, axis=-1)
 
 
-def _gathered(kernel: Kernel, scaling: Scaling, *chunks: Any) -> list[Array]:
-    parts: list[Any] = [0]
-    for summand, part in _results(kernel, scaling, 4 * _LEAST_ROWS, *chunks):
-        parts[0] += summand
-        parts.append(part)
-    return parts
-
-
-def _stacked(kernel: Kernel, scaling: Scaling, dtype: Any, *chunks: Any) -> Array:
-    return np.concatenate(_listed(kernel, scaling, *chunks)).astype(dtype, copy=False)
-
-
-def _total(kernel: Kernel, scaling: Scaling, double: Any, least_rows: int, *chunks: Any) -> Array:
-    results = _results(kernel, scaling, least_rows, *chunks)
-    return reduce(iadd, results, next(results).astype(double))
+def _map_rows(
+    kernel: Kernel, scaling: Scaling, width: int, dtype: DTypeLike, chunk: Any, *per_row: Any
+) -> Array:
+    return Samples(chunk, scaling).mapped(kernel, width, dtype, *per_row)
 
 
 def _moments(

@@ -9,7 +9,7 @@ import numpy as np
 from wpca_sym.pca.components import Frame, detected, optimal_frame
 from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.frames import FINE, ROUGH
-from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.noise.model import NoiseModel, given_noise
 from wpca_sym.pca.noise.search import NoiseSearch
@@ -32,7 +32,7 @@ class Settled(NamedTuple):
     """The noise, the complete samples that it describes, and the signal variances that stand clear of it."""
 
     model: NoiseModel
-    space: Space
+    space: WhitenedSpace
     noise: Noise
     signals: Array
 

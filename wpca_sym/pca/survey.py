@@ -18,13 +18,13 @@ class Survey(NamedTuple):
 
     Attributes:
         samples: X, in units where squares neither overflow nor cancel.
-        prints, norms, gaps: see `fingerprints`.
+        checksums, norms, gaps: see `fingerprints`.
         median: the median of a few samples in those units, or zero without centring.
         varying: marks the columns that are not constant.
     """
 
     samples: Samples
-    prints: Array
+    checksums: Array
     norms: Array
     gaps: Array
     median: Array
@@ -49,14 +49,16 @@ def survey(raw: Samples, weights: Array | None, count: int | None, center: bool)
     samples = raw.seen_in(scaling)
     if samples.dtype != samples.double and not _suits_single_precision(scaling.convert(pilot), count):
         samples = samples.in_double()
-    prints, norms, gaps = fingerprints(samples)
+    checksums, norms, gaps = fingerprints(samples)
     if not _is_safe(norms, samples):
         refuse_infinite(raw)
         samples = samples.in_double()
-        prints, norms, gaps = fingerprints(samples)
+        checksums, norms, gaps = fingerprints(samples)
         if not _is_safe(norms, samples):
             raise ValueError(f"X (row {np.argmax(norms)}) is too large beside the others to be squared")
-    return Survey(samples, prints, norms, gaps, samples.scaling.convert(origin), _varying(raw, pilot, median))
+    return Survey(
+        samples, checksums, norms, gaps, samples.scaling.convert(origin), _varying(raw, pilot, median)
+    )
 
 
 def fingerprints(samples: Samples) -> Array:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.noise.copies import independent_shares
 from wpca_sym.pca.noise.dependence import cancelling_directions
@@ -37,8 +37,8 @@ class Task:
     predict: bool
 
     @cached_property
-    def space(self) -> Space:
-        return Space(self.found.samples, self.found.norms, self.center)
+    def space(self) -> WhitenedSpace:
+        return WhitenedSpace(self.found.samples, self.found.norms, self.center)
 
     def extent(self, *, with_copies: bool) -> Extent:
         ones, is_complex = np.ones(self.raw.shape[0]), self.raw.dtype.kind == "c"

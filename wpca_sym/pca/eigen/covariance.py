@@ -7,8 +7,8 @@ import numpy as np
 
 from wpca_sym.pca.eigen import krylov
 from wpca_sym.pca.eigen.dense import ClassMoments
-from wpca_sym.pca.eigen.frames import Eigenpairs, Question
-from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.eigen.frames import Eigenpairs, Eigenproblem
+from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.samples import Array, Samples, SparseSamples, squared
 
 _FEW_COLUMNS = {False: 100, True: 320}  # for many solves and for one
@@ -35,7 +35,9 @@ class WeightedCovariance:
     It also solves for other weights about the same mean, which is quickest if they follow `variances`.
     """
 
-    def __init__(self, space: Space, weights: Array, count: int, variances: Array | None = None) -> None:
+    def __init__(
+        self, space: WhitenedSpace, weights: Array, count: int, variances: Array | None = None
+    ) -> None:
         """`count` is how many eigenvectors to expect."""
         self.space, self.weights, self._variances = space, weights, variances
         samples = space.samples
@@ -46,7 +48,7 @@ class WeightedCovariance:
         else:
             self._raw_mean = self._moments.mean if self._moments else samples.combine(weights[None])[0]
 
-    def seen_in(self, space: Space) -> "WeightedCovariance":
+    def seen_in(self, space: WhitenedSpace) -> "WeightedCovariance":
         """The same, with the columns stretched in another way."""
         other = copy(self)
         other.space = space
@@ -54,7 +56,7 @@ class WeightedCovariance:
 
     @property
     def mean(self) -> Array:
-        return self._raw_mean * self.space.stretch
+        return self._raw_mean * self.space.whitening
 
     @property
     def total_variance(self) -> float:
@@ -70,28 +72,28 @@ class WeightedCovariance:
         """The scores' count, noise, sum and second moment in narrow classes, if those have been summed."""
         if self._moments is None or self._variances is None:
             return None
-        return self._moments.on(vectors * self.space.stretch, self._raw_mean, self._variances, shares)
+        return self._moments.on(vectors * self.space.whitening, self._raw_mean, self._variances, shares)
 
     def affordable(self, weights: Array) -> Array:
         """Nearly these weights, if that spares a pass over X."""
         return self._moments.nearest(weights) if self._moments else weights
 
-    def solve(self, question: Question, weights: Array | None = None) -> Eigenpairs:
+    def solve(self, problem: Eigenproblem, weights: Array | None = None) -> Eigenpairs:
         """Eigenpairs of the covariances with each row of `weights`, or else of this one."""
         samples, mean = self.space.samples, self.mean
-        if not len(question.owners):
+        if not len(problem.matrix_of):
             return Eigenpairs.none(samples.shape[1])
         weights = self.weights[None] if weights is None else weights
-        method = method_for(samples, len(question.owners), once=self._variances is None)
+        method = method_for(samples, len(problem.matrix_of), once=self._variances is None)
         pairs = None
         if method == "rows":
-            pairs = self._solve_in_span(question, weights)
+            pairs = self._solve_in_span(problem, weights)
         elif method == "krylov" and self._moments is None:
             patience = _PATIENCE if samples.shape[1] <= _AFFORDABLE_COLUMNS else None
-            pairs = krylov.solve(self.space, mean, weights, question, patience)
+            pairs = krylov.solve(self.space, mean, weights, problem, patience)
         if pairs is None:
             moments = self._moments or ClassMoments(samples, self.weights, self._variances)
-            pairs = moments.solve(self.space, self._raw_mean, weights, question)
+            pairs = moments.solve(self.space, self._raw_mean, weights, problem)
         resolution = 16 * samples.epsilon * (pairs.values[0] + squared(mean).sum())
         return Eigenpairs(np.where(pairs.values > resolution, pairs.values, 0), pairs.vectors)
 
@@ -103,7 +105,9 @@ class WeightedCovariance:
         scores = self.space.samples.scores(vectors) - (vectors.conj() @ self._raw_mean)[:, None]
         return squared(scores) @ self.weights
 
-    def _solve_in_span(self, question: Question, weights: Array) -> Eigenpairs:
-        inner = WeightedCovariance(self.space.in_span(), self.weights, len(question.owners), self._variances)
-        values, vectors = inner.solve(question._replace(start=None), weights)
+    def _solve_in_span(self, problem: Eigenproblem, weights: Array) -> Eigenpairs:
+        inner = WeightedCovariance(
+            self.space.in_span(), self.weights, len(problem.matrix_of), self._variances
+        )
+        values, vectors = inner.solve(problem._replace(start=None), weights)
         return Eigenpairs(values, self.space.span.lift(vectors))

@@ -7,8 +7,8 @@ and a few cheap passes correct it.
 
 import numpy as np
 
-from wpca_sym.pca.eigen.frames import Eigenpairs, Question, distance
-from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.eigen.frames import Eigenpairs, Eigenproblem, distance
+from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.samples import Array, Samples
 
 _MAX_CLASSES = 24
@@ -56,29 +56,27 @@ class ClassMoments:
         factors, misfit = self._fit(weights)
         return self._exact(weights, mean) if misfit else self._combined(factors, mean)
 
-    def solve(self, space: Space, mean: Array, weights: Array, question: Question) -> Eigenpairs:
+    def solve(self, space: WhitenedSpace, mean: Array, weights: Array, problem: Eigenproblem) -> Eigenpairs:
         """`mean` is not stretched."""
-        stretch = np.multiply.outer(space.stretch, space.stretch)
+        whitening = np.multiply.outer(space.whitening, space.whitening)
         factors, misfits = zip(*map(self._fit, weights), strict=True)
         if max(misfits) <= (0 if self._labels is None else _NEARLY_CONSTANT):
-            matrices = np.array([self._combined(row, mean) * stretch for row in factors])
-            pairs = question.answer(matrices)
+            matrices = np.array([self._combined(row, mean) * whitening for row in factors])
+            pairs = problem.answer(matrices)
             if not any(misfits):
                 return pairs
             last_change = 1.0  # the first correction shrinks the error by about its own size
             for _ in range(_MAX_CORRECTIONS):
-                images = self._images(pairs.vectors * space.stretch, weights, question.owners, mean)
-                _correct(matrices, question.owners, pairs.vectors, images * space.stretch)
-                before, pairs = pairs, question.answer(matrices)
-                wanted = np.flatnonzero((pairs.values >= question.noise_limit)[: question.wanted])
+                images = self._images(pairs.vectors * space.whitening, weights, problem.matrix_of, mean)
+                _correct(matrices, problem.matrix_of, pairs.vectors, images * space.whitening)
+                before, pairs = pairs, problem.answer(matrices)
+                wanted = np.flatnonzero((pairs.values >= problem.noise_limit)[: problem.wanted])
                 change = distance(before.vectors[wanted], pairs.vectors[wanted])
                 # Errors fall by a steady factor, so the next change is about change² / last_change.
-                if change**2 <= max(question.tolerance, 16 * self._samples.epsilon) * max(
-                    last_change, change
-                ):
+                if change**2 <= max(problem.tolerance, 16 * self._samples.epsilon) * max(last_change, change):
                     return pairs
                 last_change = change
-        return question.answer(np.array([self.covariance(row, mean) * stretch for row in weights]))
+        return problem.answer(np.array([self.covariance(row, mean) * whitening for row in weights]))
 
     def _by_class(self, weights: Array) -> Array:
         return weights.sum(keepdims=True) if self._labels is None else np.bincount(self._labels, weights)
@@ -98,25 +96,25 @@ class ClassMoments:
     def _exact(self, weights: Array, mean: Array) -> Array:
         return _centred(self._samples.moments(weights, None, 1)[0], mean)
 
-    def _images(self, vectors: Array, weights: Array, owners: Array, mean: Array) -> Array:
+    def _images(self, vectors: Array, weights: Array, matrix_of: Array, mean: Array) -> Array:
         """Σ w (y − mean)(y − mean)ᴴ u for each vector u with its owner's weights, in one pass."""
         columns = vectors.conj().T.astype(self._samples.dtype, order="C")
         offsets = (mean @ columns)[:, None].astype(columns.dtype)
 
         def sums(block: Array, part: Array) -> Array:
             scores = np.subtract((block @ columns).T, offsets, order="C").conj()
-            scores *= part[owners]
+            scores *= part[matrix_of]
             return np.column_stack([scores @ block, scores.sum(axis=1)])
 
         totals = self._samples.total(sums, weights)
         return totals[:, :-1] - totals[:, -1:] * mean
 
 
-def _correct(matrices: Array, owners: Array, vectors: Array, images: Array) -> None:
+def _correct(matrices: Array, matrix_of: Array, vectors: Array, images: Array) -> None:
     """Change each matrix as little as makes it exact on its own vectors."""
     for owner, matrix in enumerate(matrices):
-        own = vectors[owners == owner].T
-        errors = images[owners == owner].T - matrix @ own
+        own = vectors[matrix_of == owner].T
+        errors = images[matrix_of == owner].T - matrix @ own
         half = (errors - own @ (own.conj().T @ errors) / 2) @ own.conj().T
         matrix += half + half.conj().T
 

@@ -1,6 +1,6 @@
 """Choose the components, given the weighted covariances as small dense matrices.
 
-Component i belongs to `matrices[owners[i]]`. Vectors are rows.
+Component i belongs to `matrices[matrix_of[i]]`. Vectors are rows.
 """
 
 from collections.abc import Callable
@@ -47,13 +47,13 @@ def ranked(matrix: Array, start: int = 0, stop: int | None = None) -> Eigenpairs
     return Eigenpairs(values[::-1][start:stop], vectors.T[::-1][start:stop])
 
 
-def by_rank(matrices: Array, owners: Array) -> Eigenpairs:
+def by_rank(matrices: Array, matrix_of: Array) -> Eigenpairs:
     """Component i is the i-th eigenvector of its own matrix. They are close to orthogonal."""
     if len(matrices) == 1:
-        return ranked(matrices[0], 0, len(owners))
-    values, vectors = np.empty(len(owners)), np.empty((len(owners), matrices.shape[1]), matrices.dtype)
+        return ranked(matrices[0], 0, len(matrix_of))
+    values, vectors = np.empty(len(matrix_of)), np.empty((len(matrix_of), matrices.shape[1]), matrices.dtype)
     start = 0
-    for owner, run in groupby(owners.tolist()):
+    for owner, run in groupby(matrix_of.tolist()):
         stop = start + len(list(run))
         pairs = ranked(matrices[owner], start, stop)
         # Close eigenvalues can trade places from one matrix to the next, which would give a vector twice.
@@ -64,11 +64,11 @@ def by_rank(matrices: Array, owners: Array) -> Eigenpairs:
     return Eigenpairs(values, vectors)
 
 
-class Question(NamedTuple):
+class Eigenproblem(NamedTuple):
     """What a solver is asked for.
 
     Attributes:
-        owners: for each vector, the row of weights whose covariance it belongs to.
+        matrix_of: for each vector, the row of weights whose covariance it belongs to.
         tolerance: the residual to reach, relative to the eigenvalue.
         noise_limit: vectors with smaller eigenvalues are noise, and not worth the many steps that they need.
         start: vectors that are thought to be close.
@@ -76,7 +76,7 @@ class Question(NamedTuple):
         wanted: how many of the vectors have to reach the tolerance, if not all.
     """
 
-    owners: Array
+    matrix_of: Array
     tolerance: float = FINE
     noise_limit: float | Array = 0.0
     start: Array | None = None
@@ -86,41 +86,42 @@ class Question(NamedTuple):
 
     def answer(self, matrices: Array) -> Eigenpairs:
         if self.spare:
-            return ranked(matrices[0], 0, len(self.owners) + self.spare)
-        return self.choose(matrices, self.owners)
+            return ranked(matrices[0], 0, len(self.matrix_of) + self.spare)
+        return self.choose(matrices, self.matrix_of)
 
 
-def leading(count: int, tolerance: float = FINE, **details: Any) -> Question:
-    """The question for the first eigenpairs of one covariance."""
-    return Question(np.zeros(count, int), tolerance, **details)
+def leading(count: int, tolerance: float = FINE, **details: Any) -> Eigenproblem:
+    """The problem for the first eigenpairs of one covariance."""
+    return Eigenproblem(np.zeros(count, int), tolerance, **details)
 
 
-def by_likelihood(amplitudes: Array, matrices: Array, owners: Array) -> Eigenpairs:
+def by_likelihood(amplitudes: Array, matrices: Array, matrix_of: Array) -> Eigenpairs:
     """Climb Σ amplitude_i u_iᴴ M_i u_i over orthonormal vectors, from the choice by rank.
 
     Each step is the exact maximum over one vector, or over the rotations of a pair, so none loses ground.
     Repeated polar factors climb too, but take thousands of steps where signal variances are close.
     """
-    start = by_rank(matrices, owners)
+    start = by_rank(matrices, matrix_of)
     vectors = orthonormal(start.vectors)
     determined = start.values > 1e-13 * start.values[0]  # the rest are arbitrary, and never settle
-    sweeps = min(max(_MAX_ROTATIONS // len(owners) ** 2, 1), _MAX_SWEEPS)
+    sweeps = min(max(_MAX_ROTATIONS // len(matrix_of) ** 2, 1), _MAX_SWEEPS)
     for _ in range(sweeps if len(matrices) > 1 else 0):
         before = vectors.copy()
-        for first, second in combinations(range(len(owners)), 2):
-            if owners[first] != owners[second]:
+        for first, second in combinations(range(len(matrix_of)), 2):
+            if matrix_of[first] != matrix_of[second]:
                 pair = vectors[[first, second]]
                 gain, loss = (
-                    amplitudes[i] * (pair.conj() @ matrices[i] @ pair.T) for i in owners[[first, second]]
+                    amplitudes[i] * (pair.conj() @ matrices[i] @ pair.T) for i in matrix_of[[first, second]]
                 )
                 vectors[[first, second]] = ranked(gain - loss, 0, 2).vectors @ pair
         for owner, matrix in enumerate(matrices):
-            own = owners == owner
+            own = matrix_of == owner
             vectors[own] = _leading_beside(matrix, vectors[~own], int(own.sum())).vectors
         if distance(before[determined], vectors[determined]) < 1e-10:
             break
     values = [
-        np.vdot(vector, matrices[owner] @ vector).real for owner, vector in zip(owners, vectors, strict=True)
+        np.vdot(vector, matrices[owner] @ vector).real
+        for owner, vector in zip(matrix_of, vectors, strict=True)
     ]
     return Eigenpairs(np.array(values), vectors)
 

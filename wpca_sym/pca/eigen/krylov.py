@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from wpca_sym.pca.eigen.frames import ROUGH, Eigenpairs, Question, orthonormal, ranked
-from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.eigen.frames import ROUGH, Eigenpairs, Eigenproblem, orthonormal, ranked
+from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.samples import Array, Samples, Scaling, squared, squared_norms
 
 _MAX_STEPS = 5000
@@ -23,29 +23,29 @@ def least_capacity(count: int) -> int:
 
 
 def solve(
-    space: Space, mean: Array, weights: Array, question: Question, steps: int | None
+    space: WhitenedSpace, mean: Array, weights: Array, problem: Eigenproblem, steps: int | None
 ) -> Eigenpairs | None:
     """Refine the chosen vectors, or give up after `steps`."""
-    samples, owners, count = space.samples, question.owners, len(question.owners)
+    samples, matrix_of, count = space.samples, problem.matrix_of, len(problem.matrix_of)
     basis = _Basis(space, mean, count)
-    if question.start is not None:
-        basis.extend(question.start[: 2 * count])
+    if problem.start is not None:
+        basis.extend(problem.start[: 2 * count])
     rng = np.random.default_rng(0)
     while basis.size < count:
         basis.extend(rng.standard_normal((count - basis.size, samples.shape[1])))
     # In a narrow bulk even a random vector has a small residual.
     bulk_width = min(3 * math.sqrt(min(samples.shape) / max(samples.shape)), 1)
-    trace = (weights @ space.norms)[owners]
+    trace = (weights @ space.norms)[matrix_of]
     weights = weights.astype(np.finfo(samples.dtype).dtype, copy=False)
     blends, blended = _in_few_rows(weights)
     matrices, previous = np.tensordot(blends, basis.projected(blended, 0), 1), np.empty((0, basis.size))
     for _ in range(steps or _MAX_STEPS):
-        values, chosen = question.choose(matrices, owners)
-        residuals = basis.residuals(chosen, weights if len(weights) in (1, count) else weights[owners])
+        values, chosen = problem.choose(matrices, matrix_of)
+        residuals = basis.residuals(chosen, weights if len(weights) in (1, count) else weights[matrix_of])
         unit = abs(values[0]) or 1.0  # squares of the residuals themselves could overflow
         residuals /= unit
-        sizes = question.tolerance * values
-        if question.tolerance == ROUGH:
+        sizes = problem.tolerance * values
+        if problem.tolerance == ROUGH:
             leftover = max(trace[0] - squared(mean).sum() - values.sum(), 0)
             sizes = (
                 _SAMPLING_SHARE
@@ -53,11 +53,11 @@ def solve(
                 * math.sqrt(leftover / samples.shape[0])
                 / bulk_width
             )
-        allowed = bulk_width * np.where(values < question.noise_limit, _NOISE_TOLERANCE * values, sizes)
+        allowed = bulk_width * np.where(values < problem.noise_limit, _NOISE_TOLERANCE * values, sizes)
         rounding = 16 * samples.epsilon * np.sqrt(trace / unit + 1)
         unsettled = np.sqrt(squared_norms(residuals)) > np.maximum(allowed / unit, rounding)
-        if not unsettled[: question.wanted].any():
-            values, chosen = question.answer(matrices) if question.spare else (values, chosen)
+        if not unsettled[: problem.wanted].any():
+            values, chosen = problem.answer(matrices) if problem.spare else (values, chosen)
             return Eigenpairs(values, chosen @ basis.vectors[: basis.size])
         if basis.size + count > len(basis.vectors):
             following = ranked(matrices[-1], count, len(basis.vectors) // 2 - count).vectors
@@ -76,7 +76,7 @@ def solve(
 class _Basis:
     """Orthonormal vectors, and the centred samples' scores on them, in room that is small beside X."""
 
-    def __init__(self, space: Space, mean: Array, count: int) -> None:
+    def __init__(self, space: WhitenedSpace, mean: Array, count: int) -> None:
         self._space, self._mean, self.size = space, mean, 0
         (rows, columns), least = space.samples.shape, least_capacity(count)
         affordable = space.samples.array.size // (10 * (rows + columns))

@@ -20,7 +20,7 @@ class Projection(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class WhitenedSpace:
     """`norms` has each sample's squared length, and `column_noise` is None where the columns are even."""
 
     samples: Samples
@@ -28,26 +28,26 @@ class Space:
     center: bool
     column_noise: Array | None = None
 
-    def evened(self, column_noise: Array) -> "Space":
+    def whitened(self, column_noise: Array) -> "WhitenedSpace":
         return replace(self, norms=self.samples.norms(1 / column_noise), column_noise=column_noise)
 
     @cached_property
     def span(self) -> RowSpace:
         """It serves every weighting."""
-        return RowSpace(self.samples, self.stretch)
+        return RowSpace(self.samples, self.whitening)
 
     @cached_property
-    def stretch(self) -> Array | float:
+    def whitening(self) -> Array | float:
         return 1.0 if self.column_noise is None else self.column_noise**-0.5
 
-    def in_span(self) -> "Space":
-        return Space(self.span.coordinates, self.span.norms, self.center)
+    def in_span(self) -> "WhitenedSpace":
+        return WhitenedSpace(self.span.coordinates, self.span.norms, self.center)
 
     def scores(self, vectors: Array) -> Array:
-        return self.samples.scores(vectors * self.stretch)
+        return self.samples.scores(vectors * self.whitening)
 
     def combine(self, coefficients: Array) -> Array:
-        return self.samples.combine(coefficients) * self.stretch
+        return self.samples.combine(coefficients) * self.whitening
 
     def project(self, mean: Array, vectors: Array) -> Projection:
         """The centred samples on orthonormal vectors."""
@@ -57,8 +57,8 @@ class Space:
         scores, offset = products[:-1], np.vdot(mean, mean).real
         leftovers = self.norms - 2 * products[-1].real - offset - squared(scores).sum(axis=0)
         if (leftovers < _CANCELLED * self.samples.epsilon * (self.norms + offset)).any():
-            stretch = self.stretch
+            whitening = self.whitening
             leftovers = self.samples.joined(
-                lambda block, part: squared_norms(block * stretch - mean - part.T @ vectors), scores
+                lambda block, part: squared_norms(block * whitening - mean - part.T @ vectors), scores
             )
         return Projection(scores, leftovers)

@@ -19,9 +19,9 @@ class RowSpace:
         norms: their squared lengths.
     """
 
-    def __init__(self, samples: Samples, stretch: Array | float) -> None:
-        self._samples, self._stretch = samples.in_double(), stretch
-        products = _inner_products(self._samples, stretch)
+    def __init__(self, samples: Samples, whitening: Array | float) -> None:
+        self._samples, self._stretch = samples.in_double(), whitening
+        products = _inner_products(self._samples, whitening)
         # With unit lengths, a wild sample does not set the rounding error of the others.
         lengths = np.sqrt(products.diagonal().real)
         lengths[lengths == 0] = 1
@@ -55,11 +55,11 @@ def _inner_products(samples: Samples, stretches: Array | float) -> Array:
     is_plain = origin is None and scale == 1 and np.ndim(stretches) == 0
     by_column = [np.broadcast_to(x, columns) for x in (0 if origin is None else origin, stretches)]
 
-    def panel(start: int, transposed: Array, shift: Array, stretch: Array) -> Array:
+    def panel(start: int, transposed: Array, shift: Array, whitening: Array) -> Array:
         block = transposed.T
         if not is_plain:
             block = Scaling(dtype, shift, scale).convert(block)
-            block *= stretch
+            block *= whitening
         return block[start:] @ block.conj().T
 
     products, height = np.zeros((rows, rows), dtype), max(_PANEL_ENTRIES // rows, 256)

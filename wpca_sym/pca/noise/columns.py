@@ -6,7 +6,7 @@ import numpy as np
 
 from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.frames import Eigenpairs, orthonormal
-from wpca_sym.pca.eigen.space import Space
+from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.samples import Array, squared
 
@@ -21,16 +21,16 @@ def can_tell_columns(dimension: float, rank: int) -> bool:
     return (dimension - rank) ** 2 > dimension + rank
 
 
-def empty_shares(extent: Extent, space: Space) -> Array | float:
+def empty_shares(extent: Extent, space: WhitenedSpace) -> Array | float:
     """The share of each evened column that lies in directions without noise."""
     if extent.cancelling is None:
         return 0.0
-    return squared(orthonormal(extent.cancelling / space.stretch)).sum(axis=0)
+    return squared(orthonormal(extent.cancelling / space.whitening)).sum(axis=0)
 
 
 def leftover_by_column(covariance: WeightedCovariance, extent: Extent, pairs: Eigenpairs) -> Array:
     """The noise that the columns' variances leave beside these eigenpairs of the evened covariance."""
-    variances, noise = covariance.column_variances, covariance.space.stretch**-2
+    variances, noise = covariance.column_variances, covariance.space.whitening**-2
     shares = squared(pairs.vectors)
     leverages = shares.sum(axis=0) + empty_shares(extent, covariance.space)
     left = np.maximum(variances / noise - pairs.values @ shares, 0) / np.maximum(1 - leverages, 1e-3)

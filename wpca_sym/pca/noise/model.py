@@ -7,7 +7,7 @@ import numpy as np
 
 from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.frames import ROUGH, Eigenpairs, leading
-from wpca_sym.pca.eigen.space import Projection, Space
+from wpca_sym.pca.eigen.space import Projection, WhitenedSpace
 from wpca_sym.pca.noise.bulk import Bulk, Extent
 from wpca_sym.pca.noise.classes import ScoreClasses, least_trusted, may_take_over
 from wpca_sym.pca.noise.rank import LeftoverTest, count_above, leading_while
@@ -71,7 +71,7 @@ class NoiseModel:
         return self.is_flat and self.rank <= self.room and cells >= _TELLING_CELLS
 
 
-def given_noise(space: Space, extent: Extent, variances: Array, count: int | None) -> NoiseModel:
+def given_noise(space: WhitenedSpace, extent: Extent, variances: Array, count: int | None) -> NoiseModel:
     trusted = usable_variances(space, extent, variances, count)
     weights = sample_weights(INVERSE_VARIANCE, trusted, extent.shares)
     covariance = WeightedCovariance(space, weights, count or SPARE, trusted)
@@ -84,7 +84,7 @@ def given_noise(space: Space, extent: Extent, variances: Array, count: int | Non
     return NoiseModel(covariance, extent, variances, trusted, trusted, space.column_noise, pairs, rank)
 
 
-def usable_variances(space: Space, extent: Extent, variances: Array, count: int | None) -> Array:
+def usable_variances(space: WhitenedSpace, extent: Extent, variances: Array, count: int | None) -> Array:
     """Noise-free samples take all the weight, which is only of use if they span the components."""
     noisy = variances > 0
     if noisy.all() or not noisy.any():

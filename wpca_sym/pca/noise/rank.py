@@ -106,7 +106,7 @@ def _noise_along(covariance: WeightedCovariance, extent: Extent, pairs: Eigenpai
     """The variance along each vector, if what the earlier ones leave were independent between columns."""
     shares = squared(pairs.vectors)
     explained = pairs.values[:, None] * shares
-    left = covariance.column_variances * covariance.space.stretch**2 - explained.cumsum(axis=0) + explained
+    left = covariance.column_variances * covariance.space.whitening**2 - explained.cumsum(axis=0) + explained
     free = 1 - empty_shares(extent, covariance.space) - shares.cumsum(axis=0) + shares
     return np.vecdot(shares, left / np.maximum(free, 1e-3))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from wpca_sym.pca.eigen.covariance import WeightedCovariance, method_for
 from wpca_sym.pca.eigen.frames import Eigenpairs
-from wpca_sym.pca.eigen.space import Projection, Space
+from wpca_sym.pca.eigen.space import Projection, WhitenedSpace
 from wpca_sym.pca.noise.bulk import Bulk, Extent
 from wpca_sym.pca.noise.columns import can_tell_columns, leftover_by_column, shrunk_columns, with_floor
 from wpca_sym.pca.noise.model import LOOK_AHEAD, NoiseModel, limit_trust, with_rank
@@ -36,7 +36,7 @@ class NoiseSearch:
         by_column: whether the columns may differ in noise.
     """
 
-    space: Space
+    space: WhitenedSpace
     extent: Extent
     labels: Array | None
     varying: Array
@@ -83,7 +83,7 @@ class NoiseSearch:
         array = self.space.samples.array[rows]
         samples = replace(self.space.samples, array=array.compute() if is_dask(array) else array)
         labels = None if self.labels is None else np.unique(self.labels[rows], return_inverse=True)[1]
-        space = Space(samples, self.space.norms[rows], self.space.center)
+        space = WhitenedSpace(samples, self.space.norms[rows], self.space.center)
         return replace(self, space=space, extent=self.extent.subset(rows), labels=labels)
 
     def _from_pilot(self, pilot: NoiseModel) -> NoiseModel:
@@ -163,16 +163,16 @@ class NoiseSearch:
     def _with_columns(self, model: NoiseModel, noise: Array | None) -> NoiseModel:
         space, extent = self._evened(noise, model.extent)
         pairs = model.pairs._replace(
-            vectors=model.pairs.vectors * space.stretch / model.covariance.space.stretch
+            vectors=model.pairs.vectors * space.whitening / model.covariance.space.whitening
         )
         covariance = model.covariance.seen_in(space)
         return replace(model, covariance=covariance, extent=extent, column_noise=noise, pairs=pairs)
 
-    def _evened(self, noise: Array | None, extent: Extent) -> tuple[Space, Extent]:
+    def _evened(self, noise: Array | None, extent: Extent) -> tuple[WhitenedSpace, Extent]:
         if noise is None:
             return self.space, replace(extent, dimension=self.extent.dimension)
         floored, lost = with_floor(noise)
-        return self.space.evened(floored), replace(extent, dimension=max(self.extent.dimension - lost, 1))
+        return self.space.whitened(floored), replace(extent, dimension=max(self.extent.dimension - lost, 1))
 
 
 def _own_bulk(model: NoiseModel) -> Bulk:
