@@ -34,7 +34,7 @@ def filled_by_pca(X, count):
 
 
 def factor_analysis(X, count):
-    """scikit-learn's model of the PCA-filled data, and then each row's conditional mean given its seen cells."""
+    """scikit-learn's model of PCA-filled data, then each row's conditional mean given its seen cells."""
     with warnings.catch_warnings(action="ignore"):
         model = FactorAnalysis(count, max_iter=200).fit(filled_by_pca(X, count))
     loadings, estimate = model.components_, np.empty_like(X)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from tests.pca.data import dense_eigenpairs, draw
-from wpca_sym.pca import weighted_pca
+from wpca_sym.pca import cross_check, weighted_pca
 
 DATA = draw((120, 12), [40, 15])
 LABELS = np.where(DATA.noise < 1, "lab", "field")
@@ -195,3 +195,16 @@ def test_a_row_of_totals_without_a_label_is_refused(cli):
     assert (refusal.status, "line 121 is the sum of the rows above" in refusal.err) == (2, True)
     np.savetxt("centred.csv", DATA.X - DATA.X.mean(axis=0), delimiter=",")
     assert cli("fit", "centred.csv").status == 0
+
+
+def test_the_cross_check(cli):
+    check = cross_check(DATA.X, "auto", noise_groups=LABELS)
+    arguments = ["fit", "groups.csv", "--noise-groups", "site", "--cross-check"]
+    report = json.loads(cli(*arguments, "--json").out)["cross_check"]
+    for name, value in check.as_dict().items():
+        np.testing.assert_allclose(report[name], value, rtol=1e-6)
+    printed = cli(*arguments).out
+    first = [check.measured_agreement[0], check.predicted_agreement[0], check.plain_pca_agreement[0]]
+    assert ["1", *(f"{value:.3f}" for value in first)] in [line.split() for line in printed.splitlines()]
+    assert "of 60 rows each" in printed
+    assert f"{check.held_out_error:.4g}, and {check.plain_pca_error:.4g} for plain PCA" in printed

@@ -13,7 +13,7 @@ from wpca_sym.cli.output import as_document, print_json, print_table, printable,
 
 if TYPE_CHECKING:
     from wpca_sym.cli.reading import DataFile
-    from wpca_sym.pca import Fit
+    from wpca_sym.pca import CrossCheck, Fit
 
 _MOST_GROUPS_SHOWN = 20
 _MOST_NAMES_SHOWN = 12
@@ -65,6 +65,9 @@ def fit(
         Path | None, _output("Write each sample's signal, with the gaps filled: .csv, .tsv or .npy.")
     ] = None,
     plot: Annotated[Path | None, _output("Plot the spectrum against the predicted bulk edge.")] = None,
+    cross_check: Annotated[
+        bool, Option("--cross-check", help="Also test the fit on random halves and on hidden cells.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run weighted PCA on a file, and predict how good each component is.
@@ -72,9 +75,9 @@ def fit(
     Columns go by name, or by number from 1. With no noise given, each sample's variance is estimated.
     Empty and NaN cells are missing.
     """
+    from wpca_sym import pca
     from wpca_sym.cli.reading import read_data, read_variances
     from wpca_sym.cli.saving import check_format
-    from wpca_sym.pca import weighted_pca
 
     if variance_file and (noise_groups or noise_variance):
         raise ValueError("give only one of --variance-file, --noise-variance and --noise-groups")
@@ -95,17 +98,19 @@ def fit(
         variances = (
             read_variances(variance_file, data, header=header, progress=report) if variance_file else None
         )
+    options: dict[str, Any] = {
+        "n_components": _parse_components(n_components),
+        "weighting": parse_name(weighting),
+        "noise_groups": data.noise_groups,
+        "noise_variance": data.noise_variance if variances is None else variances,
+        "center": center,
+    }
     with progress("Fitting") as report, _naming_columns(data.names):
-        result = weighted_pca(
-            data.samples,
-            _parse_components(n_components),
-            parse_name(weighting),
-            noise_groups=data.noise_groups,
-            noise_variance=data.noise_variance if variances is None else variances,
-            center=center,
-            progress=report,
-        )
+        result = pca.weighted_pca(data.samples, **options, progress=report)
         summary = _summarise(result, data)
+    if cross_check:
+        with progress("Cross-checking") as report:
+            summary["cross_check"] = pca.cross_check(data.samples, **options, progress=report)
     with progress("Saving"):
         _save(result, data, variances, save_components, save_scores, save_denoised, plot)
     if as_json:
@@ -255,6 +260,8 @@ def _print(summary: dict[str, Any], source: str) -> None:
         print("No component stands clear of the noise.")
     if findings := summary["model_check"]["findings"]:
         print("", *findings, sep="\n")
+    if summary["components"] and "cross_check" in summary:
+        _print_cross_check(summary["cross_check"])
 
 
 def _print_components(components: list[dict[str, Any]]) -> None:
@@ -270,4 +277,19 @@ def _print_components(components: list[dict[str, Any]]) -> None:
             ]
             for rank, row in enumerate(components, 1)
         ),
+    )
+
+
+def _print_cross_check(check: "CrossCheck") -> None:
+    print(
+        f"\nAgreement (squared cosine) between fits of random halves, of {check.rows_per_half:,} rows each:\n"
+    )
+    columns = zip(check.measured_agreement, check.predicted_agreement, check.plain_pca_agreement, strict=True)
+    print_table(
+        ["component", "measured", "predicted", "plain PCA, measured"],
+        ([str(rank), *(f"{value:.3f}" for value in row)] for rank, row in enumerate(columns, 1)),
+    )
+    print(
+        f"\nRoot-mean-square error on hidden cells: {check.held_out_error:.4g}, "
+        f"and {check.plain_pca_error:.4g} for plain PCA."
     )
