@@ -10,9 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import suite_quality
 from benchmarks.harness import Row
 
-SUITES = sorted(path.stem.removeprefix("suite_") for path in Path(__file__).parent.glob("suite_*.py"))
+SUITES = sorted(path.stem.removeprefix("suite_") for path in Path(__file__).parent.glob("suite_*"))
+PARTS = [f"quality.{part}" for part in suite_quality.PARTS]
 
 
 def scaled(value: float | None, units: dict[str, float]) -> str:
@@ -36,10 +38,10 @@ def line(row: Row) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES + PARTS)}")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="new inputs by default")
     arguments = parser.parse_args()
-    if unknown := set(arguments.suites) - set(SUITES):
+    if unknown := set(arguments.suites) - set(SUITES + PARTS):
         parser.error(f"unknown suites: {', '.join(sorted(unknown))}")
     print(f"Inputs drawn with seed {arguments.seed}.")
     for name in arguments.suites or SUITES:

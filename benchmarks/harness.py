@@ -96,6 +96,14 @@ def within(name: str, ours: Work, *, limit: float | None = None) -> Row:
     return Row(name, time_taken, peak_bytes(ours), target=f"under {limit:g} s", met=time_taken < limit)
 
 
+def at_most(name: str, value: float, limit: float, baseline: str = "") -> Row:
+    return Row(name, baseline=baseline, result=f"{value:.3f}", target=f"at most {limit}", met=value <= limit)
+
+
+def at_least(name: str, value: float, limit: float) -> Row:
+    return Row(name, result=f"{value:.3f}", target=f"at least {limit}", met=value >= limit)
+
+
 def _sample(work: Work, calls: int) -> float:
     start = time.perf_counter()
     for _ in range(calls):

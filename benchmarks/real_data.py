@@ -116,6 +116,7 @@ HELD_OUT = {
     "Tissue genes": from_r("dslabs/tissue_gene_expression", "x.MAML1", "x.GSAP"),
     "Hawks": from_r("Stat2Data/Hawks", "Wing", "Crop", standardised),
 }
+KINDS = {"tuning sets": False, "held-out sets": True}
 
 
 def real_sets(*, held_out: bool = False, most_rows: int | None = None) -> Iterator[tuple[str, np.ndarray]]:

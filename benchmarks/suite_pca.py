@@ -1,6 +1,6 @@
 """Fitting data.
 
-The rows on gaps use the packages wpca and robusta-hmf as peers, if they are installed.
+The rows on gaps use the packages wpca, robusta-hmf, ppca-py and vbpca-py as peers, if they are installed.
 """
 
 import io
@@ -193,9 +193,25 @@ def gap_peers(X, variances):
     return peers
 
 
-def gaps(rng) -> Iterator[Row]:
+def equal_noise_peers(X):
+    """Peers that take no variances, stopped once their overlap is within about 0.02 of its limit."""
     from statsmodels.multivariate.pca import PCA as FilledPCA
 
+    peers = {"statsmodels": lambda: FilledPCA(X, 3, standardize=False, missing="fill-em").loadings.T}
+    if find_spec("ppca"):
+        from ppca import PPCA
+
+        ppca = PPCA(3, random_state=0)
+        peers["ppca-py"] = lambda: np.linalg.qr(ppca.fit(X).components_.T).Q.T
+    if find_spec("vbpca_py"):
+        from vbpca_py import VBPCA
+
+        vbpca = VBPCA(3, maxiters=40, random_state=0)
+        peers["vbpca-py"] = lambda: np.linalg.qr(vbpca.fit(X).components_.T).Q.T
+    return peers
+
+
+def gaps(rng) -> Iterator[Row]:
     def overlap(found):
         return np.sum((found @ components.T) ** 2) / 3
 
@@ -218,9 +234,7 @@ def gaps(rng) -> Iterator[Row]:
         )
         peers = gap_peers(X, variances)
         if variances.shape[1] == 1:
-            peers["statsmodels"] = lambda X=X: (
-                FilledPCA(X, 3, standardize=False, missing="fill-em").loadings.T
-            )
+            peers |= equal_noise_peers(X)
         for peer, theirs in peers.items():
             yield compare(
                 label,
