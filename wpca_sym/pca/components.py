@@ -101,8 +101,16 @@ def optimal_frame(task: Task, model: NoiseModel, plain: WhitenedSpace, signals: 
         components = _completed(outside.vectors, unevened.solve(leading(count, ROUGH, noise_limit=np.inf)))
     evidence, turn = None, turn @ inside.vectors.conj()
     if task.predict:
+        leaves_noise = task.given is not None or not model.may_hide_signal
         evidence = Evidence(
-            model.extent, model.trusted, project(), values[:rank], covariance.weights, tuned_for[:rank], turn
+            model.extent,
+            model.trusted,
+            project(),
+            values[:rank],
+            covariance.weights,
+            tuned_for[:rank],
+            turn,
+            leaves_noise,
         )
     signals = np.append(np.maximum(outside.values[:shown], 0), np.zeros(count))[:count]
     centre = (covariance.mean + offset @ clear) / space.whitening

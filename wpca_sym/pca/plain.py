@@ -1,13 +1,14 @@
 """Fits with one set of weights: the plain eigenvectors of one weighted covariance."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from wpca_sym.pca.components import Frame
 from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.frames import FINE, Eigenpairs, leading
-from wpca_sym.pca.eigen.space import WhitenedSpace
+from wpca_sym.pca.eigen.space import Projection, WhitenedSpace
 from wpca_sym.pca.noise.bulk import Bulk
 from wpca_sym.pca.noise.model import SPARE, usable_variances
 from wpca_sym.pca.noise.search import NoiseSearch
@@ -24,11 +25,9 @@ def plain_frame(
     """It has no signal variances, and its evidence takes none of the eigenvectors for noise."""
     covariance = WeightedCovariance(space, weights, count)
     values, vectors = _with_spares(covariance, count, tolerance, predict)
-    evidence, rank = None, int(np.count_nonzero(values))
+    evidence = None
     if predict:
-        projection = space.project(covariance.mean, vectors[:rank])
-        extent = replace(noise.extent, shares=(weights > 0) / noise.extent.copies)
-        evidence = Evidence(extent, noise.trusted, projection, values[:rank], weights, None, np.eye(rank))
+        evidence = _evidence(noise, weights, values, space.project(covariance.mean, vectors[values > 0]))
     return Frame(vectors[:count], np.zeros(count), values[:count], covariance, evidence, covariance.mean)
 
 
@@ -47,24 +46,33 @@ def read_off(task: Task) -> tuple[Frame, Noise] | None:
     weights = task.plain_weights(trusted, extent.shares)
     covariance = WeightedCovariance(space, weights, count)
     values, vectors = _with_spares(covariance, count, FINE, task.predict)
-    projection = None
+    project = cache(partial(space.project, covariance.mean, vectors[values > 0]))
     if not is_given:
-        projection = space.project(covariance.mean, vectors[:count])
+        projection = project().first(count)
         if not values[count - 1] or (weights * (1 / values[:count] @ squared(projection.scores))).max() > 0.5:
             return None  # a wild sample has made a component
         search = NoiseSearch(space, extent, task.labels, task.found.varying, count)
         variances = trusted = search.variances(projection, values[:count], weights, extent)[1]
     bulk = Bulk(extent, weights, variances)
-    rank, evidence = int(np.count_nonzero(values > bulk.limit)), None
+    rank, evidence, plain = int(np.count_nonzero(values > bulk.limit)), None, None
     if rank < count and rule != INVERSE_VARIANCE and task.signals is None:
         return None  # better weights may show the rest
+    noise = Noise(extent, np.ones(len(covariance.mean)), variances, trusted, is_given, labels=task.labels)
     if task.predict:
-        if projection is None or rank != count:
-            projection = space.project(covariance.mean, vectors[:rank])
-        evidence = Evidence(extent, trusted, projection, values[:rank], weights, None, np.eye(rank))
+        evidence = Evidence(
+            extent, trusted, project().first(rank), values[:rank], weights, None, np.eye(rank)
+        )
+        plain = _evidence(noise, weights, values, project())
     signals = bulk.signal_variances(values[:count]) * (np.arange(count) < rank)
-    frame = Frame(vectors[:count], signals, values[:count], covariance, evidence, covariance.mean)
-    return frame, Noise(extent, np.ones(len(covariance.mean)), variances, trusted, is_given)
+    frame = Frame(
+        vectors[:count], signals, values[:count], covariance, evidence, covariance.mean, rival=plain
+    )
+    return frame, noise
+
+
+def _evidence(noise: Noise, weights: Array, values: Array, projection: Projection) -> Evidence:
+    extent, rank = replace(noise.extent, shares=(weights > 0) / noise.extent.copies), len(projection.scores)
+    return Evidence(extent, noise.trusted, projection, values[:rank], weights, None, np.eye(rank), False)
 
 
 def _with_spares(covariance: WeightedCovariance, count: int, tolerance: float, predict: bool) -> Eigenpairs:

@@ -1,8 +1,25 @@
 """How close each component is to the one that unlimited data of the same kind would give.
 
-A component errs in two ways. It leans out of the subspace of the clear components, by what the theory gives
-for samples that each carry the signal and the noise that they show. And it mixes with its neighbours inside,
-by the sampling error of the scores' covariance over the gap between their variances.
+Row j has the weight w_j, with Σ w = 1, and the score s_ij on component i of the K that were computed.
+A component errs in two ways, and its squared cosine with the truth is r_i / (1 + Σ_k t_ik).
+
+Mixing. Sampling error in the scores' covariance turns component i towards k, by the squared tangent
+
+    t_ik = σ²/(g² − ρ σ²), at most 1,    σ² = Σ_j w_j² |s_ij|² |s_kj|²,    g = Σ_j w_j (|s_ij|² − |s_kj|²).
+
+That is first-order perturbation. The term in ρ undoes the widening of the gap g by the error itself.
+
+Leakage. It also leans out of the span of the K, with which it keeps the squared cosine r_i.
+
+- If the leftover is noise, r_i is the paper's limit (`outlook`) for rows that each carry the signal and the
+  noise that they show.
+- If not, as in most real data, the same perturbation is summed over the eigenvalues μ of the leftover.
+  For a component of variance x, and rows whose leftovers have the squared lengths l_j,
+
+      1/r − 1 = −x T G′(x)/(1 + T G(x)),    T = Σ_j w_j² |s_ij|² l_j / x,    G(x) = Σ μ/(x − μ) / Σ μ.
+
+  The μ are not computed. G is that of the Marchenko-Pastur law with their mean, which ends at the K-th
+  eigenvalue. With its ends a and b, G = 4/(√(x − a) + √(x − b))² and G′ = −G/√((x − a)(x − b)).
 """
 
 from dataclasses import dataclass
@@ -18,8 +35,8 @@ from wpca_sym.pca.noise.rows import own_variances
 from wpca_sym.pca.samples import Array, squared
 from wpca_sym.pca.weighting import optimal_weights
 
-_ONE_SAMPLE = (0.6, 0.99)  # the shares of a component between which it becomes that of a single sample
-_REPULSION = 2  # close eigenvalues push each other apart, by this many squared errors in the squared gap
+_ONE_SAMPLE = (0.6, 0.99)  # a row's shares of a component, between which that becomes the row's alone
+_REPULSION = 1.5  # ρ. It is 2 on average for Gaussian data, and split halves of real data favour 1
 
 
 class Recovery(NamedTuple):
@@ -30,114 +47,159 @@ class Recovery(NamedTuple):
 
 
 class Signals(NamedTuple):
-    """What each sample shows of each component, as if it had taken no part in the fit.
+    """What each sample shows of each component under the model, as if it had taken no part in the fit.
 
     Attributes:
         scores: its score.
-        means, doubts: the mean and the variance of its true score, given that.
+        posterior_means, posterior_variances: those of its true score, given that.
         gains: for each component, the noise in a score over the sample's noise variance.
         variances: each component's signal variance.
     """
 
     scores: Array
-    means: Array
-    doubts: Array
+    posterior_means: Array
+    posterior_variances: Array
     gains: Array
     variances: Array
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The samples on the clear eigenvectors of a fit.
+    """The samples on K eigenvectors of a fit, which have the eigenvalues `values`.
 
     Attributes:
-        trusted: the noise variances that weights follow. The predictions measure the noise for themselves.
+        assumed: the noise variances that weights follow. The predictions measure the noise for themselves.
         tuned_for: the signal variance of each eigenvector's weights, or None if all have `mean_weights`.
         turn: gives the scores on the components from those on the eigenvectors.
+        leaves_noise: whether the leftover is taken for noise. If not, K is some more than the count.
     """
 
     extent: Extent
-    trusted: Array
+    assumed: Array
     projection: Projection
     values: Array
     mean_weights: Array
     tuned_for: Array | None
     turn: Array
-
-    @cached_property
-    def weights(self) -> Array:
-        if self.tuned_for is None or not len(self.values):
-            return self.mean_weights[None]
-        return optimal_weights(self.trusted, self.extent.shares, self.tuned_for)
-
-    @cached_property
-    def own(self) -> Array:
-        """Each sample's noise variance, by its residual."""
-        if len(self.values) >= self.extent.freedom:  # the fit has matched every sample
-            return self.trusted
-        own = own_variances(self.projection, self.values, self.weights, self.extent)
-        raw = self.projection.leftovers / max(self.extent.dimension - len(self.values), 1)
-        # The residual of a sample that steers the fit says little.
-        return np.where(own > 4 * raw, np.clip(self.trusted, np.minimum(raw, own), own), own)
-
-    @cached_property
-    def signals(self) -> Signals:
-        extent, own, first = self.extent, self.own, np.empty(len(self.values))
-        tunings = np.zeros(len(first)) if self.tuned_for is None else self.tuned_for
-        # Centring takes from each sample its share of the mean, which is all of it for a dominant one.
-        left = (
-            np.maximum(1 - extent.center * self.mean_weights * extent.copies, 0)
-            * extent.count
-            / extent.freedom
-        )
-        for tuning in set(tunings.tolist()):
-            alike = tunings == tuning
-            bulk = Bulk(extent, self.weights[alike.argmax()] * left, own)
-            first[alike] = bulk.signal_variances(self.values[alike]) * (self.values[alike] > bulk.edge)
-        recovery, deflation = outlook(extent, self.weights, own, first[:, None])
-        scores = self.turn @ (self.projection.scores * np.where(first[:, None] > 0, deflation, 1))
-        mixing = squared(self.turn)
-        gains, variances = mixing.sum(axis=1)[:, None], mixing @ first
-        noise = gains * own
-        bounded = _bounded(variances, gains * self.trusted)
-        if extent.center:
-            scores -= (np.vecdot(bounded, scores * extent.shares) / (bounded @ extent.shares))[:, None]
-        bounded *= bounded * extent.shares
-        seen = np.vecdot(bounded, squared(scores) - noise) / bounded.sum(axis=1)
-        seen = np.maximum(seen, mixing @ (first * recovery) / 2) * (variances > 0)
-        variances = seen + mixing @ (first * (1 - recovery))
-        totals = np.maximum(seen[:, None] + noise, np.finfo(float).tiny)
-        means = scores * (np.sqrt(variances) * np.sqrt(seen))[:, None] / totals
-        return Signals(scores, means, variances[:, None] * (noise / totals), gains, variances)
+    leaves_noise: bool = True
 
     def recovery(self, weights: Array | None, count: int) -> Recovery:
         """The first `count` components' under these weights, or under optimal ones if they are None."""
         component, subspace = np.zeros((2, count))
         # m samples span no more than m directions, less the mean's.
         span = round(self.extent.shares[slice(None) if weights is None else weights > 0].sum())
-        if (shown := min(count, len(self.values), span - self.extent.center)) <= 0:
-            return Recovery(component, subspace)
-        extent, (_, means, doubts, gains, variances) = self.extent, self.signals
+        shown = min(count, len(self.values), span - self.extent.center)
+        if shown > 0:
+            inside, tangents = (self._by_theorem if self.leaves_noise else self._by_data)(weights, shown)
+            component[:shown] = inside / tangents[:shown].sum(axis=1)
+            subspace[:shown] = component[:shown] * tangents[:shown, :count].sum(axis=1)
+        return Recovery(component, np.minimum(subspace, 1))
+
+    @cached_property
+    def weights(self) -> Array:
+        if self.tuned_for is None or not len(self.values):
+            return self.mean_weights[None]
+        return optimal_weights(self.assumed, self.extent.shares, self.tuned_for)
+
+    @cached_property
+    def observed(self) -> Array:
+        """Each sample's noise variance, by its residual."""
+        if len(self.values) >= self.extent.freedom:  # the fit has matched every sample
+            return self.assumed
+        corrected = own_variances(self.projection, self.values, self.weights, self.extent)
+        raw = self.projection.leftovers / max(self.extent.dimension - len(self.values), 1)
+        # A very clean sample steers the fit, so its residual says little, and the assumed variance stands.
+        steers = corrected > 4 * raw
+        return np.where(steers, np.clip(self.assumed, np.minimum(raw, corrected), corrected), corrected)
+
+    @cached_property
+    def signals(self) -> Signals:
+        extent, spikes = self.extent, self._spikes()
+        recovery, deflation = outlook(extent, self.weights, self.observed, spikes[:, None])
+        scores = self.turn @ (self.projection.scores * np.where(spikes[:, None] > 0, deflation, 1))
+        overlaps = squared(self.turn)
+        gains, variances = overlaps.sum(axis=1)[:, None], overlaps @ spikes
+        noise = gains * self.observed
+        # The scores show the share r of each signal variance. That part is measured again, with weights that
+        # a few very clean samples cannot dominate, but noise may not take away more than half of it.
+        amplitudes = _amplitudes(variances, gains * self.assumed)
+        if extent.center:
+            scores -= _row_means(scores, amplitudes * extent.shares)[:, None]
+        seen = _row_means(squared(scores) - noise, amplitudes**2 * extent.shares)
+        seen = np.maximum(seen, overlaps @ (spikes * recovery) / 2) * (variances > 0)
+        variances = seen + overlaps @ (spikes * (1 - recovery))
+        totals = np.maximum(seen[:, None] + noise, np.finfo(float).tiny)
+        means = scores * (np.sqrt(variances) * np.sqrt(seen))[:, None] / totals
+        return Signals(scores, means, variances[:, None] * (noise / totals), gains, variances)
+
+    def _spikes(self) -> Array:
+        """The signal variance behind each eigenvalue, or 0 for one that lies in the noise."""
+        extent, spikes = self.extent, np.empty(len(self.values))
+        tunings = np.zeros(len(spikes)) if self.tuned_for is None else self.tuned_for
+        # Centring takes from each sample its share of the mean, which is all of it for a dominant one.
+        kept = np.maximum(1 - extent.center * self.mean_weights * extent.copies, 0)
+        for tuning in set(tunings.tolist()):
+            alike = tunings == tuning
+            bulk = Bulk(
+                extent, self.weights[alike.argmax()] * kept * extent.count / extent.freedom, self.observed
+            )
+            spikes[alike] = bulk.signal_variances(self.values[alike]) * (self.values[alike] > bulk.edge)
+        return spikes
+
+    def _by_theorem(self, weights: Array | None, shown: int) -> tuple[Array, Array]:
+        """r and t, if the leftover is noise."""
+        extent, (_, means, spreads, gains, variances) = self.extent, self.signals
         if weights is None:
-            amplitudes = _bounded(variances, gains * self.trusted)
-            weights = optimal_weights(self.trusted, extent.shares, variances[:shown] / gains[:shown, 0])
+            amplitudes = _amplitudes(variances, gains * self.assumed)
+            weights = optimal_weights(self.assumed, extent.shares, variances[:shown] / gains[:shown, 0])
         else:  # these weights have their own mean and their own order
             amplitudes = np.sqrt(weights * extent.copies)[None]
             means = means - extent.center * (means @ weights)[:, None]
-            variances, mixtures = ranked((means * weights) @ means.conj().T + np.diag(doubts @ weights))
-            means, doubts, gains = (
-                mixtures.conj() @ means,
-                squared(mixtures) @ doubts,
-                squared(mixtures) @ gains,
-            )
-        energies = squared(means) + doubts
-        inside = outlook(extent, weights, self.own, energies[:shown] / gains[:shown]).recovery
-        inside = unevened_recovery(inside, gains[:shown, 0])
-        inside *= _support(energies * amplitudes**2, variances, self.own @ weights.T, extent)[:shown]
-        mixing = squared_tangents(amplitudes, energies + gains * self.own, variances, extent.shares)[:shown]
-        component[:shown] = inside / mixing.sum(axis=1)
-        subspace[:shown] = component[:shown] * mixing[:, :count].sum(axis=1)
-        return Recovery(component, np.minimum(subspace, 1))
+            variances, turn = ranked((means * weights) @ means.conj().T + np.diag(spreads @ weights))
+            means, spreads, gains = turn.conj() @ means, squared(turn) @ spreads, squared(turn) @ gains
+        energies = squared(means) + spreads
+        inside = outlook(extent, weights, self.observed, energies[:shown] / gains[:shown]).recovery
+        tangents = squared_tangents(amplitudes, energies + gains * self.observed, variances, extent.shares)
+        return unevened_recovery(inside, gains[:shown, 0]), tangents
+
+    def _by_data(self, weights: Array | None, shown: int) -> tuple[Array, Array]:
+        """r and t, for independent rows and whatever the leftover is."""
+        extent, (scores, leftovers), is_optimal = self.extent, self.projection, weights is None
+        weights = self.mean_weights if weights is None else weights
+        scores = scores - extent.center * (scores @ weights)[:, None]
+        values, turn = ranked((scores * weights) @ scores.conj().T)
+        energies = squared((self.turn if is_optimal else turn.conj()) @ scores)
+        variances = energies @ weights
+        amplitudes = (
+            _amplitudes(variances, self.assumed) if is_optimal else np.sqrt(weights * extent.copies)[None]
+        )
+        inside = _support(energies * amplitudes**2, variances, extent.shares)[:shown]
+        if (rest := min(extent.dimension, extent.freedom) - len(values)) > 0:
+            parts = weights * leftovers
+            # Under other weights than the fit's, one wild row's leftover can be the larger eigenvalue.
+            top = np.clip(values[-1], max(parts.max(), parts.sum() / rest), parts.sum())
+            errors = energies[:shown] @ (weights * extent.copies * parts)
+            inside *= _beside_leftover(variances[:shown], errors, parts.sum() / rest, top)
+        return inside, squared_tangents(amplitudes, energies, energies, extent.shares)
+
+
+def squared_tangents(amplitudes: Array, energies: Array, variances: Array, shares: Array) -> Array:
+    """How far each of k components leans towards each other one: t as k × k, with 1 on the diagonal.
+
+    A component that has the squared cosine r with the subspace has r / (the sum of its row) with the truth.
+
+    Args:
+        amplitudes: k × n. Row j has the weight a_ij a_lj in the covariance of scores i and l.
+        energies: k × n, the expected square of each score, noise included. It must be finite.
+        variances: the k signal variances, or k × n if each row has its own.
+        shares: how much each row counts as an independent sample.
+    """
+    unit = variances.max() or 1.0
+    spreads = amplitudes**2 * (energies / unit)
+    moments = (amplitudes * shares * (variances.reshape(len(energies), -1) / unit)) @ amplitudes.T
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        gaps = (moments - moments.T) ** 2 / ((spreads * shares) @ spreads.T)
+    return 1 / np.fmax(gaps - _REPULSION, 1)
 
 
 def unevened_recovery(recovery: Array, gains: Array) -> Array:
@@ -145,33 +207,31 @@ def unevened_recovery(recovery: Array, gains: Array) -> Array:
     return recovery * gains / np.maximum(recovery * gains + (1 - recovery), np.finfo(float).tiny)
 
 
-def _bounded(signals: Array, noise: Array) -> Array:
-    """1/(λ + v), scaled to at most 1."""
+def _beside_leftover(x: Array, errors: Array, mean: float, top: float) -> Array:
+    """r for the variances x, where `errors` is x T and the leftover's eigenvalues have this mean and top."""
+    bottom = max(2 * np.sqrt(mean) - np.sqrt(top), 0) ** 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        far, near = np.sqrt(x - bottom), np.sqrt(x - top)  # NaN within the leftover, where r is 0
+        G = 4 / (far + near) ** 2
+        gaps = np.maximum(far * near, np.sqrt(errors))  # as in t, no gap counts as less than its error
+        return np.nan_to_num(1 / (1 + errors * G / gaps / (1 + errors / x * G)))
+
+
+def _support(energies: Array, variances: Array, shares: Array) -> Array:
+    """From 1 down to 0 for a component that one outlier makes, and for the later ones that it displaces.
+
+    Perturbation takes such a component for exact, since no other row disturbs it.
+    """
+    largest = (energies * (shares > 0)).max(axis=1) / np.maximum(energies @ shares, 1e-300)
+    would_fall = variances * (1 - largest) < np.append(variances[1:], 0)
+    return np.minimum.accumulate(np.where(would_fall, np.interp(largest, _ONE_SAMPLE, (1, 0)), 1))
+
+
+def _amplitudes(signals: Array, noise: Array) -> Array:
+    """1/(λ + v), scaled to at most 1. The optimal fit orders its components with products of these."""
     totals = np.maximum(signals[:, None] + noise, np.finfo(float).tiny)
     return totals.min(axis=1, keepdims=True) / totals
 
 
-def _support(energies: Array, variances: Array, noise: Array, extent: Extent) -> Array:
-    """From 1 down to 0 for a component that one wild sample makes, and the later ones that it displaces."""
-    shares = (energies * (extent.shares > 0)).max(axis=1) / np.maximum(energies @ extent.shares, 1e-300)
-    needs_it = variances * (1 - shares) < np.append(variances[1:], np.max(noise))
-    return np.minimum.accumulate(np.where(needs_it, np.interp(shares, _ONE_SAMPLE, (1, 0)), 1))
-
-
-def squared_tangents(amplitudes: Array, energies: Array, variances: Array, shares: Array) -> Array:
-    """How far each of k components leans towards each other one, as k × k, with 1 on the diagonal.
-
-    A component that has the squared cosine r with the subspace has r / (the sum of its row) with the truth.
-
-    Args:
-        amplitudes: k × n. Row j has the weight a_ij a_lj in the covariance of scores i and l.
-        energies: k × n, the expected square of each score, noise included. It must be finite.
-        variances: the k signal variances.
-        shares: how much each row counts as an independent sample.
-    """
-    unit = variances[0] or 1.0
-    spreads = amplitudes**2 * (energies / unit)
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        errors = (spreads * shares) @ spreads.T / ((amplitudes * shares) @ amplitudes.T) ** 2
-        gaps = (np.subtract.outer(variances, variances) / unit) ** 2 / errors
-    return 1 / np.fmax(gaps - _REPULSION, 1)
+def _row_means(values: Array, weights: Array) -> Array:
+    return np.vecdot(weights, values) / weights.sum(axis=1)

@@ -63,7 +63,7 @@ def _settle_noise(task: Task, extent: Extent, *, by_column: bool) -> Settled:
         model = search.run(task.found.median)
     columns = np.ones(space.samples.shape[1]) if model.column_noise is None else model.column_noise
     doubt = "" if model.is_flat else "its eigenvalues trail off, and do not level out"
-    noise = Noise(model.extent, columns, model.variances, model.trusted, is_given, doubt)
+    noise = Noise(model.extent, columns, model.variances, model.trusted, is_given, doubt, task.labels)
     return Settled(model, space, noise, detected(model, task.count))
 
 

@@ -24,6 +24,7 @@ class Noise(NamedTuple):
         by_column, variances: each column's factor, and the variance of each row's cells.
         trusted: the same as the weights take them.
         doubt: why the leftover is not independent noise, if the fit has seen a reason.
+        labels: each row's noise group, if there are groups.
     """
 
     extent: Extent
@@ -32,6 +33,7 @@ class Noise(NamedTuple):
     trusted: Array
     is_given: bool
     doubt: str = ""
+    labels: Array | None = None
 
 
 @dataclass(eq=False)

@@ -18,6 +18,10 @@ class Projection(NamedTuple):
     scores: Array
     leftovers: Array
 
+    def first(self, count: int) -> "Projection":
+        """The same on only the first `count` vectors."""
+        return Projection(self.scores[:count], self.leftovers + squared(self.scores[count:]).sum(axis=0))
+
 
 @dataclass(frozen=True, eq=False)
 class WhitenedSpace:
