@@ -1,4 +1,9 @@
-"""A first look at X: safe units to compute in, the cells that are missing, and the columns that vary."""
+"""A first look at X: safe units to compute in, the cells that are missing, and the columns that vary.
+
+Covariances are formed as Σ w y yᴴ − mean meanᴴ, which cancels if the mean is large beside the spread, and
+overflows or underflows in extreme units. So a few pilot rows give a robust origin and a power of two to scale
+by, and say whether float32 is precise enough. One pass over X then checks every row.
+"""
 
 import math
 from functools import partial
@@ -38,27 +43,23 @@ class Survey(NamedTuple):
 def survey(raw: Samples, weights: Array | None, count: int | None, center: bool) -> Survey:
     """`weights` says which rows will matter, and `count` how many components, if that is known."""
     rows, columns = raw.shape
-    pilot = raw.rows(spread_rows(rows, min(max(2**15 // columns, 9), _PILOT_ROWS, rows), weights))
-    present = np.count_nonzero(pilot == pilot, axis=0)
-    median = np.sort(pilot, axis=0)[present // 2, np.arange(columns)]  # NaN comes last
-    if present.min() < len(pilot):
-        median[present == 0] = 0
-        pilot = np.where(pilot == pilot, pilot, median)
+    pilot_rows = int(np.clip(2**15 // columns, 9, _PILOT_ROWS))  # for 200 × 30,000, sorting 31 takes too long
+    pilot = raw.rows(spread_rows(rows, min(pilot_rows, rows), weights))
+    median = _column_medians(pilot)
+    pilot = np.where(np.isnan(pilot), median, pilot)
     origin = median if center else np.zeros_like(median)
     scaling = _choose_scaling(pilot, origin, can_shift=not isinstance(raw, SparseSamples))
-    samples = raw.seen_in(scaling)
-    if samples.dtype != samples.double and not _suits_single_precision(scaling.convert(pilot), count):
-        samples = samples.in_double()
-    checksums, norms, gaps = fingerprints(samples)
-    if not _is_safe(norms, samples):
-        refuse_infinite(raw)
-        samples = samples.in_double()
+    candidates = [raw.seen_in(scaling).in_double()]
+    if raw.dtype != raw.double and _suits_single_precision(scaling.convert(pilot), count):
+        candidates.insert(0, raw.seen_in(scaling))
+    for samples in candidates:
         checksums, norms, gaps = fingerprints(samples)
-        if not _is_safe(norms, samples):
-            raise ValueError(f"X (row {np.argmax(norms)}) is too large beside the others to be squared")
-    return Survey(
-        samples, checksums, norms, gaps, samples.scaling.convert(origin), _varying(raw, pilot, median)
-    )
+        if norms.max() < np.finfo(samples.dtype).max ** 0.75:  # which leaves room for sums of them
+            return Survey(
+                samples, checksums, norms, gaps, samples.scaling.convert(origin), _varying(raw, pilot, median)
+            )
+    refuse_infinite(raw)
+    raise ValueError(f"X (row {np.argmax(norms)}) is too large beside the others to be squared")
 
 
 def fingerprints(samples: Samples) -> Array:
@@ -75,7 +76,10 @@ def fingerprints(samples: Samples) -> Array:
 
 
 def spread_rows(rows: int, count: int, weights: Array | None = None) -> Array:
-    """Their steps are uneven, so that rows which alternate between sources are all met."""
+    """One row from each of `count` strata of equal weight.
+
+    The golden ratio places it within its stratum, so that rows which alternate between sources are all met.
+    """
     positions = (np.arange(count) + np.arange(1, count + 1) * 0.6180339887 % 1) / count
     if weights is None:
         return (positions * rows).astype(int)
@@ -106,7 +110,15 @@ def _fingerprints(probe: Array, block: Array) -> Array:
     return measures
 
 
+def _column_medians(pilot: Array) -> Array:
+    """One of the middle cells that are not missing, or 0. Unlike `nanmedian`, it is quick on wide rows."""
+    present = np.count_nonzero(~np.isnan(pilot), axis=0)
+    medians = np.sort(pilot, axis=0)[present // 2, np.arange(pilot.shape[1])]  # NaN comes last
+    return np.where(present > 0, medians, 0)
+
+
 def _choose_scaling(pilot: Array, origin: Array, *, can_shift: bool) -> Scaling:
+    """A shift or a scale copies each block, so neither is used unless digits or the range are at stake."""
     limits = np.finfo(pilot.dtype)
     with np.errstate(all="ignore"):  # entries that are not finite are reported later
         deviations = np.abs(pilot - origin).max(axis=1)
@@ -114,35 +126,39 @@ def _choose_scaling(pilot: Array, origin: Array, *, can_shift: bool) -> Scaling:
     sizes = sorted(size for size in deviations.tolist() if size > 0)
     spread = sizes[len(sizes) // 4] if sizes else 0.0
     exponent = math.frexp(spread or offset)[1]
-    scale = 1.0 if abs(exponent) < limits.maxexp // 8 else 2.0 ** min(-exponent, limits.maxexp - 1)
-    is_near = offset <= spread * (50 if limits.bits == 64 else 1)
+    is_extreme = abs(exponent) >= limits.maxexp // 8
+    scale = 2.0 ** min(-exponent, limits.maxexp - 1) if is_extreme else 1.0
+    is_near = offset <= spread * (50 if limits.bits == 64 else 1)  # float64 can spare log₁₀ 50² digits
     return Scaling(pilot.dtype, origin if can_shift and not is_near else None, scale)
 
 
 def _suits_single_precision(pilot: Array, count: int | None) -> bool:
-    """Whether a few rows show all the variances that matter to lie close together."""
+    """Whether a few rows show all the variances that matter to lie close together.
+
+    Then float32 is as good, and fits 30,000 × 200 in 0.7 of the time.
+    """
     if (count or 0) >= len(pilot) or not np.isfinite(pilot).all():
         return False
     values = np.linalg.svdvals(pilot.astype(np.promote_types(pilot.dtype, float))) ** 2
+    # Centred rows lose one dimension, if they are no more than the columns.
     weakest = values[max(len(values) - 2, 0)] if pilot.shape[1] >= len(pilot) else values[-1]
     return bool(values[0] / len(pilot) < _SINGLE_PRECISION_RANGE * weakest / max(pilot.shape))
 
 
-def _is_safe(norms: Array, samples: Samples) -> bool:
-    return bool(norms.max() < np.finfo(samples.dtype).max ** 0.75)
-
-
 def _varying(raw: Samples, pilot: Array, median: Array) -> Array:
+    """Only columns in which most pilot cells are equal need a pass over X. Constant rows do not count."""
     varying = 2 * np.count_nonzero(pilot == median, axis=0) <= len(pilot)
     if isinstance(raw, SparseSamples):
         filled = np.zeros(len(median), bool)
         filled[raw.array.indices] = True
         return filled & ((median == 0) | (pilot != median).any(axis=0))
-    if len(suspects := np.flatnonzero(~varying)):
+    suspects = np.flatnonzero(~varying)
 
-        def changes(block: Array) -> Array:
-            cells = block[:, suspects]
-            return ((cells != median[suspects]) & (cells == cells))[~is_constant(block)].sum(axis=0)
+    def changes(block: Array) -> Array:
+        cells = block[:, suspects]
+        differs = (cells != median[suspects]) & ~np.isnan(cells)
+        return differs[~is_constant(block)].sum(axis=0)
 
+    if len(suspects):
         varying[suspects] = raw.total(changes) != 0
     return varying

@@ -1,7 +1,12 @@
-"""Eigenvectors of weighted covariances, by whichever method is quickest for the shape of X."""
+"""Eigenvectors of the weighted covariances C = Σ w (y − mean)(y − mean)ᴴ, by the quickest of three methods.
+
+"dense" forms the d × d matrices, "rows" moves to the span of the n samples and solves there, and "krylov"
+only multiplies by X. `method_for` chooses by the shape of X.
+"""
 
 from copy import copy
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -11,22 +16,28 @@ from wpca_sym.pca.eigen.frames import Eigenpairs, Eigenproblem
 from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.samples import Array, Samples, SparseSamples, squared
 
-_FEW_COLUMNS = {False: 100, True: 320}  # for many solves and for one
-_TALL_COLUMNS = 400  # one pass for these costs as much as a dozen Krylov steps
-_FEW_ROWS = 1000  # the same for their inner products
-_AFFORDABLE_COLUMNS, _PATIENCE = 500, 30  # with so few columns, a Krylov method gets this many steps
 
+def method_for(samples: Samples, count: int, *, once: bool = False) -> Literal["dense", "rows", "krylov"]:
+    """The method for `count` eigenvectors, of one covariance if `once`. The first rule that applies decides.
 
-def method_for(samples: Samples, count: int, *, once: bool = False) -> str:
-    """One of "rows", which works in their span, "dense", on d × d matrices, and "krylov", on X itself."""
-    rows, columns = shape = samples.shape
-    is_sparse = isinstance(samples, SparseSamples)
-    if min(shape) < 2 * krylov.least_capacity(count):
+    1. If a Krylov basis would fill half of the shorter side, decompose on that side.
+    2. Up to 100 columns, or 300 for one covariance, "dense".
+    3. A sparse matrix gets "krylov", which keeps it sparse.
+    4. Up to 400 columns with 10 times as many rows, "dense": its pass costs about a dozen Krylov steps.
+    5. Up to 1,000 rows with 4 times as many columns, "rows", for the same reason.
+    """
+    rows, columns = samples.shape
+    if min(rows, columns) < 2 * krylov.basis_size(count):
         return "rows" if columns > rows else "dense"
-    if rows <= _FEW_ROWS and columns >= 4 * rows and not is_sparse:
+    if columns <= (300 if once else 100):
+        return "dense"
+    if isinstance(samples, SparseSamples):
+        return "krylov"
+    if columns <= 400 and rows >= 10 * columns:
+        return "dense"
+    if rows <= 1000 and columns >= 4 * rows:
         return "rows"
-    is_tall = columns <= _TALL_COLUMNS and rows >= 10 * columns and not is_sparse
-    return "dense" if columns <= _FEW_COLUMNS[once] or is_tall else "krylov"
+    return "krylov"
 
 
 class WeightedCovariance:
@@ -43,13 +54,12 @@ class WeightedCovariance:
         samples = space.samples
         is_dense = method_for(samples, count, once=variances is None) == "dense"
         self._moments = ClassMoments(samples, weights, variances) if is_dense else None
-        if not space.center:
-            self._raw_mean = np.zeros(samples.shape[1], samples.double)
-        else:
+        self._raw_mean = np.zeros(samples.shape[1], samples.double)
+        if space.center:
             self._raw_mean = self._moments.mean if self._moments else samples.combine(weights[None])[0]
 
     def seen_in(self, space: WhitenedSpace) -> "WeightedCovariance":
-        """The same, with the columns stretched in another way."""
+        """The same, with the columns whitened in another way."""
         other = copy(self)
         other.space = space
         return other
@@ -64,18 +74,21 @@ class WeightedCovariance:
 
     @cached_property
     def column_variances(self) -> Array:
-        """The diagonal, for columns that are not stretched."""
+        """The diagonal, for columns that are not whitened."""
         squares = self._moments.diagonal if self._moments else self.space.samples.column_squares(self.weights)
         return np.maximum(squares - squared(self._raw_mean), 0)
 
     def by_class(self, vectors: Array, shares: Array) -> tuple[Array, ...] | None:
-        """The scores' count, noise, sum and second moment in narrow classes, if those have been summed."""
-        if self._moments is None or self._variances is None:
+        """The count, variance, Σ s and Σ s sᴴ of the scores s at each noise level, if that needs no pass.
+
+        It spares tall data with a few given variances up to a quarter of the time of its fit.
+        """
+        if self._moments is None:
             return None
-        return self._moments.on(vectors * self.space.whitening, self._raw_mean, self._variances, shares)
+        return self._moments.score_moments(vectors * self.space.whitening, self._raw_mean, shares)
 
     def affordable(self, weights: Array) -> Array:
-        """Nearly these weights, if that spares a pass over X."""
+        """Nearly these weights, if that spares a pass over X: a sixth of the default fit of 30,000 × 200."""
         return self._moments.nearest(weights) if self._moments else weights
 
     def solve(self, problem: Eigenproblem, weights: Array | None = None) -> Eigenpairs:
@@ -85,20 +98,18 @@ class WeightedCovariance:
             return Eigenpairs.none(samples.shape[1])
         weights = self.weights[None] if weights is None else weights
         method = method_for(samples, len(problem.matrix_of), once=self._variances is None)
-        pairs = None
         if method == "rows":
             pairs = self._solve_in_span(problem, weights)
         elif method == "krylov" and self._moments is None:
-            patience = _PATIENCE if samples.shape[1] <= _AFFORDABLE_COLUMNS else None
-            pairs = krylov.solve(self.space, mean, weights, problem, patience)
-        if pairs is None:
+            pairs = krylov.solve(self.space, mean, weights, problem)
+        else:
             moments = self._moments or ClassMoments(samples, self.weights, self._variances)
-            pairs = moments.solve(self.space, self._raw_mean, weights, problem)
+            pairs = moments.solve(self.space.whitening, self._raw_mean, weights, problem)
         resolution = 16 * samples.epsilon * (pairs.values[0] + squared(mean).sum())
         return Eigenpairs(np.where(pairs.values > resolution, pairs.values, 0), pairs.vectors)
 
     def variances(self, vectors: Array) -> Array:
-        """The variance along each vector, for columns that are not stretched."""
+        """The variance along each vector, for columns that are not whitened."""
         if self._moments:
             matrix = self._moments.covariance(self.weights, self._raw_mean)
             return np.maximum(np.vecdot(vectors, vectors @ matrix.T).real, 0)

@@ -1,103 +1,103 @@
 """Eigenvectors from the whole d × d covariances, which is the quickest way for few columns.
 
-One pass sums y yᴴ within classes of samples that have about the same noise. Every weighting that is
-constant on the classes is then a sum of those matrices. One that is nearly constant starts from that sum,
-and a few cheap passes correct it.
+One pass sums M_c = Σ w y yᴴ within each class c of samples that have about the same noise. A weighting that
+is w times a factor f_c in each class then has the second moment Σ f_c M_c, with no further pass.
+
+Other weightings start from the nearest such matrix A. A pass finds the true products C U with its
+eigenvectors U, and the least Hermitian change makes A U = C U, as in the Powell-symmetric-Broyden update:
+
+    A ← A + E Uᴴ + U Eᴴ − U (Uᴴ E) Uᴴ,  where E = C U − A U.
+
+Two such passes are usual. For 100,000 × 50 with a variance for each row, that is twice as fast as summing
+each covariance.
 """
 
 import numpy as np
 
 from wpca_sym.pca.eigen.frames import Eigenpairs, Eigenproblem, distance
-from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.samples import Array, Samples
 
 _MAX_CLASSES = 24
-_NEARLY_CONSTANT = 0.15  # the share of the weight that the classes may misplace
-_NARROW = 1.03  # the mean of a class's variances over their harmonic mean
+_MAX_MISPLACED = 0.15  # the share of the weight; with more, the classes may show other leading vectors
 _MAX_CORRECTIONS = 8
-_ROWS_FOR_CORRECTIONS = 25  # for each column; with fewer, a pass for each weighting is quicker
 
 
 class ClassMoments:
+    """The moments M_c, with the `mean` and the `diagonal` of their sum. Nothing here is whitened."""
+
     def __init__(self, samples: Samples, weights: Array, variances: Array | None) -> None:
         """Prepare for weightings that are `weights` times a function of `variances`."""
         self._samples, self._weights = samples, weights
-        self._labels = None if variances is None else _classify(variances, samples.shape)
-        self._masses = self._by_class(weights)
+        self._labels, self._levels = _classify(variances, samples.shape)
+        self._masses = np.bincount(self._labels, weights)
         self._moments = samples.moments(weights, self._labels, len(self._masses))
         self.mean = self._moments[:, -1].sum(axis=0)
         self.diagonal = np.einsum("cii->i", self._moments[:, :-1]).real
 
     def nearest(self, weights: Array) -> Array:
         """The closest weights that the classes hold exactly, unless those are not close."""
-        if self._labels is None:
-            return weights
-        factors, misfit = self._fit(weights)
-        return self._weights * factors.take(self._labels) if misfit <= _NEARLY_CONSTANT else weights
+        factors, misplaced = self._fit(weights)
+        return self._weights * factors.take(self._labels) if misplaced <= _MAX_MISPLACED else weights
 
-    def on(self, vectors: Array, mean: Array, variances: Array, shares: Array) -> tuple[Array, ...] | None:
+    def score_moments(self, vectors: Array, mean: Array, shares: Array) -> tuple[Array, ...] | None:
         """See `WeightedCovariance.by_class`."""
-        if self._labels is None:
+        if self._levels is None:
             return None
-        counts, totals = (self._by_class(values) for values in (shares, self._weights * variances))
-        kept = (self._masses > 0) & (counts > 0)
-        noise = totals[kept] / self._masses[kept]
-        if (
-            not np.array_equal(kept, counts > 0)
-            or (self._by_class(shares * variances)[kept] > _NARROW * noise * counts[kept]).any()
-        ):
+        counts = np.bincount(self._labels, shares)
+        if not (counts.all() and self._masses.all()):
             return None
-        moments = self._moments[kept] / self._masses[kept, None, None]
+        moments = self._moments / self._masses[:, None, None]
         sums = (moments[:, -1] - mean) @ vectors.conj().T
         products = np.array([vectors.conj() @ _centred(each, mean) @ vectors.T for each in moments])
-        return counts[kept], noise, sums * counts[kept, None], products * counts[kept, None, None]
+        return counts, self._levels, sums * counts[:, None], products * counts[:, None, None]
 
     def covariance(self, weights: Array, mean: Array) -> Array:
-        factors, misfit = self._fit(weights)
-        return self._exact(weights, mean) if misfit else self._combined(factors, mean)
+        factors, misplaced = self._fit(weights)
+        if misplaced:
+            return _centred(self._samples.moments(weights, np.zeros(len(weights), np.uint8), 1)[0], mean)
+        return self._combined(factors, mean)
 
-    def solve(self, space: WhitenedSpace, mean: Array, weights: Array, problem: Eigenproblem) -> Eigenpairs:
-        """`mean` is not stretched."""
-        whitening = np.multiply.outer(space.whitening, space.whitening)
-        factors, misfits = zip(*map(self._fit, weights), strict=True)
-        if max(misfits) <= (0 if self._labels is None else _NEARLY_CONSTANT):
-            matrices = np.array([self._combined(row, mean) * whitening for row in factors])
+    def solve(
+        self, whitening: Array | float, mean: Array, weights: Array, problem: Eigenproblem
+    ) -> Eigenpairs:
+        """The eigenpairs of the whitened covariances with each row of `weights`."""
+        both_sides = np.multiply.outer(whitening, whitening)
+        factors, misplaced = zip(*map(self._fit, weights), strict=True)
+        if max(misplaced) <= _MAX_MISPLACED:
+            matrices = np.array([self._combined(row, mean) * both_sides for row in factors])
             pairs = problem.answer(matrices)
-            if not any(misfits):
+            if not any(misplaced):
                 return pairs
+            tolerance = max(problem.tolerance, 16 * self._samples.epsilon)
             last_change = 1.0  # the first correction shrinks the error by about its own size
             for _ in range(_MAX_CORRECTIONS):
-                images = self._images(pairs.vectors * space.whitening, weights, problem.matrix_of, mean)
-                _correct(matrices, problem.matrix_of, pairs.vectors, images * space.whitening)
-                before, pairs = pairs, problem.answer(matrices)
-                wanted = np.flatnonzero((pairs.values >= problem.noise_limit)[: problem.wanted])
-                change = distance(before.vectors[wanted], pairs.vectors[wanted])
+                vectors = pairs.vectors[: len(problem.matrix_of)]
+                products = self._products(vectors * whitening, weights, problem.matrix_of, mean)
+                _correct(matrices, problem.matrix_of, vectors, products * whitening)
+                pairs = problem.answer(matrices)
+                is_signal = pairs.values[: len(vectors)] >= problem.noise_limit
+                wanted = np.flatnonzero(is_signal[: problem.wanted])
+                change = distance(vectors[wanted], pairs.vectors[wanted])
                 # Errors fall by a steady factor, so the next change is about change² / last_change.
-                if change**2 <= max(problem.tolerance, 16 * self._samples.epsilon) * max(last_change, change):
+                if change**2 <= tolerance * max(last_change, change):
                     return pairs
                 last_change = change
-        return problem.answer(np.array([self.covariance(row, mean) * whitening for row in weights]))
-
-    def _by_class(self, weights: Array) -> Array:
-        return weights.sum(keepdims=True) if self._labels is None else np.bincount(self._labels, weights)
+        return problem.answer(np.array([self.covariance(row, mean) * both_sides for row in weights]))
 
     def _fit(self, weights: Array) -> tuple[Array, float]:
         """The factor for each class that comes closest to `weights`, and the share of weight it misplaces."""
         if np.may_share_memory(weights, self._weights):
             return np.ones(len(self._masses)), 0.0
-        factors = self._by_class(weights) / np.where(self._masses > 0, self._masses, 1)
-        fitted = self._weights * (factors if self._labels is None else factors.take(self._labels))
-        errors = np.abs(fitted - weights, out=fitted)
-        return factors, 0.0 if (errors <= 1e-11 * weights).all() else float(errors.sum())
+        factors = np.bincount(self._labels, weights) / np.where(self._masses > 0, self._masses, 1)
+        errors = np.abs(self._weights * factors.take(self._labels) - weights)
+        is_rounding = (errors <= 1e-11 * weights).all()
+        return factors, 0.0 if is_rounding else float(errors.sum())
 
     def _combined(self, factors: Array, mean: Array) -> Array:
-        return _centred((factors @ self._moments.reshape(len(factors), -1)).reshape(-1, len(mean)), mean)
+        return _centred(np.tensordot(factors, self._moments, 1), mean)
 
-    def _exact(self, weights: Array, mean: Array) -> Array:
-        return _centred(self._samples.moments(weights, None, 1)[0], mean)
-
-    def _images(self, vectors: Array, weights: Array, matrix_of: Array, mean: Array) -> Array:
-        """Σ w (y − mean)(y − mean)ᴴ u for each vector u with its owner's weights, in one pass."""
+    def _products(self, vectors: Array, weights: Array, matrix_of: Array, mean: Array) -> Array:
+        """C u = Σ w (y − mean)(y − mean)ᴴ u for each vector u with its own weights, in one pass."""
         columns = vectors.conj().T.astype(self._samples.dtype, order="C")
         offsets = (mean @ columns)[:, None].astype(columns.dtype)
 
@@ -110,28 +110,33 @@ class ClassMoments:
         return totals[:, :-1] - totals[:, -1:] * mean
 
 
-def _correct(matrices: Array, matrix_of: Array, vectors: Array, images: Array) -> None:
+def _correct(matrices: Array, matrix_of: Array, vectors: Array, products: Array) -> None:
     """Change each matrix as little as makes it exact on its own vectors."""
-    for owner, matrix in enumerate(matrices):
-        own = vectors[matrix_of == owner].T
-        errors = images[matrix_of == owner].T - matrix @ own
+    for index, matrix in enumerate(matrices):
+        own = vectors[matrix_of == index].T
+        errors = products[matrix_of == index].T - matrix @ own
         half = (errors - own @ (own.conj().T @ errors) / 2) @ own.conj().T
         matrix += half + half.conj().T
 
 
-def _classify(variances: Array, shape: tuple[int, int]) -> Array | None:
-    """A class for each value if they are few, and else classes of equal width on a logarithmic scale."""
-    limit = min(max(shape[0] // (20 * shape[1]), 2**17 // shape[1] ** 2, 2), _MAX_CLASSES)  # small beside X
-    values = np.unique(variances[:: len(variances) // 1000 + 1])
-    if len(values) <= limit:
-        labels = np.searchsorted(values[:-1], variances)
-        if (values[labels] == variances).all():
-            return labels.astype(np.uint8)
-    if len(variances) < _ROWS_FOR_CORRECTIONS * shape[1]:
-        return None
+def _classify(variances: Array | None, shape: tuple[int, int]) -> tuple[Array, Array | None]:
+    """Each sample's class, and the classes' variances if there are so few that each has its own.
+
+    Otherwise the classes have equal widths on a logarithmic scale.
+    """
+    rows, columns = shape
+    if variances is None:
+        return np.zeros(rows, np.uint8), None
+    # The moments take at most a twentieth of the memory of X, or else a megabyte.
+    limit = min(max(rows // (20 * columns), 2**17 // columns**2, 2), _MAX_CLASSES)
+    levels = np.unique(variances[:: rows // 1000 + 1])  # sorting them all would cost more than a pass
+    if len(levels) <= limit:
+        labels = np.searchsorted(levels[:-1], variances)
+        if (levels[labels] == variances).all():
+            return labels.astype(np.uint8), levels
     logs = np.log(np.maximum(variances, np.finfo(float).tiny))
     logs -= logs.min()
-    return np.minimum(logs * (limit / (logs.max() or 1)), limit - 1).astype(np.uint8)
+    return np.minimum(logs * (limit / (logs.max() or 1)), limit - 1).astype(np.uint8), None
 
 
 def _centred(moments: Array, mean: Array) -> Array:

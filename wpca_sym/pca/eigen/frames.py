@@ -1,11 +1,13 @@
-"""Choose the components, given the weighted covariances as small dense matrices.
+"""Choose the components, given the weighted covariances Mⱼ as small dense matrices.
 
-Component i belongs to `matrices[matrix_of[i]]`. Vectors are rows.
+Each component has its own weights, so component i belongs to the matrix `matrices[matrix_of[i]]`. `by_rank`
+takes the i-th eigenvector of that matrix, as the paper does. `by_likelihood` goes on from there to a maximum
+of Σ aᵢ uᵢᴴ Mᵢ uᵢ over orthonormal vectors, by block coordinate ascent. Vectors are rows.
 """
 
 from collections.abc import Callable
 from itertools import combinations, groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
@@ -19,7 +21,7 @@ ROUGH = 3e-4
 
 _MAX_OVERLAP = 0.1  # eigenvectors of different weightings that overlap more have traded places
 _MAX_SWEEPS = 100
-_MAX_ROTATIONS = 20_000  # about a second
+_MAX_ROTATIONS = 20_000  # about a second; a sweep over 100 components has 5,000
 
 
 class Eigenpairs(NamedTuple):
@@ -39,7 +41,7 @@ def orthonormal(vectors: Array) -> Array:
 def ranked(matrix: Array, start: int = 0, stop: int | None = None) -> Eigenpairs:
     """The eigenpairs from rank `start` up to `stop`, counting from the largest eigenvalue."""
     size = len(matrix)
-    if stop is not None and 4 * (stop - start) < size:
+    if stop is not None and 4 * (stop - start) < size:  # so few are quicker to find alone
         values, vectors = eigh(matrix, subset_by_index=(size - stop, size - start - 1), check_finite=False)
         if len(values) == stop - start:  # it can come back short where eigenvalues tie
             return Eigenpairs(values[::-1], vectors.T[::-1])
@@ -49,16 +51,14 @@ def ranked(matrix: Array, start: int = 0, stop: int | None = None) -> Eigenpairs
 
 def by_rank(matrices: Array, matrix_of: Array) -> Eigenpairs:
     """Component i is the i-th eigenvector of its own matrix. They are close to orthogonal."""
-    if len(matrices) == 1:
-        return ranked(matrices[0], 0, len(matrix_of))
     values, vectors = np.empty(len(matrix_of)), np.empty((len(matrix_of), matrices.shape[1]), matrices.dtype)
     start = 0
-    for owner, run in groupby(matrix_of.tolist()):
+    for index, run in groupby(matrix_of.tolist()):
         stop = start + len(list(run))
-        pairs = ranked(matrices[owner], start, stop)
+        pairs = ranked(matrices[index], start, stop)
         # Close eigenvalues can trade places from one matrix to the next, which would give a vector twice.
         if squared_norms(pairs.vectors.conj() @ vectors[:start].T).sum() > _MAX_OVERLAP:
-            pairs = _leading_beside(matrices[owner], vectors[:start], stop - start)
+            pairs = _leading_beside(matrices[index], vectors[:start], stop - start)
         values[start:stop], vectors[start:stop] = pairs
         start = stop
     return Eigenpairs(values, vectors)
@@ -72,8 +72,9 @@ class Eigenproblem(NamedTuple):
         tolerance: the residual to reach, relative to the eigenvalue.
         noise_limit: vectors with smaller eigenvalues are noise, and not worth the many steps that they need.
         start: vectors that are thought to be close.
-        spare: how many later eigenpairs to add as they come, if there is one weighting.
+        spare: how many extra eigenpairs to return without a convergence check, if there is one weighting.
         wanted: how many of the vectors have to reach the tolerance, if not all.
+        choose: `by_rank`, or `by_likelihood` with its amplitudes.
     """
 
     matrix_of: Array
@@ -90,9 +91,16 @@ class Eigenproblem(NamedTuple):
         return self.choose(matrices, self.matrix_of)
 
 
-def leading(count: int, tolerance: float = FINE, **details: Any) -> Eigenproblem:
-    """The problem for the first eigenpairs of one covariance."""
-    return Eigenproblem(np.zeros(count, int), tolerance, **details)
+def leading(
+    count: int,
+    tolerance: float = FINE,
+    *,
+    noise_limit: float = 0.0,
+    start: Array | None = None,
+    spare: int = 0,
+) -> Eigenproblem:
+    """The problem of the first eigenpairs of one covariance."""
+    return Eigenproblem(np.zeros(count, int), tolerance, noise_limit, start, spare)
 
 
 def by_likelihood(amplitudes: Array, matrices: Array, matrix_of: Array) -> Eigenpairs:
@@ -114,14 +122,14 @@ def by_likelihood(amplitudes: Array, matrices: Array, matrix_of: Array) -> Eigen
                     amplitudes[i] * (pair.conj() @ matrices[i] @ pair.T) for i in matrix_of[[first, second]]
                 )
                 vectors[[first, second]] = ranked(gain - loss, 0, 2).vectors @ pair
-        for owner, matrix in enumerate(matrices):
-            own = matrix_of == owner
+        for index, matrix in enumerate(matrices):
+            own = matrix_of == index
             vectors[own] = _leading_beside(matrix, vectors[~own], int(own.sum())).vectors
         if distance(before[determined], vectors[determined]) < 1e-10:
             break
     values = [
-        np.vdot(vector, matrices[owner] @ vector).real
-        for owner, vector in zip(matrix_of, vectors, strict=True)
+        np.vdot(vector, matrices[index] @ vector).real
+        for index, vector in zip(matrix_of, vectors, strict=True)
     ]
     return Eigenpairs(np.array(values), vectors)
 

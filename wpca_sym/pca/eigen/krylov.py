@@ -1,7 +1,13 @@
 """Eigenvectors from one growing subspace that all the weightings share: a block Davidson method.
 
-It keeps every sample's scores on the basis, so each weighting is projected without reading X. A step reads X
-twice, to add the residuals of all the components at once.
+With an orthonormal basis V and the covariances Cᵢ = Σ wᵢ (y − mean)(y − mean)ᴴ, each step does this:
+
+1. Rayleigh-Ritz: choose the pairs (θ, u) from the small matrices Vᴴ Cᵢ V.
+2. Form the residuals r = (I − V Vᴴ) Cᵢ u, in one pass over X, and stop if all are small.
+3. If the basis is full, restart it from the leading Ritz vectors and those of the step before ("GD+k").
+4. Add the residuals to V, and find the samples' scores on them in a second pass.
+
+Every sample's scores are kept, so a further weighting costs no pass over X.
 """
 
 import math
@@ -13,84 +19,87 @@ from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.samples import Array, Samples, Scaling, squared, squared_norms
 
 _MAX_STEPS = 5000
-_SAMPLING_SHARE = 0.01  # of the residual that the true component has, which is all that a rough one needs
 _NOISE_TOLERANCE = 4e-3  # puts an eigenvalue of the bulk well within its Tracy-Widom spread
 
 
-def least_capacity(count: int) -> int:
+def basis_size(count: int) -> int:
     """The smallest basis that finds `count` components at a fair pace."""
     return 6 * count + 10
 
 
-def solve(
-    space: WhitenedSpace, mean: Array, weights: Array, problem: Eigenproblem, steps: int | None
-) -> Eigenpairs | None:
-    """Refine the chosen vectors, or give up after `steps`."""
-    samples, matrix_of, count = space.samples, problem.matrix_of, len(problem.matrix_of)
-    basis = _Basis(space, mean, count)
+def solve(space: WhitenedSpace, mean: Array, weights: Array, problem: Eigenproblem) -> Eigenpairs:
+    """The eigenpairs of the covariances with each row of `weights`."""
+    count = len(problem.matrix_of)
+    basis = _Basis(space, mean, weights, basis_size(count))
     if problem.start is not None:
         basis.extend(problem.start[: 2 * count])
     rng = np.random.default_rng(0)
     while basis.size < count:
-        basis.extend(rng.standard_normal((count - basis.size, samples.shape[1])))
-    # In a narrow bulk even a random vector has a small residual.
-    bulk_width = min(3 * math.sqrt(min(samples.shape) / max(samples.shape)), 1)
-    trace = (weights @ space.norms)[matrix_of]
-    weights = weights.astype(np.finfo(samples.dtype).dtype, copy=False)
-    blends, blended = _in_few_rows(weights)
-    matrices, previous = np.tensordot(blends, basis.projected(blended, 0), 1), np.empty((0, basis.size))
-    for _ in range(steps or _MAX_STEPS):
-        values, chosen = problem.choose(matrices, matrix_of)
-        residuals = basis.residuals(chosen, weights if len(weights) in (1, count) else weights[matrix_of])
+        basis.extend(rng.standard_normal((count - basis.size, len(mean))))
+    traces = (weights @ space.norms)[problem.matrix_of]
+    previous = np.empty((0, basis.size))
+    for _ in range(_MAX_STEPS):
+        values, chosen = problem.choose(basis.matrices, problem.matrix_of)
         unit = abs(values[0]) or 1.0  # squares of the residuals themselves could overflow
-        residuals /= unit
-        sizes = problem.tolerance * values
-        if problem.tolerance == ROUGH:
-            leftover = max(trace[0] - squared(mean).sum() - values.sum(), 0)
-            sizes = (
-                _SAMPLING_SHARE
-                * np.sqrt(np.abs(values))
-                * math.sqrt(leftover / samples.shape[0])
-                / bulk_width
-            )
-        allowed = bulk_width * np.where(values < problem.noise_limit, _NOISE_TOLERANCE * values, sizes)
-        rounding = 16 * samples.epsilon * np.sqrt(trace / unit + 1)
-        unsettled = np.sqrt(squared_norms(residuals)) > np.maximum(allowed / unit, rounding)
-        if not unsettled[: problem.wanted].any():
-            values, chosen = problem.answer(matrices) if problem.spare else (values, chosen)
-            return Eigenpairs(values, chosen @ basis.vectors[: basis.size])
-        if basis.size + count > len(basis.vectors):
-            following = ranked(matrices[-1], count, len(basis.vectors) // 2 - count).vectors
-            previous = np.hstack([previous, np.zeros((len(previous), basis.size - previous.shape[1]))])
+        residuals = basis.residuals(chosen, problem.matrix_of) / unit
+        noise = max(traces[0] - squared(mean).sum() - values.sum(), 0)
+        allowed = _allowed_residuals(problem, values, noise, space.samples.shape) / unit
+        rounding = 16 * space.samples.epsilon * np.sqrt(traces / unit + 1)
+        unconverged = np.sqrt(squared_norms(residuals)) > np.maximum(allowed, rounding)
+        if not unconverged[: problem.wanted].any():
+            if problem.spare:
+                values, chosen = problem.answer(basis.matrices)
+            return Eigenpairs(values, chosen @ basis.vectors)
+        if basis.size + count > basis.capacity:
+            following = ranked(basis.matrices[-1], count, basis.capacity // 2 - count).vectors
+            previous = np.pad(previous, [(0, 0), (0, basis.size - previous.shape[1])])
             kept = orthonormal(np.vstack([chosen, following, previous]))
-            basis.shrink(kept)
-            matrices, chosen = kept.conj() @ matrices @ kept.T, chosen @ kept.conj().T
-        previous, known = chosen, basis.size
-        basis.extend(residuals[unsettled])
-        matrices = _bordered(matrices, np.tensordot(blends, basis.projected(blended, known), 1))
-    if steps is None:
-        raise np.linalg.LinAlgError(f"the components did not converge in {_MAX_STEPS} steps")
-    return None
+            basis.restart(kept)
+            chosen = chosen @ kept.conj().T
+        previous = chosen
+        basis.extend(residuals[unconverged])
+    raise np.linalg.LinAlgError(f"the components did not converge in {_MAX_STEPS} steps")
+
+
+def _allowed_residuals(problem: Eigenproblem, values: Array, noise: float, shape: tuple[int, int]) -> Array:
+    """The residual at which each vector has converged. `noise` is the variance outside all of them."""
+    # Relative to its level, the Marchenko-Pastur bulk is about this wide. In a narrow one, even a random
+    # vector has a small residual.
+    bulk_width = min(3 * math.sqrt(min(shape) / max(shape)), 1)
+    if problem.tolerance == ROUGH:
+        # The true component has the residual √(θ × noise / n), and a hundredth of that is lost in it.
+        allowed = np.sqrt(np.abs(values)) * math.sqrt(noise / shape[0]) / 100
+    else:
+        allowed = bulk_width * problem.tolerance * values
+    return np.where(values < problem.noise_limit, bulk_width * _NOISE_TOLERANCE * values, allowed)
 
 
 class _Basis:
-    """Orthonormal vectors, and the centred samples' scores on them, in room that is small beside X."""
+    """Orthonormal `vectors`, the centred samples' scores on them, and each covariance projected on them."""
 
-    def __init__(self, space: WhitenedSpace, mean: Array, count: int) -> None:
-        self._space, self._mean, self.size = space, mean, 0
-        (rows, columns), least = space.samples.shape, least_capacity(count)
-        affordable = space.samples.array.size // (10 * (rows + columns))
-        capacity = min(max(least, min(affordable, 2 * least)), columns)
-        self.vectors, self._scores = (np.empty((capacity, n), space.samples.dtype) for n in (columns, rows))
+    def __init__(self, space: WhitenedSpace, mean: Array, weights: Array, capacity: int) -> None:
+        samples = space.samples
+        self._space, self._mean = space, mean
+        self._weights = weights.astype(np.finfo(samples.dtype).dtype, copy=False)
+        self.size, self.capacity = 0, capacity
+        self._vectors = np.empty((capacity, samples.shape[1]), samples.dtype)
+        self._scores = np.empty((capacity, samples.shape[0]), samples.dtype)
+        self.matrices = np.empty((len(weights), 0, 0), samples.double)
 
-    def residuals(self, coefficients: Array, weights: Array) -> Array:
-        """The part of each vector's product with its covariance that lies outside the subspace."""
-        weighted = coefficients.astype(self._scores.dtype).conj() @ self._scores[: self.size]
-        weighted *= weights
-        weighted = weighted.conj()
+    @property
+    def vectors(self) -> Array:
+        return self._vectors[: self.size]
+
+    def residuals(self, coefficients: Array, matrix_of: Array) -> Array:
+        """The part of each Ritz vector's product with its covariance that lies outside the subspace."""
+        scores = coefficients.astype(self._scores.dtype).conj() @ self._scores[: self.size]
+        for row, index in zip(scores, matrix_of, strict=True):
+            row *= self._weights[index]
+        weighted = scores.conj()
         return self._outside(self._space.combine(weighted) - weighted.sum(axis=1)[:, None] * self._mean)
 
     def extend(self, vectors: Array) -> None:
+        """Add the new directions among these, orthonormalised through their Gram matrix ("SVQB")."""
         for _ in range(2):
             lengths = np.sqrt(squared_norms(vectors))
             vectors = self._outside(vectors / np.where(lengths > 0, lengths, 1)[:, None])
@@ -99,50 +108,29 @@ class _Basis:
             vectors = (mixtures[:, independent] / np.sqrt(values[independent])).conj().T @ vectors
             if values.min(initial=1) > 0.05:  # too little cancelled to need a second round
                 break
-        new = slice(self.size, self.size + len(vectors))
-        self.vectors[new] = vectors
-        offsets = (self.vectors[new].conj() @ self._mean)[:, None]
-        np.subtract(
-            self._space.scores(self.vectors[new]), offsets, out=self._scores[new], casting="same_kind"
-        )
-        self.size = new.stop
+        old = self.size
+        self.size += len(vectors)
+        added, scores = self.vectors[old:], self._scores[: self.size]
+        added[...] = vectors
+        np.subtract(self._space.scores(added), (added.conj() @ self._mean)[:, None], out=scores[old:])
 
-    def shrink(self, kept: Array) -> None:
+        def new_rows(block: Array, weights: Array) -> Array:
+            conjugates = block.conj()
+            return np.array([(row * block.T[old:]) @ conjugates for row in weights])
+
+        rows = Samples(scores.T, Scaling(scores.dtype), self._space.samples.threads).total(
+            new_rows, self._weights
+        )
+        border = rows[:, :, :old].conj().mT
+        self.matrices = np.concatenate([np.concatenate([self.matrices, border], axis=2), rows], axis=1)
+
+    def restart(self, kept: Array) -> None:
+        """Keep only these orthonormal mixtures of the vectors."""
+        self.matrices = kept.conj() @ self.matrices @ kept.T
         kept = kept.astype(self._scores.dtype)
-        for array, mixtures in ((self.vectors, kept), (self._scores, kept.conj())):
-            for part in np.array_split(array, 8, axis=1):  # in parts, to need little more memory
-                part[: len(kept)] = mixtures @ part[: self.size]
+        self._vectors[: len(kept)] = kept @ self.vectors
+        self._scores[: len(kept)] = kept.conj() @ self._scores[: self.size]
         self.size = len(kept)
 
-    def projected(self, weights: Array, start: int) -> Array:
-        """Each covariance on the basis, from row `start` on."""
-
-        def rows(block: Array, part: Array) -> Array:
-            conjugates = block.conj()
-            return np.array([(row * block.T[start:]) @ conjugates for row in part])
-
-        scores = self._scores[: self.size].T
-        return Samples(scores, Scaling(scores.dtype), self._space.samples.threads).total(rows, weights)
-
     def _outside(self, vectors: Array) -> Array:
-        basis = self.vectors[: self.size]
-        return vectors - (vectors @ basis.conj().T) @ basis
-
-
-def _in_few_rows(weights: Array) -> tuple[Array, Array]:
-    """Two factors of the weights. With a few noise levels, all weightings are sums of as many of them."""
-    if len(weights) < 3:
-        return np.eye(len(weights)), weights
-    ratios = np.divide(weights, weights[0], out=np.zeros(weights.shape), where=weights[0] > 0)
-    blends, sizes, _ = np.linalg.svd(np.transpose(np.linalg.qr(ratios.T, "r")))
-    blends = blends[:, sizes > 100 * np.finfo(weights.dtype).eps * sizes[0]]
-    return blends, (blends.T @ weights).astype(weights.dtype)
-
-
-def _bordered(matrices: Array, rows: Array) -> Array:
-    known, size = matrices.shape[-1], rows.shape[-1]
-    grown = np.empty((len(matrices), size, size), matrices.dtype)
-    grown[:, :known, :known] = matrices
-    grown[:, :, known:] = rows.conj().transpose(0, 2, 1)
-    grown[:, known:] = rows
-    return grown
+        return vectors - (vectors @ self.vectors.conj().T) @ self.vectors

@@ -1,4 +1,7 @@
-"""The samples with each column stretched, which makes uneven noise even. X itself is never rewritten."""
+"""The samples with each column divided by the root of its noise variance. X itself is never rewritten.
+
+With D = diag(noise^−½), the scores of the whitened samples on u are those of the samples on D u.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +12,7 @@ import numpy as np
 from wpca_sym.pca.eigen.wide import RowSpace
 from wpca_sym.pca.samples import Array, Samples, squared, squared_norms
 
-_CANCELLED = 1000  # roundings; a difference of squares this small is formed again from the residual
+_CANCELLED = 1000  # roundings; a smaller difference of squares is formed again from the residual
 
 
 class Projection(NamedTuple):
@@ -59,7 +62,8 @@ class WhitenedSpace:
         products = self.scores(probes).astype(self.samples.double, copy=False)
         products -= (probes.conj() @ mean)[:, None]
         scores, offset = products[:-1], np.vdot(mean, mean).real
-        leftovers = self.norms - 2 * products[-1].real - offset - squared(scores).sum(axis=0)
+        leftovers = self.norms - 2 * products[-1].real - offset - squared_norms(scores.T)
+        # ‖y − mean‖² − ‖scores‖² cancels for samples with hardly any noise.
         if (leftovers < _CANCELLED * self.samples.epsilon * (self.norms + offset)).any():
             whitening = self.whitening
             leftovers = self.samples.joined(
