@@ -103,7 +103,9 @@ def cross_check(
         halves = _split(rng, copies, count)
         columns = np.all([~np.isnan(table[rows]).all(axis=0) for rows in halves], axis=0)  # seen in both
         parts = [table[np.ix_(rows, columns)] for rows in halves]
-        given = [{name: _cut(values, rows, columns) for name, values in by_row.items()} for rows in halves]
+        given: list[dict[str, Any]] = [
+            {name: _cut(values, rows, columns) for name, values in by_row.items()} for rows in halves
+        ]
         try:
             fits = [weighted_pca(parts[i], count, **shared, **given[i]) for i in (0, 1)]
             plain = [weighted_pca(part, count, "uniform", center=center, predict=False) for part in parts]
@@ -164,6 +166,7 @@ def _split(rng: np.random.Generator, copies: Array, count: int) -> list[Array]:
 
 
 def _cut(values: Array, rows: Array, columns: Array) -> Array:
+    """The part of an argument that belongs to these rows, or to their cells in these columns."""
     return values[rows] if values.ndim == 1 else values[np.ix_(rows, columns)]
 
 
