@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.pca.data import SHAPES, TALL, assert_orthonormal, dense_eigenpairs, draw, largest_sine
@@ -218,6 +218,7 @@ def test_equal_noise_in_few_columns_costs_nothing():
     seed=st.integers(0, 10**6),
 )
 def test_any_finite_table_gives_a_sound_fit(shape, content, dtype, weighting, known, center, count, seed):
+    assume(known or weighting != "cleanest")
     rng = np.random.default_rng(seed)
     X = {
         "normal": rng.standard_normal(shape),

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -20,8 +19,8 @@ from wpca_sym.pca.eigen.frames import (
     ranked,
 )
 from wpca_sym.pca.eigen.space import Projection, WhitenedSpace
-from wpca_sym.pca.noise.bulk import Bulk, outlook
-from wpca_sym.pca.noise.classes import ScoreClasses, ordered
+from wpca_sym.pca.noise.bulk import Bulk
+from wpca_sym.pca.noise.classes import ordered
 from wpca_sym.pca.noise.model import SPARE, NoiseModel
 from wpca_sym.pca.noise.rank import count_above, leading_while
 from wpca_sym.pca.recovery import Evidence
@@ -174,16 +173,9 @@ def _ordered(
 ) -> tuple[Eigenpairs, Array]:
     if not len(signals) or model.trusted.min() == model.trusted.max():
         return Eigenpairs(signals, np.eye(len(signals))), np.zeros(len(signals))
-    summed = model.covariance.by_class(vectors, model.extent.shares)
-    classes = (
-        ScoreClasses(*summed)
-        if summed
-        else ScoreClasses.of(project().scores, model.trusted, model.extent.shares)
-    )
+    classes = model.score_classes(vectors, project)
     weights = optimal_weights(classes.variances, classes.counts, tuned_for)
-    expected = outlook(
-        replace(model.extent, shares=classes.counts), weights, classes.variances, signals[:, None]
-    )
+    expected = classes.outlook(model.extent, weights, signals)
     least = min(signals[-1], classes.median(classes.variances) or np.inf) / 2
     unseen = signals * (1 - expected.recovery)
     return ordered(classes.scaled(expected.deflation.T), unseen, least, model.extent.center)

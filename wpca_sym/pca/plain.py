@@ -12,6 +12,7 @@ from wpca_sym.pca.eigen.space import Projection, WhitenedSpace
 from wpca_sym.pca.noise.bulk import Bulk
 from wpca_sym.pca.noise.model import SPARE, usable_variances
 from wpca_sym.pca.noise.search import NoiseSearch
+from wpca_sym.pca.noise.serial import with_correlation
 from wpca_sym.pca.recovery import Evidence
 from wpca_sym.pca.samples import Array, squared
 from wpca_sym.pca.task import Task
@@ -36,12 +37,12 @@ def read_off(task: Task) -> tuple[Frame, Noise] | None:
     count, is_given, rule = task.count, task.given is not None, task.rule
     if count is None or rule == OPTIMAL or not (is_given or rule == UNIFORM or isinstance(rule, Given)):
         return None
-    space, extent = task.space, task.extent(with_copies=False)
+    space, extent = task.space, task.extent
     if not is_given and (10 * count > extent.freedom or 2 * count > extent.dimension):
         return None  # too little is left to measure the noise by
     variances = trusted = np.empty(0)
-    if is_given:
-        variances = space.samples.scaling.convert_variances(task.given)
+    if task.variances is not None:
+        variances = task.variances
         trusted = usable_variances(space, extent, variances, count)
     weights = task.plain_weights(trusted, extent.shares)
     covariance = WeightedCovariance(space, weights, count)
@@ -53,6 +54,7 @@ def read_off(task: Task) -> tuple[Frame, Noise] | None:
             return None  # a wild sample has made a component
         search = NoiseSearch(space, extent, task.labels, task.found.varying, count)
         variances = trusted = search.variances(projection, values[:count], weights, extent)[1]
+    extent = with_correlation(extent, covariance, Eigenpairs(values, vectors), variances)
     bulk = Bulk(extent, weights, variances)
     rank, evidence, plain = int(np.count_nonzero(values > bulk.limit)), None, None
     if rank < count and rule != INVERSE_VARIANCE and task.signals is None:

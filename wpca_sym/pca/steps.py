@@ -10,9 +10,11 @@ from wpca_sym.pca.components import Frame, detected, optimal_frame
 from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.frames import FINE, ROUGH
 from wpca_sym.pca.eigen.space import WhitenedSpace
+from wpca_sym.pca.noise.blanks import find_blanks
 from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.noise.model import NoiseModel, given_noise
 from wpca_sym.pca.noise.search import NoiseSearch
+from wpca_sym.pca.noise.serial import with_correlation
 from wpca_sym.pca.plain import plain_frame, read_off
 from wpca_sym.pca.samples import Array, squared
 from wpca_sym.pca.task import Task
@@ -41,7 +43,7 @@ def fit_steps(task: Task, progress: Callable[[int, int], None]) -> tuple[Frame, 
     progress(1, _STEPS)
     if whole := read_off(task):
         return whole
-    extent = task.extent(with_copies=task.given is None)
+    extent = task.extent
     settled = _settle_noise(task, extent, by_column=task.rule == OPTIMAL or task.count is None)
     progress(2, _STEPS)
     settled, count = _uneven_only_if_credible(task, extent, settled)
@@ -56,15 +58,28 @@ def fit_steps(task: Task, progress: Callable[[int, int], None]) -> tuple[Frame, 
 def _settle_noise(task: Task, extent: Extent, *, by_column: bool) -> Settled:
     """Believe or estimate the noise, and count the components against it."""
     space, is_given = task.space, task.given is not None
-    if is_given:
-        model = given_noise(space, extent, space.samples.scaling.convert_variances(task.given), task.count)
-    else:
-        search = NoiseSearch(space, extent, task.labels, task.found.varying, task.count, by_column)
-        model = search.run(task.found.median)
+    model = _noise_model(task, extent, by_column)
+    serial = with_correlation(model.extent, model.covariance, model.clear, model.variances)
+    if serial.correlation:
+        extent = replace(extent, correlation=serial.correlation, score_correlation=serial.score_correlation)
+        model = _noise_model(task, extent, by_column)
+    if blanks := find_blanks(model):
+        if blanks.are_apart:
+            extent = replace(extent, least_variance=blanks.usual_variance)
+        else:
+            extent = replace(extent, shares=np.where(blanks.rows, 0, extent.shares))
+        model = _noise_model(task, extent, by_column)
     columns = np.ones(space.samples.shape[1]) if model.column_noise is None else model.column_noise
     doubt = "" if model.is_flat else "its eigenvalues trail off, and do not level out"
     noise = Noise(model.extent, columns, model.variances, model.trusted, is_given, doubt, task.labels)
     return Settled(model, space, noise, detected(model, task.count))
+
+
+def _noise_model(task: Task, extent: Extent, by_column: bool) -> NoiseModel:
+    if task.variances is not None:
+        return given_noise(task.space, extent, task.variances, task.count)
+    search = NoiseSearch(task.space, extent, task.labels, task.found.varying, task.count, by_column)
+    return search.run(task.found.median)
 
 
 def _uneven_only_if_credible(task: Task, extent: Extent, settled: Settled) -> tuple[Settled, int]:

@@ -9,10 +9,14 @@ from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.noise.copies import independent_shares
 from wpca_sym.pca.noise.dependence import cancelling_directions
+from wpca_sym.pca.noise.model import usable_variances
+from wpca_sym.pca.noise.rank import refuse_all_of_sparse
+from wpca_sym.pca.noise.rows import are_far_out
+from wpca_sym.pca.noise.search import NoiseSearch
 from wpca_sym.pca.samples import Array, Samples
 from wpca_sym.pca.survey import Survey
 from wpca_sym.pca.weighting import normalised, sample_weights
-from wpca_sym.weights import UNIFORM, Given, OfVariance, Weighting
+from wpca_sym.weights import CLEANEST, UNIFORM, Given, OfVariance, Weighting
 
 
 @dataclass(frozen=True)
@@ -36,16 +40,40 @@ class Task:
     center: bool
     predict: bool
 
+    def __post_init__(self) -> None:
+        if self.rule == CLEANEST and self.given is None and self.labels is None:
+            raise ValueError(
+                'weighting="cleanest" would keep a single sample, since a noise variance is estimated for each; '
+                "give noise_groups or noise_variance"
+            )
+        if self.count == min(self.raw.shape):
+            refuse_all_of_sparse(self.raw)
+
     @cached_property
     def space(self) -> WhitenedSpace:
         return WhitenedSpace(self.found.samples, self.found.norms, self.center)
 
-    def extent(self, *, with_copies: bool) -> Extent:
-        ones, is_complex = np.ones(self.raw.shape[0]), self.raw.dtype.kind == "c"
-        shares, repeats = independent_shares(self.raw, self.found) if with_copies else (ones, None)
+    @cached_property
+    def extent(self) -> Extent:
+        shares, repeats = independent_shares(self.raw, self.found)
         cancelling = None if self.given is not None else cancelling_directions(self.found, self.count)
         dimension = self.found.dimension - (0 if cancelling is None else len(cancelling))
-        return Extent(shares, dimension, self.center, is_complex, repeats, cancelling)
+        return Extent(shares, dimension, self.center, self.raw.dtype.kind == "c", repeats, cancelling)
+
+    @cached_property
+    def variances(self) -> Array | None:
+        """The given variances in the survey's units. A wild row, as with a fill value in it, gets its own."""
+        if self.given is None:
+            return None
+        variances = self.found.samples.scaling.convert_variances(self.given)
+        distances = self.space.project(self.found.median, np.empty((0, self.raw.shape[1]))).leftovers
+        suspects = are_far_out(distances / self.found.dimension, variances)
+        if not suspects.any():
+            return variances
+        # A row may also be far out along the components, and only its residual tells.
+        search = NoiseSearch(self.space, self.extent, None, self.found.varying, self.count)
+        measured = search.run(self.found.median).variances
+        return np.where(suspects & are_far_out(measured, variances), measured, variances)
 
     def plain_weights(self, variances: Array, shares: Array) -> Array:
         """Uniform and explicit weights are obeyed whatever the rows hold."""
@@ -53,6 +81,8 @@ class Task:
             return normalised(self.rule.values)
         if self.rule == UNIFORM:
             return np.full(len(shares), 1 / len(shares))
+        if self.variances is not None:
+            variances = usable_variances(self.space, self.extent, self.variances, self.count)
         if isinstance(self.rule, OfVariance):
             variances = self.found.samples.scaling.restore_variances(variances)
         return sample_weights(self.rule, variances, shares)

@@ -1,6 +1,17 @@
 """The theory at the size of the data: where the eigenvalues of noise end, and what lies behind a larger one.
 
-It works in plain floats, far inside the sampling error, so that a fit never waits for a compiled engine.
+Let n samples in d dimensions have weights w and noise variances v, with c = n/d and the poles a = w v. With
+means over the samples, and a component of signal variance λ,
+
+    A(x) = 1 − c mean a²/(x − a)²       B(x) = 1 − c λ mean w/(x − a)       C(x) = 1 + c mean a/(x − a)
+
+The noise's eigenvalues end at x C(x)/c for x = α, the largest root of A. The component's eigenvalue is the same
+for x = β, the largest root of B, and its squared cosine with the truth is A(β)/(β B′(β)).
+
+If the noise is correlated across rows, the theory holds for the Fourier transform of the rows: each pole is
+spread over the frequencies, times the spectral density of the noise, and λ times that of the scores.
+
+It all works in plain floats, far inside the sampling error, so that a fit never waits for a compiled engine.
 """
 
 import math
@@ -14,12 +25,13 @@ from wpca_sym import formulas
 from wpca_sym._algebra.secular_floats import largest_root
 from wpca_sym.pca.samples import Array
 
+STANDARD_ERRORS = 4
+"""How far from chance the data have to be before the fit leaves the simpler model."""
+
 # The 99.5% points for real and for complex data, since a fit looks for components under two weightings.
 _TRACY_WIDOM = {False: 2.42, True: 0.75}
 _FIXED_LENGTHS = 0.6  # lowers that point by at least this much, in simulations with 2 to 200 columns
-_POLES_PER_E_FOLD = 256
-_NEGLIGIBLE_POLE = 1e-5  # of the largest
-_MAX_STEPS = 60  # Newton's method needs under ten
+_FREQUENCIES = 2**13  # in all, which resolves the spectral density up to a correlation of 0.99
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,8 @@ class Extent:
         dimension: how many directions hold noise.
         repeats: how many rows have each one's value, even by chance, or None if all differ.
         cancelling: directions that hold no noise, because columns depend on each other.
+        correlation, score_correlation: of the noise and of the true scores, from one row to the next.
+        least_variance: quieter rows are weighted as if they had this noise variance.
     """
 
     shares: Array
@@ -39,6 +53,9 @@ class Extent:
     is_complex: bool
     repeats: Array | None = None
     cancelling: Array | None = None
+    correlation: float = 0.0
+    score_correlation: float = 0.0
+    least_variance: float = 0.0
 
     @cached_property
     def count(self) -> float:
@@ -55,8 +72,12 @@ class Extent:
         return 1 / np.where(self.shares > 0, self.shares, 1)
 
     def subset(self, rows: Array) -> "Extent":
+        """For rows that are spread evenly over the data."""
         return replace(
-            self, shares=self.shares[rows], repeats=None if self.repeats is None else self.repeats[rows]
+            self,
+            shares=self.shares[rows],
+            repeats=None if self.repeats is None else self.repeats[rows],
+            correlation=self.correlation ** round(len(self.shares) / len(rows)),
         )
 
     def faintest_signal(self, variances: Array) -> float:
@@ -87,10 +108,14 @@ def outlook(extent: Extent, weights: Array, variances: Array, signals: Array) ->
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
         poles = np.minimum(weights * (count * extent.copies) * variances / unit, 1e100)
         masses /= unit
-        beta, distances = largest_root(masses, poles, 1)
-        A = 1 - ratio / count * (poles / distances) ** 2 @ extent.shares
+        shares, spread = extent.shares, poles
+        if extent.correlation:
+            shares, spread = _split(shares), _correlated_poles(poles, extent.correlation)
+            masses = _split(masses) * _spectral_density(len(extent.shares), extent.score_correlation)
+        beta, distances = largest_root(masses, spread, 1)
+        A = 1 - ratio / count * (spread / distances) ** 2 @ shares
         recovery = formulas.component_recovery(A, beta, (masses / distances**2).sum(axis=-1))
-        return Outlook(np.fmin(np.fmax(recovery, 0), 1), np.fmax(distances / beta[..., None], 0))
+        return Outlook(np.fmin(np.fmax(recovery, 0), 1), np.fmax(1 - poles / beta[..., None], 0))
 
 
 class Bulk:
@@ -114,6 +139,10 @@ class Bulk:
             shares, weights, noise = shares[counted], weights[counted], noise[counted]
         if not noise.any():
             return
+        if extent.correlation:
+            poles = _correlated_poles(noise / shares, extent.correlation)
+            shares, weights = _split(shares), _split(weights)
+            noise = poles * shares
         proportions, weights, noise = _merge(shares, weights, noise)
         proportions /= count
         self._unit = float((noise / proportions).max())
@@ -131,6 +160,8 @@ class Bulk:
         self.edge = float(edge * self._eigenvalue_unit)
         margin = (_TRACY_WIDOM[extent.is_complex] - _FIXED_LENGTHS * are_own) * width * alpha / self._ratio
         self.limit = float((edge + margin) * self._eigenvalue_unit)
+        if extent.correlation:  # it is only an estimate, and the edge is sensitive to it
+            self.limit += (self.edge - self.level) / 6
 
     def signal_variances(self, eigenvalues: Array) -> Array:
         """The λ that each eigenvalue is the limit for. One that noise could produce counts as just clear."""
@@ -139,7 +170,7 @@ class Bulk:
         target = self._ratio * np.maximum(eigenvalues, self.limit) / self._eigenvalue_unit
         # x C(x) is convex with slope A(x), so Newton's method falls to β from the right.
         beta = target - terms.noise_mass.sum()
-        for _ in range(_MAX_STEPS):
+        for _ in range(60):  # it needs under ten
             inverse = 1 / (beta[:, None] - terms.pole)
             step = (beta * (1 + inverse @ terms.noise_mass) - target) / (1 - inverse**2 @ terms.edge_mass)
             beta -= step
@@ -148,13 +179,38 @@ class Bulk:
         return self._unit / (1 / (beta[:, None] - terms.pole) @ terms.signal_mass)
 
 
+def _split(amounts: Array) -> Array:
+    """Each sample's amount in equal parts, one for each of its frequencies."""
+    parts = math.ceil(_FREQUENCIES / amounts.shape[-1])
+    return np.repeat(amounts, parts, axis=-1) / parts
+
+
+def _spectral_density(count: int, correlation: float) -> Array:
+    """That of an autoregression, at the frequencies of each of `count` samples in turn. Its mean is 1."""
+    parts = math.ceil(_FREQUENCIES / count)
+    offsets = (0.5 + 0.6180339887 * np.arange(count)) % 1  # so that any run of samples meets all frequencies
+    frequencies = np.pi * (offsets[:, None] + np.arange(parts)).ravel() / parts
+    return (1 - correlation**2) / (1 - 2 * correlation * np.cos(frequencies) + correlation**2)
+
+
+def _correlated_poles(poles: Array, correlation: float) -> Array:
+    """Each pole times the spectral density. What that adds to 1 comes from the neighbours, with their noise."""
+    from scipy.ndimage import uniform_filter1d
+
+    density = _spectral_density(poles.shape[-1], correlation)
+    parts = len(density) // poles.shape[-1]
+    nearby = np.maximum(uniform_filter1d(poles, math.ceil(density.max())), 0)
+    own, nearby = np.repeat(poles, parts, axis=-1), np.repeat(nearby, parts, axis=-1)
+    return own * np.minimum(density, 1) + nearby * np.maximum(density - 1, 0)
+
+
 def _merge(shares: Array, weights: Array, noise: Array) -> list[Array]:
     """Add up the samples whose poles agree within 0.4%. That moves the results by about 1e-6."""
     poles = noise / shares
     top = poles.max()
     if poles.min() > top * (1 - 1e-9):
         return [array.sum(keepdims=True) for array in (shares, weights, noise)]
-    labels = (-_POLES_PER_E_FOLD * np.log(np.maximum(poles / top, _NEGLIGIBLE_POLE))).astype(np.intp)
+    labels = (np.log(np.maximum(poles / top, 1e-5)) / -0.004).astype(np.intp)  # smaller poles hardly matter
     sums = [np.bincount(labels, array) for array in (shares, weights, noise)]
     occupied = sums[0] > 0
     return [array[occupied] for array in sums]

@@ -5,42 +5,54 @@ than any other. The weights 1/((λᵢ + v)(λₖ + v)) say so, and are the effic
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from wpca_sym.pca.eigen.frames import Eigenpairs, ranked
+from wpca_sym.pca.noise.bulk import Extent, Outlook, outlook
 from wpca_sym.pca.samples import Array, Samples, Scaling
 
-_CLASS_RATIO = 1.5  # between the noise variances of neighbouring classes
+CLASS_RATIO = 1.5  # between the noise variances of neighbouring classes
 _ORDERING_STEPS = 3  # the weights hardly change after the second
 _HARMLESS = 6  # samples that are at most this much cleaner than the median cannot take over
 _SLACK = 0.2  # by which logarithms of variances may differ in any case
 
 
 class ScoreClasses(NamedTuple):
-    """The samples in classes of about equal noise: their number, mean variance, Σ s and Σ s sᴴ."""
+    """The samples in classes of about equal noise: their number, mean variance, Σ s and Σ s sᴴ.
+
+    `variances` are those that the weights follow. Where they have a floor, the true `noise` is less.
+    """
 
     counts: Array
     variances: Array
     sums: Array
     moments: Array
+    noise: Array
 
     @classmethod
-    def of(cls, scores: Array, variances: Array, shares: Array) -> "ScoreClasses":
+    def of(cls, scores: Array, variances: Array, shares: Array, noise: Array) -> "ScoreClasses":
         logs = np.log(np.maximum(variances, np.finfo(float).tiny))
-        labels = ((logs - logs.min()) / math.log(_CLASS_RATIO)).astype(np.intp)
+        labels = ((logs - logs.min()) / math.log(CLASS_RATIO)).astype(np.intp)
         counts = np.bincount(labels, shares)
         occupied = counts > 0
-        noise = np.bincount(labels, shares * variances)[occupied] / counts[occupied]
+        variances, noise = (
+            np.bincount(labels, shares * v)[occupied] / counts[occupied] for v in (variances, noise)
+        )
         labels = np.maximum(occupied.cumsum() - 1, 0).astype(np.uint16).take(labels)
         moments = Samples(scores.T, Scaling(scores.dtype)).moments(shares, labels, len(noise))
-        return cls(counts[occupied], noise, moments[:, -1], moments[:, :-1])
+        return cls(counts[occupied], variances, moments[:, -1], moments[:, :-1], noise)
 
     def scaled(self, factors: Array) -> "ScoreClasses":
         """With each score times a factor, of which there is a row for each class or one for all."""
         moments = self.moments * factors[..., :, None] * factors[..., None, :]
         return self._replace(sums=self.sums * factors, moments=moments)
+
+    def outlook(self, extent: Extent, weights: Array, signals: Array) -> Outlook:
+        """What the theory expects of components that were found with these weights for the classes."""
+        return outlook(replace(extent, shares=self.counts), weights, self.noise, signals[:, None])
 
     def median(self, values: Array) -> float:
         order = np.argsort(values)
@@ -56,7 +68,7 @@ class ScoreClasses(NamedTuple):
         weighted = self.counts[:, None] * amplitudes
         totals, sums = weighted.T @ amplitudes, (self.sums * amplitudes).T @ amplitudes * mean.conj()
         products = np.einsum("ci,ck,cik->ik", amplitudes, amplitudes, self.moments) - sums - sums.conj().T
-        noise = self.variances @ (weighted * amplitudes) / totals.diagonal()
+        noise = self.noise @ (weighted * amplitudes) / totals.diagonal()
         return products / totals + np.outer(mean, mean.conj()) - np.diag(noise), mean, noise
 
     def bounded(self, signals: Array) -> Array:

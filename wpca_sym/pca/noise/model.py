@@ -1,6 +1,7 @@
 """The noise of a fit: each row's variance, each column's, and how many components stand clear of it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,6 +54,18 @@ class NoiseModel:
     def clear(self) -> Eigenpairs:
         return Eigenpairs(self.pairs.values[: self.rank], self.pairs.vectors[: self.rank])
 
+    def score_classes(
+        self, vectors: Array, projection: Callable[[], Projection] | None = None
+    ) -> ScoreClasses:
+        """The scores on orthonormal vectors. `projection` gives them, if the caller needs them anyway."""
+        covariance, shares = self.covariance, self.extent.shares
+        summed = covariance.by_class(vectors, shares)
+        if summed and np.array_equal(self.trusted, self.variances):
+            counts, variances, sums, moments = summed
+            return ScoreClasses(counts, variances, sums, moments, variances)
+        scores = (projection() if projection else covariance.space.project(covariance.mean, vectors)).scores
+        return ScoreClasses.of(scores, self.trusted, shares, self.variances)
+
     @property
     def room(self) -> float:
         """The most components that count as few. Many rows make the test of the leftover sharper."""
@@ -72,7 +85,8 @@ class NoiseModel:
 
 
 def given_noise(space: WhitenedSpace, extent: Extent, variances: Array, count: int | None) -> NoiseModel:
-    trusted = usable_variances(space, extent, variances, count)
+    trusted = _without_dominant(usable_variances(space, extent, variances, count), extent, count or SPARE)
+    trusted = np.maximum(trusted, extent.least_variance)
     weights = sample_weights(INVERSE_VARIANCE, trusted, extent.shares)
     covariance = WeightedCovariance(space, weights, count or SPARE, trusted)
     limit, most = Bulk(extent, weights, trusted).limit, min(space.samples.shape)
@@ -97,6 +111,18 @@ def usable_variances(space: WhitenedSpace, extent: Extent, variances: Array, cou
         if rank == count or (count is None and 0 < rank < span):
             return variances
     return np.maximum(variances, variances[noisy].min())
+
+
+def _without_dominant(variances: Array, extent: Extent, count: int) -> Array:
+    """Samples that are too few to show `count` components each get at most the weight of all the others.
+
+    Otherwise one reference measurement with a tiny variance would set the signal variances by itself.
+    """
+    counted = variances[extent.shares > 0]
+    if len(counted) < 10 * count or not counted.all():
+        return variances
+    others = np.partition(counted, count + 1)[count + 1 :]
+    return np.maximum(variances, others[0] / np.sum(others[0] / others))
 
 
 def with_rank(model: NoiseModel, bulk: Bulk, count: int | None, *, by_column: bool) -> NoiseModel:
@@ -128,7 +154,7 @@ def limit_trust(
         return variances, extent
     # The scores of samples in the fit are inflated, under inverse-variance weights all by the same factor.
     excess = extent.dimension / (extent.shares @ (1 / variances)) / values
-    classes = ScoreClasses.of(projection.scores, variances, extent.shares)
+    classes = ScoreClasses.of(projection.scores, variances, extent.shares, variances)
     floor = least_trusted(classes.scaled(np.maximum(1 - excess, 0.1)), extent.center)
     shares = np.where(variances < floor / _TOO_CLEAN, 0, extent.shares)
     return np.maximum(variances, floor), replace(extent, shares=shares) if shares.sum() > 2.5 else extent

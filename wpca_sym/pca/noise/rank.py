@@ -10,7 +10,7 @@ from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.frames import ROUGH, Eigenpairs, leading
 from wpca_sym.pca.noise.bulk import Bulk, Extent
 from wpca_sym.pca.noise.columns import empty_shares
-from wpca_sym.pca.samples import Array, squared
+from wpca_sym.pca.samples import Array, Samples, SparseSamples, squared
 
 MOST_SIGNAL = 0.8
 """The share of the dimensions that a cliff alone can show to be signal. A later one is dependent columns."""
@@ -37,7 +37,19 @@ def leading_while(
         pairs = covariance.solve(leading(count, ROUGH, noise_limit=limit, start=start), weights)
         if (rank := count_clear(pairs)) < count or count == wanted.stop:
             return pairs, rank
+        if count > 64 and wanted.stop > 2 * count:
+            refuse_all_of_sparse(covariance.space.samples)
         count, start = min(2 * count + 1, wanted.stop), pairs.vectors
+
+
+def refuse_all_of_sparse(samples: Samples) -> None:
+    """Components are dense, so a large sparse matrix cannot have nearly all of them."""
+    rows, columns = samples.shape
+    if isinstance(samples, SparseSamples) and min(rows, columns) * columns > 2**26:  # half a gigabyte
+        raise ValueError(
+            f"X is sparse, and finding up to {min(rows, columns):,} components of {columns:,} columns "
+            "would take too much memory; give a count, such as n_components=20"
+        )
 
 
 def count_above(limit: float) -> Callable[[Eigenpairs], int]:
@@ -70,6 +82,8 @@ class LeftoverTest(NamedTuple):
         if rank > self.on_trust:  # a noisy column is not a component, even before it is evened
             first = Eigenpairs(values[:rank], pairs.vectors[:rank])
             along = _noise_along(self.covariance, extent, first) * extent.freedom / samples[:rank]
+            if extent.correlation:  # `along` holds the signal too, so a wide bulk would cover it
+                reach = (1 + math.sqrt(extent.dimension / extent.freedom)) ** 2
             rank -= _first_false((first.values <= reach * along)[::-1])
         # Eigenvalues that trail off leave no noise to measure, so half of the directions are kept for that.
         rank = min(rank, self.most, max(int(min(extent.freedom, extent.dimension) / 2), 1))

@@ -56,6 +56,13 @@ def pooled_variances(
     return _credible(np.where(wild, own, means[labels]), extent, rank)
 
 
+def are_far_out(observed: Array, given: Array) -> Array:
+    """Marks the rows whose variance, beside the given one, is ten times what nine rows in ten stay under."""
+    pilot = slice(None, None, len(given) // 1000 + 1)
+    expected = given + max(np.median(observed[pilot] - given[pilot]), 1e-100)
+    return observed > 10 * max(np.quantile(observed[pilot] / expected[pilot], 0.9), 1) * expected
+
+
 def _credible(variances: Array, extent: Extent, rank: int) -> Array:
     """A mean and `rank` components can match rank + 1 samples exactly, so one more has to come close."""
     votes = extent.shares if extent.repeats is None else (extent.shares > 0) / extent.repeats

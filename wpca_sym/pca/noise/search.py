@@ -117,6 +117,7 @@ class NoiseSearch:
         pulls = np.zeros(len(extent.shares)) if used is None else used
         own, variances = self.variances(projection, pairs.values[:rank], pulls, extent)
         trusted, extent = limit_trust(projection, pairs.values[:rank], variances, extent)
+        trusted = np.maximum(trusted, extent.least_variance)
         if last and used is not None and extent.count == last.extent.count:
             changes = np.abs(np.log(trusted / last.trusted))
             if used @ changes < _SETTLED and changes[extent.shares > 0].max() < math.log(2):
@@ -154,6 +155,7 @@ class NoiseSearch:
         if left.sum() < self.space.samples.epsilon**0.75 * covariance.column_variances.sum():
             return None  # it is rounding
         samples = 1 / (normalised(covariance.weights * model.variances) ** 2 @ extent.copies)
+        samples *= (1 - extent.correlation**2) / (1 + extent.correlation**2)
         # Weights that follow a few residuals favour the columns that the components explain.
         samples = 1 / (1 / samples + model.rank / extent.dimension / (extent.dimension - model.rank) ** 2)
         return shrunk_columns(

@@ -1,0 +1,81 @@
+"""Quiet rows that hold no signal, such as blank runs or an instrument with its shutter closed.
+
+The model gives every row the same signal, so the signal-to-noise ratio of the scores falls as the noise rises.
+Blanks reverse that, and weights that favour them lose the components. So the rows are cut in two by their noise.
+The quiet part is blank if its ratio is under 1 on every component, and under a quarter of the other part's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wpca_sym.pca.eigen.frames import ROUGH, leading
+from wpca_sym.pca.noise.bulk import STANDARD_ERRORS, Bulk
+from wpca_sym.pca.noise.classes import CLASS_RATIO, ScoreClasses
+from wpca_sym.pca.noise.model import NoiseModel
+from wpca_sym.pca.samples import Array, squared
+from wpca_sym.pca.weighting import sample_weights
+from wpca_sym.weights import INVERSE_VARIANCE, UNIFORM
+
+
+class Blanks(NamedTuple):
+    """The blank rows, and the median noise variance of the others.
+
+    `are_apart` says that their mean differs from the others'. They may then be a tight cluster, which counts.
+    """
+
+    rows: Array
+    usual_variance: float
+    are_apart: bool
+
+
+def find_blanks(model: NoiseModel) -> Blanks | None:
+    classes = _held_out_classes(model)
+    if classes is None or len(classes.counts) < 2:
+        return None
+    scatter = np.einsum("cii->ci", classes.moments).real - squared(classes.sums) / classes.counts[:, None]
+    quiet_count, loud_count = _on_each_side(classes.counts[:, None])
+    quiet, loud = _on_each_side(scatter / classes.noise[:, None])
+    quiet, loud = quiet / quiet_count, loud / loud_count  # 1 + the ratio, for each cut and each component
+    is_blank = quiet.max(axis=1) - 1 < np.minimum((loud.max(axis=1) - 1) / 4, 1)
+    contrast = np.log(np.maximum(loud, 1) / np.maximum(quiet, 1)) / np.sqrt(2 / quiet_count + 2 / loud_count)
+    evidence = contrast.max(axis=1) * is_blank
+    # A component that only equal weights show is half of the evidence already.
+    if evidence.max() < (STANDARD_ERRORS if model.rank else STANDARD_ERRORS / 2):
+        return None
+
+    cut = int(evidence.argmax())
+    others = ScoreClasses(*(field[cut + 1 :] for field in classes))
+    quiet_mean = classes.sums[: cut + 1].sum(axis=0) / quiet_count[cut]
+    offset = others.sums.sum(axis=0) / loud_count[cut] - quiet_mean
+    error = scatter[: cut + 1].sum(axis=0) / quiet_count[cut] ** 2
+    error += scatter[cut + 1 :].sum(axis=0) / loud_count[cut] ** 2
+    are_apart = bool((squared(offset) > STANDARD_ERRORS**2 * error).any())
+    boundary = np.sqrt(classes.variances[cut]) * np.sqrt(classes.variances[cut + 1])
+    return Blanks(model.trusted < boundary, others.median(others.variances), are_apart)
+
+
+def _held_out_classes(model: NoiseModel) -> ScoreClasses | None:
+    """The scores on the clear components, without their inflation, or None if blanks could do no harm."""
+    covariance, extent, variances = model.covariance, model.extent, model.trusted
+    if not 0 < CLASS_RATIO * variances.min() < variances.max():
+        return None
+    pairs, rule = model.clear, INVERSE_VARIANCE
+    if not model.rank:  # many blanks can hide every component from weights that favour them
+        rule = UNIFORM
+    elif pairs.values[-1] > 10 * variances.mean():  # then the weights only make the rows' noise equal
+        return None
+    weights = sample_weights(rule, variances, extent.shares)
+    bulk = Bulk(extent, weights, model.own, are_own=model.own is not variances)
+    if not model.rank:
+        pairs = covariance.solve(leading(1, ROUGH, noise_limit=bulk.limit), weights[None])
+        if pairs.values[0] <= bulk.limit:
+            return None
+    classes = model.score_classes(pairs.vectors)
+    weights = sample_weights(rule, classes.variances, classes.counts)
+    return classes.scaled(classes.outlook(extent, weights, bulk.signal_variances(pairs.values)).deflation.T)
+
+
+def _on_each_side(values: Array) -> tuple[Array, Array]:
+    """For each cut between neighbouring classes, the sums below it and above it."""
+    return values.cumsum(axis=0)[:-1], values[::-1].cumsum(axis=0)[-2::-1]
