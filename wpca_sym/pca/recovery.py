@@ -132,6 +132,10 @@ class Evidence:
         means = scores * (np.sqrt(variances) * np.sqrt(seen))[:, None] / totals
         return Signals(scores, means, variances[:, None] * (noise / totals), gains, variances)
 
+    @property
+    def _mixing_shares(self) -> Array:
+        return self.extent.shares / self.extent.variance_inflation[1]
+
     def _spikes(self) -> Array:
         """The signal variance behind each eigenvalue, or 0 for one that lies in the noise."""
         extent, spikes = self.extent, np.empty(len(self.values))
@@ -159,7 +163,9 @@ class Evidence:
             means, spreads, gains = turn.conj() @ means, squared(turn) @ spreads, squared(turn) @ gains
         energies = squared(means) + spreads
         inside = outlook(extent, weights, self.observed, energies[:shown] / gains[:shown]).recovery
-        tangents = squared_tangents(amplitudes, energies + gains * self.observed, variances, extent.shares)
+        tangents = squared_tangents(
+            amplitudes, energies + gains * self.observed, variances, self._mixing_shares
+        )
         return unevened_recovery(inside, gains[:shown, 0]), tangents
 
     def _by_data(self, weights: Array | None, shown: int) -> tuple[Array, Array]:
@@ -178,9 +184,9 @@ class Evidence:
             parts = weights * leftovers
             # Under other weights than the fit's, one wild row's leftover can be the larger eigenvalue.
             top = np.clip(values[-1], max(parts.max(), parts.sum() / rest), parts.sum())
-            errors = energies[:shown] @ (weights * extent.copies * parts)
+            errors = energies[:shown] @ (weights * extent.copies * parts) * extent.variance_inflation[0]
             inside *= _beside_leftover(variances[:shown], errors, parts.sum() / rest, top)
-        return inside, squared_tangents(amplitudes, energies, energies, extent.shares)
+        return inside, squared_tangents(amplitudes, energies, energies, self._mixing_shares)
 
 
 def squared_tangents(amplitudes: Array, energies: Array, variances: Array, shares: Array) -> Array:

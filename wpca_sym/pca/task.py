@@ -43,7 +43,7 @@ class Task:
     def __post_init__(self) -> None:
         if self.rule == CLEANEST and self.given is None and self.labels is None:
             raise ValueError(
-                'weighting="cleanest" would keep a single sample, since a noise variance is estimated for each; '
+                'weighting="cleanest" would keep one sample, since each has its own estimated variance; '
                 "give noise_groups or noise_variance"
             )
         if self.count == min(self.raw.shape):

@@ -1,8 +1,9 @@
 """Quiet rows that hold no signal, such as blank runs or an instrument with its shutter closed.
 
-The model gives every row the same signal, so the signal-to-noise ratio of the scores falls as the noise rises.
-Blanks reverse that, and weights that favour them lose the components. So the rows are cut in two by their noise.
-The quiet part is blank if its ratio is under 1 on every component, and under a quarter of the other part's.
+The model gives every row the same signal, so the signal-to-noise ratio of the scores falls as the noise
+rises. Blanks reverse that, and weights that favour them lose the components. So the rows are cut in two by
+their noise. The quiet part is blank if its ratio is under 1 on every component, and under a quarter of the
+other part's.
 """
 
 from typing import NamedTuple

@@ -5,8 +5,8 @@ means over the samples, and a component of signal variance λ,
 
     A(x) = 1 − c mean a²/(x − a)²       B(x) = 1 − c λ mean w/(x − a)       C(x) = 1 + c mean a/(x − a)
 
-The noise's eigenvalues end at x C(x)/c for x = α, the largest root of A. The component's eigenvalue is the same
-for x = β, the largest root of B, and its squared cosine with the truth is A(β)/(β B′(β)).
+The noise's eigenvalues end at x C(x)/c for x = α, the largest root of A. The component's eigenvalue is the
+same for x = β, the largest root of B, and its squared cosine with the truth is A(β)/(β B′(β)).
 
 If the noise is correlated across rows, the theory holds for the Fourier transform of the rows: each pole is
 spread over the frequencies, times the spectral density of the noise, and λ times that of the scores.
@@ -70,6 +70,12 @@ class Extent:
     def copies(self) -> Array:
         """How many rows each one shares its vote with."""
         return 1 / np.where(self.shares > 0, self.shares, 1)
+
+    @property
+    def variance_inflation(self) -> tuple[float, float]:
+        """What correlated rows multiply the variance of a mean of score × noise by, and of score × score."""
+        mixed, alike = self.correlation * self.score_correlation, self.score_correlation**2
+        return (1 + mixed) / (1 - mixed), (1 + alike) / (1 - alike)
 
     def subset(self, rows: Array) -> "Extent":
         """For rows that are spread evenly over the data."""
@@ -194,7 +200,7 @@ def _spectral_density(count: int, correlation: float) -> Array:
 
 
 def _correlated_poles(poles: Array, correlation: float) -> Array:
-    """Each pole times the spectral density. What that adds to 1 comes from the neighbours, with their noise."""
+    """Each pole times the spectral density. Its excess over 1 comes from the neighbours' noise."""
     from scipy.ndimage import uniform_filter1d
 
     density = _spectral_density(poles.shape[-1], correlation)

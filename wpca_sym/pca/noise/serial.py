@@ -1,10 +1,10 @@
 """Noise that is correlated from each row to the next, as in a time series.
 
-The noise is taken to be autoregressive, with the correlation ρᵏ between rows that are k apart. `Extent` carries
-ρ into the theory. It is estimated by the mean cosine c₁ between the residuals of neighbouring rows.
+The noise is taken to be autoregressive, with the correlation ρᵏ between rows that are k apart. `Extent`
+carries ρ into the theory. It is estimated by the mean cosine c₁ between the residuals of neighbouring rows.
 
-Rows that are merely sorted, by group or by score, also resemble their neighbours, but no more than they resemble
-the next but one. So c₁ counts only if it differs from the cosine c₂ at lag two by more than chance.
+Rows that are merely sorted, by group or by score, also resemble their neighbours, but no more than they
+resemble the next but one. So c₁ counts only if it differs from the cosine c₂ at lag two by more than chance.
 """
 
 import math
