@@ -35,7 +35,7 @@ from wpca_sym.pca.noise.rows import own_variances
 from wpca_sym.pca.samples import Array, squared
 from wpca_sym.pca.weighting import optimal_weights
 
-_ONE_SAMPLE = (0.6, 0.99)  # a row's shares of a component, between which that becomes the row's alone
+_ONE_SAMPLE = (0.6, 0.8)  # a row's shares of a component, between which that becomes the row's alone
 _REPULSION = 1.5  # ρ. It is 2 on average for Gaussian data, and split halves of real data favour 1
 
 
@@ -226,11 +226,13 @@ def _beside_leftover(x: Array, errors: Array, mean: float, top: float) -> Array:
 def _support(energies: Array, variances: Array, shares: Array) -> Array:
     """From 1 down to 0 for a component that one outlier makes, and for the later ones that it displaces.
 
-    Perturbation takes such a component for exact, since no other row disturbs it.
+    Perturbation takes such a component for exact, since no other row disturbs it. One huge school district
+    among ordinary ones is an example.
     """
     largest = (energies * (shares > 0)).max(axis=1) / np.maximum(energies @ shares, 1e-300)
-    would_fall = variances * (1 - largest) < np.append(variances[1:], 0)
-    return np.minimum.accumulate(np.where(would_fall, np.interp(largest, _ONE_SAMPLE, (1, 0)), 1))
+    overtakes = np.triu(variances > (variances * (1 - largest))[:, None], 1)  # k would pass i without the row
+    displaced = overtakes | np.diag(overtakes.any(axis=1))
+    return np.where(displaced, np.interp(largest, _ONE_SAMPLE, (1, 0))[:, None], 1).min(axis=0)
 
 
 def _amplitudes(signals: Array, noise: Array) -> Array:
