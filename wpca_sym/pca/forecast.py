@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from wpca_sym.pca.check import Diagnostics, ModelCheck, check_model
+from wpca_sym.pca.noise.model import TELLING_CELLS
 from wpca_sym.pca.recovery import Evidence, Recovery
 from wpca_sym.pca.samples import Array
 from wpca_sym.pca.weighting import sample_weights
@@ -35,13 +36,14 @@ def make_forecast(
     `plain` has the eigenvectors under those weights, or else those of plain PCA. It is None if the model
     foresees them. So a fit's column for plain PCA is worked out just as plain PCA works out its own.
     """
-    rank = len(evidence.values)
+    rank, check = len(evidence.values), check_model(_diagnostics(evidence, noise, count, weights))
     measured = plain and np.array(plain.recovery(plain.mean_weights, count))
     if measured is None:
         recovery = evidence.recovery(weights, count)
     else:
-        if evidence.leaves_noise and not noise.doubt and noise.by_column.min() == 1:
-            measured[:, rank:] = 0  # even noise favours no direction
+        is_telling = noise.extent.freedom * noise.extent.dimension >= TELLING_CELLS
+        if is_telling and check.passed and noise.by_column.min() == 1:
+            measured[:, rank:] = 0  # what is left is even noise, which favours no direction
         # Beyond its signal the optimal fit follows plain PCA, as to a column on a larger scale than the rest.
         known = evidence.recovery(None, count) if weights is None else measured
         recovery = Recovery(*np.where(np.arange(count) < rank, known, measured))
@@ -54,7 +56,7 @@ def make_forecast(
         else:
             other = None if rule == OPTIMAL else sample_weights(rule, noise.trusted, noise.extent.shares)
             by_weighting[name] = evidence.recovery(other, count).component
-    return Forecast(recovery, by_weighting, check_model(_diagnostics(evidence, noise, count, weights)))
+    return Forecast(recovery, by_weighting, check)
 
 
 def _diagnostics(evidence: Evidence, noise: "Noise", count: int, weights: Array | None) -> Diagnostics:

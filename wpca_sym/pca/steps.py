@@ -95,17 +95,22 @@ def _uneven_only_if_credible(task: Task, extent: Extent, settled: Settled) -> tu
     return even._replace(noise=even.noise._replace(doubt=doubt)), count
 
 
+def _foresees(task: Task, model: NoiseModel) -> bool:
+    """Whether the model can predict a fit under other weights. If not, that fit is made and measured."""
+    if task.given is None:
+        return model.is_credible and model.column_noise is None
+    # Signal may lie beyond the count, or hide under error bars that are too large.
+    leftover = model.covariance.total_variance - model.clear.values.sum()
+    expected = (model.extent.dimension - model.rank) * (model.covariance.weights @ model.variances)
+    return model.rank <= (task.count or model.room) and 1.5 * leftover >= expected
+
+
 def _held_to_plain_pca(task: Task, settled: Settled, frame: Frame) -> tuple[Frame, Noise]:
     """Where the model is in doubt, trust clean samples less until the rest fit as well as in plain PCA."""
     model, space, noise, signals = settled
     count, everyone = len(frame.vectors), np.ones(len(noise.trusted))
-    if (
-        noise.is_given
-    ):  # the variances are obeyed, but signal beyond the count makes plain PCA hard to foresee
-        is_foreseen, is_doubted = model.rank <= (task.count or model.room), False
-    else:
-        is_foreseen, is_doubted = model.is_credible and model.column_noise is None, not model.is_credible
-    if not count or not (is_doubted or (task.predict and not is_foreseen)):
+    is_doubted = not (noise.is_given or model.is_credible)
+    if not count or not (is_doubted or (task.predict and not _foresees(task, model))):
         return frame, noise
     alike = normalised(everyone)
     rival = plain_frame(space, alike, count, noise, ROUGH, predict=task.predict)
@@ -156,6 +161,6 @@ def _with_plain_weights(task: Task, settled: Settled, frame: Frame) -> Frame:
     """The eigenvectors of one weighted covariance, with the signals and the evidence of the optimal fit."""
     model, space, noise, _ = settled
     weights = task.plain_weights(noise.trusted, noise.extent.shares)
-    predict = task.predict and not model.is_credible
+    predict = task.predict and not _foresees(task, model)
     plain = plain_frame(space, weights, len(frame.signals), noise, FINE, predict=predict)
     return plain._replace(signals=frame.signals, evidence=frame.evidence, rival=plain.evidence)

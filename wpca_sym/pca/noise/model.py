@@ -24,7 +24,7 @@ LOOK_AHEAD = 2 * SPARE
 _WHOLE_SPECTRUM = 32  # with so few dimensions, equal components may fill most of them
 _TOO_CLEAN = 10  # rows this far below the trusted variance are not samples of the same thing
 _NEARLY_FLAT = 1.1  # leaves room for the error in the columns' noise
-_TELLING_CELLS = 3000  # fewer pass for a few components and noise too easily
+TELLING_CELLS = 3000  # fewer pass for a few components and noise too easily
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,13 @@ class NoiseModel:
     @property
     def may_hide_signal(self) -> bool:
         """Whether the eigenvalues after the clear ones may belong to weaker components."""
-        return not self.is_flat or self.extent.freedom * self.extent.dimension < _TELLING_CELLS / 2.5
+        return not self.is_flat or self.extent.freedom * self.extent.dimension < TELLING_CELLS / 2.5
 
     @property
     def is_credible(self) -> bool:
         """Whether a few components leave only noise, in data that could have shown otherwise."""
         cells = self.extent.freedom * self.extent.dimension
-        return self.is_flat and self.rank <= self.room and cells >= _TELLING_CELLS
+        return self.is_flat and self.rank <= self.room and cells >= TELLING_CELLS
 
 
 def given_noise(space: WhitenedSpace, extent: Extent, variances: Array, count: int | None) -> NoiseModel:
