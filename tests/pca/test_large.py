@@ -11,7 +11,10 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from tests.pca.data import SQUARE, TALL, WIDE, dense_optimal, draw, subspace_sine
 from wpca_sym import WeightedPCA
+from wpca_sym._support.threads import Threads
 from wpca_sym.pca import weighted_pca
+from wpca_sym.pca.samples import Samples, Scaling, SparseSamples
+from wpca_sym.pca.survey import fingerprints
 
 LARGE_SHAPES = [(30011, 41), (1500, 811), (61, 20011), (601, 3307)]
 
@@ -21,6 +24,26 @@ def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
     with LocalCluster(**options) as cluster, Client(cluster) as client:
         yield client
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array, lambda X: da.from_array(X, (7001, 11))])
+def test_one_pass_sums_and_joins_by_row(store):
+    rng = np.random.default_rng(0)
+    X, weights = rng.standard_normal((30011, 20)), rng.random((2, 30011))
+    with ThreadPoolExecutor(2) as pool:
+        samples = Samples(store(X), Scaling(X.dtype, scale=2.0), Threads(3, pool))
+        total, by_row = samples.map_reduce(lambda block, part: (part @ block, part * block[:, 0]), weights)
+    np.testing.assert_allclose(total, 2 * weights @ X, atol=1e-9)
+    np.testing.assert_array_equal(by_row, 2 * weights * X[:, 0])
+
+
+def test_gaps_in_a_sparse_matrix_are_counted_without_making_it_dense(monkeypatch):
+    X = np.array([[0, 0, 0], [np.nan, 2, np.nan], [0, 3, 4], [0, 0, np.nan]])
+    stored = sparse.csr_array(X)
+    monkeypatch.setattr(sparse.csr_array, "toarray", None)
+    _, norms, gaps = fingerprints(SparseSamples(stored, Scaling(X.dtype)))
+    assert (norms.tolist(), gaps.tolist()) == ([0, 4, 25, 0], [0, 2, 0, 1])
+    assert np.isnan(stored.data).sum() == 3
 
 
 @pytest.mark.parametrize("shape", LARGE_SHAPES, ids=str)

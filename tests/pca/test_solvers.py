@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from tests.pca.data import dense_optimal, draw, largest_sine, subspace_sine
 from wpca_sym import testing
@@ -15,6 +16,7 @@ from wpca_sym.pca.eigen import covariance, dense, frames
     [
         ((100_000, 50), 5, "dense"),
         ((30_000, 200), 5, "dense"),
+        ((1000, 300), 5, "krylov"),
         ((1000, 1000), 5, "krylov"),
         ((1000, 1000), 200, "dense"),
         ((200, 30_000), 5, "rows"),
@@ -23,6 +25,33 @@ from wpca_sym.pca.eigen import covariance, dense, frames
 )
 def test_the_choice(shape, count, method):
     assert covariance.method_for(read_samples(np.broadcast_to(0.0, shape)), count) == method
+
+
+def test_a_sparse_matrix_is_not_made_dense_for_its_shape():
+    for shape in [(30_000, 200), (200, 30_000)]:
+        assert covariance.method_for(read_samples(sparse.csr_array(shape)), 5) == "krylov"
+
+
+@pytest.mark.parametrize("shape", [(6000, 20), (300, 40)], ids=["corrected", "summed"])
+@pytest.mark.parametrize("noise", ["two", "each", "spread"])
+def test_the_dense_method_is_exact_for_any_variances(shape, noise):
+    rng, signals = np.random.default_rng(0), np.array([40.0, 20, 9])
+    variances = {
+        "two": rng.choice([1.0, 4], shape[0]),
+        "each": rng.uniform(1, 4, shape[0]),
+        "spread": rng.lognormal(0, 4, shape[0]),
+    }[noise]
+    X = rng.standard_normal(shape) * variances[:, None] ** 0.5
+    X[:, :3] += rng.standard_normal((shape[0], 3)) * signals**0.5
+    fit = weighted_pca(X, 3, noise_variance=variances, signal_variance=signals)
+    assert subspace_sine(fit.components, dense_optimal(X, variances, signals)) < 1e-6
+
+
+@pytest.mark.parametrize("shape", [(900, 450), (450, 900)], ids=str)
+def test_the_krylov_method_converges_inside_the_noise(shape):
+    X = np.random.default_rng(0).standard_normal(shape)
+    expected = np.linalg.svd(X - X.mean(axis=0), full_matrices=False).Vh[:6]
+    assert largest_sine(weighted_pca(X, 6, "uniform").components, expected) < 1e-5
 
 
 @pytest.mark.parametrize("method", ["dense", "krylov", "rows"])

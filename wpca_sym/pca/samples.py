@@ -16,15 +16,16 @@ from itertools import pairwise
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from wpca_sym._support.threads import Threads
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 """A NumPy, SciPy sparse or Dask array. Those libraries share no type."""
-Kernel: TypeAlias = Callable[..., Array | np.generic]
-Partial: TypeAlias = tuple[Array | float, list[Array]]
+Kernel: TypeAlias = Callable[..., ArrayLike]
+PairKernel: TypeAlias = Callable[..., tuple[ArrayLike, ArrayLike]]
+Partial: TypeAlias = tuple[ArrayLike, list[ArrayLike]]
 """What some of the rows give: a sum, and pieces to join by row."""
 
 _BLOCK_ENTRIES = 2**16  # a block stays in a core's cache from one product to the next
@@ -112,10 +113,7 @@ class Samples:
         return self.scaling.convert(self.array[index])
 
     def map_reduce(
-        self,
-        kernel: Callable[..., tuple[Array | float, Array]],
-        *per_row: Matrix,
-        least_rows: int = _LEAST_ROWS,
+        self, kernel: PairKernel, *per_row: Matrix, least_rows: int = _LEAST_ROWS
     ) -> tuple[Array, Array]:
         """One pass over X with `kernel(block, *parts) -> (summand, by_row)`.
 
@@ -135,9 +133,7 @@ class Samples:
 
     def total(self, kernel: Kernel, *per_row: Matrix, least_rows: int = _LEAST_ROWS) -> Array:
         """`map_reduce` for a kernel that only returns a summand."""
-        return self.map_reduce(lambda *parts: (kernel(*parts), np.empty(0)), *per_row, least_rows=least_rows)[
-            0
-        ]
+        return self.map_reduce(lambda *parts: (kernel(*parts), ()), *per_row, least_rows=least_rows)[0]
 
     def joined(self, kernel: Kernel, *per_row: Matrix) -> Array:
         """`map_reduce` for a kernel that only returns results by row."""
@@ -164,9 +160,9 @@ class Samples:
         else:
             result = np.empty(shape, dtype)
 
-        def write(block: Array, target: Array, *parts: Array) -> Array:
-            target[...] = kernel(block, *parts).T
-            return np.zeros(())
+        def write(block: Array, target: Array, *parts: Array) -> int:
+            target.T[...] = kernel(block, *parts)
+            return 0
 
         if len(result):
             self.total(write, result.T, *per_row)
@@ -240,11 +236,7 @@ class _AsStored(Scaling):
 
 
 def _over_blocks(
-    kernel: Callable[..., tuple[Array | float, Array]],
-    scaling: Scaling,
-    least_rows: int,
-    chunk: Matrix,
-    *per_row: Matrix,
+    kernel: PairKernel, scaling: Scaling, least_rows: int, chunk: Matrix, *per_row: Matrix
 ) -> Partial:
     def apply(block: Matrix, span: slice) -> Partial:
         summand, by_row = kernel(block, *map(np.asarray, _cut(per_row, span)))
@@ -258,7 +250,7 @@ def _over_blocks(
     return _reduce(apply(scaling.convert(chunk[span]), span) for span in spans)
 
 
-def _reduce(partials: Iterable[Partial]) -> tuple[Array, list[Array]]:
+def _reduce(partials: Iterable[Partial]) -> tuple[Array, list[ArrayLike]]:
     total: Any = np.float64(0)  # the first sum makes a new array, in double precision
     pieces = []
     for summand, by_row in partials:
@@ -272,12 +264,17 @@ def _cut(per_row: tuple[Matrix, ...], span: slice) -> list[Matrix]:
 
 
 def _class_moments(classes: int, block: Array, roots: Array, labels: Array) -> Array:
+    if classes == 1:
+        return _moments(block, roots, may_overwrite=False)[None]
     block = np.ascontiguousarray(block)  # or `take` would copy it for each class
-    moments = np.empty((classes, block.shape[1] + 1, block.shape[1]), block.dtype)
-    for label in range(classes):
-        members = np.flatnonzero(labels == label)
-        scaled, factors = block.take(members, axis=0), roots[members]
-        scaled *= factors[:, None]
-        np.matmul(scaled.T, scaled.conj(), out=moments[label, :-1])
-        moments[label, -1] = factors @ scaled
-    return moments
+    members = (np.flatnonzero(labels == label) for label in range(classes))
+    return np.array([_moments(block.take(rows, axis=0), roots[rows], may_overwrite=True) for rows in members])
+
+
+def _moments(block: Array, roots: Array, *, may_overwrite: bool) -> Array:
+    common_root = roots.max(initial=0)
+    if (roots < common_root).any():  # equal weights scale only the sum, which spares a tall fit a tenth
+        block = np.multiply(block, roots[:, None], out=block if may_overwrite else None)
+        common_root = 1
+    moments = np.vstack([block.T @ block.conj() * common_root, roots @ block])
+    return moments * common_root

@@ -6,6 +6,7 @@ by, and say whether float32 is precise enough. One pass over X then checks every
 """
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -68,11 +69,16 @@ def fingerprints(samples: Samples) -> Array:
     Missing cells count as 0 in the first two.
     """
     probe = np.cos(np.arange(1.0, samples.shape[1] + 1) ** 2)
-    if isinstance(samples, SparseSamples) and not np.isnan(samples.array.data).any():
-        with np.errstate(over="ignore", invalid="ignore"):
-            norms = samples.norms(np.ones(len(probe)))
-            return np.array([samples.scores(probe[None])[0].real, norms, np.zeros(len(norms))], float)
-    return samples.joined(partial(_fingerprints, probe.astype(samples.dtype)))
+    if not isinstance(samples, SparseSamples):
+        return samples.joined(partial(_fingerprints, probe.astype(samples.dtype)))
+    missing = np.flatnonzero(np.isnan(samples.array.data))
+    gaps = np.diff(np.searchsorted(missing, samples.array.indptr))
+    if len(missing):
+        samples = replace(samples, array=samples.array.copy())
+        samples.array.data[missing] = 0
+    with np.errstate(over="ignore", invalid="ignore"):
+        norms = samples.norms(np.ones(len(probe)))
+        return np.array([samples.scores(probe[None])[0].real, norms, gaps], float)
 
 
 def spread_rows(rows: int, count: int, weights: Array | None = None) -> Array:

@@ -63,7 +63,10 @@ class ClassMoments:
         """The eigenpairs of the whitened covariances with each row of `weights`."""
         both_sides = np.multiply.outer(whitening, whitening)
         factors, misplaced = zip(*map(self._fit, weights), strict=True)
-        if max(misplaced) <= _MAX_MISPLACED:
+        # Each correction decomposes the matrices again. For 40 components of 3,000 × 300, that would take
+        # three times as long as summing each covariance.
+        rows, columns = self._samples.shape
+        if max(misplaced) <= (_MAX_MISPLACED if rows >= 25 * columns else 0):
             matrices = np.array([self._combined(row, mean) * both_sides for row in factors])
             pairs = problem.answer(matrices)
             if not any(misplaced):

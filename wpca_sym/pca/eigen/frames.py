@@ -92,19 +92,14 @@ class Eigenproblem(NamedTuple):
 
 
 def leading(
-    count: int,
-    tolerance: float = FINE,
-    *,
-    noise_limit: float = 0.0,
-    start: Array | None = None,
-    spare: int = 0,
+    count: int, tolerance: float = FINE, noise_limit: float = 0.0, start: Array | None = None, spare: int = 0
 ) -> Eigenproblem:
     """The problem of the first eigenpairs of one covariance."""
     return Eigenproblem(np.zeros(count, int), tolerance, noise_limit, start, spare)
 
 
 def by_likelihood(amplitudes: Array, matrices: Array, matrix_of: Array) -> Eigenpairs:
-    """Climb Σ amplitude_i u_iᴴ M_i u_i over orthonormal vectors, from the choice by rank.
+    """Maximise Σ aᵢ uᵢᴴ Mᵢ uᵢ over orthonormal vectors, from the choice by rank.
 
     Each step is the exact maximum over one vector, or over the rotations of a pair, so none loses ground.
     Repeated polar factors climb too, but take thousands of steps where signal variances are close.
@@ -127,11 +122,8 @@ def by_likelihood(amplitudes: Array, matrices: Array, matrix_of: Array) -> Eigen
             vectors[own] = _leading_beside(matrix, vectors[~own], int(own.sum())).vectors
         if distance(before[determined], vectors[determined]) < 1e-10:
             break
-    values = [
-        np.vdot(vector, matrices[index] @ vector).real
-        for index, vector in zip(matrix_of, vectors, strict=True)
-    ]
-    return Eigenpairs(np.array(values), vectors)
+    products = np.array([matrices[index] @ vector for index, vector in zip(matrix_of, vectors, strict=True)])
+    return Eigenpairs(np.vecdot(vectors, products).real, vectors)
 
 
 def with_fixed_signs(vectors: Array) -> Array:
