@@ -9,6 +9,7 @@ from wpca_sym import testing
 from wpca_sym.pca import weighted_pca
 from wpca_sym.pca.arguments import read_samples
 from wpca_sym.pca.eigen import covariance, dense, frames
+from wpca_sym.pca.eigen.space import WhitenedSpace
 
 
 @pytest.mark.parametrize(
@@ -43,8 +44,13 @@ def test_the_dense_method_is_exact_for_any_variances(shape, noise):
     }[noise]
     X = rng.standard_normal(shape) * variances[:, None] ** 0.5
     X[:, :3] += rng.standard_normal((shape[0], 3)) * signals**0.5
-    fit = weighted_pca(X, 3, noise_variance=variances, signal_variance=signals)
-    assert subspace_sine(fit.components, dense_optimal(X, variances, signals)) < 1e-6
+    weights = 1 / (variances * (signals[:, None] + variances))
+    space = WhitenedSpace(read_samples(X), (X**2).sum(axis=1), center=True)
+    solver = covariance.WeightedCovariance(space, 1 / variances / np.sum(1 / variances), 3, variances)
+    pairs = solver.solve(frames.Eigenproblem(np.arange(3)), weights / weights.sum(axis=1, keepdims=True))
+    centred = X - np.average(X, axis=0, weights=1 / variances)
+    expected = [np.linalg.eigh((centred.T * row) @ centred)[1][:, -1 - i] for i, row in enumerate(weights)]
+    assert largest_sine(pairs.vectors, np.array(expected)) < 1e-6
 
 
 @pytest.mark.parametrize("shape", [(900, 450), (450, 900)], ids=str)

@@ -264,17 +264,20 @@ def _cut(per_row: tuple[Matrix, ...], span: slice) -> list[Matrix]:
 
 
 def _class_moments(classes: int, block: Array, roots: Array, labels: Array) -> Array:
-    if classes == 1:
-        return _moments(block, roots, may_overwrite=False)[None]
-    block = np.ascontiguousarray(block)  # or `take` would copy it for each class
-    members = (np.flatnonzero(labels == label) for label in range(classes))
-    return np.array([_moments(block.take(rows, axis=0), roots[rows], may_overwrite=True) for rows in members])
-
-
-def _moments(block: Array, roots: Array, *, may_overwrite: bool) -> Array:
-    common_root = roots.max(initial=0)
-    if (roots < common_root).any():  # equal weights scale only the sum, which spares a tall fit a tenth
-        block = np.multiply(block, roots[:, None], out=block if may_overwrite else None)
-        common_root = 1
-    moments = np.vstack([block.T @ block.conj() * common_root, roots @ block])
-    return moments * common_root
+    moments = np.empty((classes, block.shape[1] + 1, block.shape[1]), block.dtype)
+    is_split = classes > 1
+    if is_split:
+        block = np.ascontiguousarray(block)  # or `take` would copy it for each class
+    for label, moment in enumerate(moments):
+        members = np.flatnonzero(labels == label)
+        rows, factors = block.take(members, axis=0) if is_split else block, roots[members]
+        # Equal weights scale the sum and not the rows, which spares a tall fit a tenth of its time.
+        are_equal = len(factors) and factors.min() == factors.max()
+        if not are_equal:
+            rows = np.multiply(rows, factors[:, None], out=rows if is_split else None)
+        np.matmul(rows.T, rows.conj(), out=moment[:-1])
+        moment[-1] = factors @ rows
+        if are_equal:
+            moment[:-1] *= factors[0]
+            moment *= factors[0]
+    return moments
