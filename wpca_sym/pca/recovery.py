@@ -32,6 +32,7 @@ from wpca_sym.pca.eigen.frames import ranked
 from wpca_sym.pca.eigen.space import Projection
 from wpca_sym.pca.noise.bulk import Bulk, Extent, outlook
 from wpca_sym.pca.noise.rows import own_variances
+from wpca_sym.pca.noise.serial import serial_correlation
 from wpca_sym.pca.samples import Array, squared
 from wpca_sym.pca.weighting import optimal_weights
 
@@ -132,10 +133,6 @@ class Evidence:
         means = scores * (np.sqrt(variances) * np.sqrt(seen))[:, None] / totals
         return Signals(scores, means, variances[:, None] * (noise / totals), gains, variances)
 
-    @property
-    def _mixing_shares(self) -> Array:
-        return self.extent.shares / self.extent.variance_inflation[1]
-
     def _spikes(self) -> Array:
         """The signal variance behind each eigenvalue, or 0 for one that lies in the noise."""
         extent, spikes = self.extent, np.empty(len(self.values))
@@ -163,18 +160,19 @@ class Evidence:
             means, spreads, gains = turn.conj() @ means, squared(turn) @ spreads, squared(turn) @ gains
         energies = squared(means) + spreads
         inside = outlook(extent, weights, self.observed, energies[:shown] / gains[:shown]).recovery
-        tangents = squared_tangents(
-            amplitudes, energies + gains * self.observed, variances, self._mixing_shares
-        )
+        energies, inflation = energies + gains * self.observed, _inflation(extent.score_correlation**2)
+        tangents = squared_tangents(amplitudes, energies, variances, extent.shares, inflation)
         return unevened_recovery(inside, gains[:shown, 0]), tangents
 
     def _by_data(self, weights: Array | None, shown: int) -> tuple[Array, Array]:
-        """r and t, for independent rows and whatever the leftover is."""
+        """r and t, whatever the leftover is."""
         extent, (scores, leftovers), is_optimal = self.extent, self.projection, weights is None
         weights = self.mean_weights if weights is None else weights
         scores = scores - extent.center * (scores @ weights)[:, None]
         values, turn = ranked((scores * weights) @ scores.conj().T)
-        energies = squared((self.turn if is_optimal else turn.conj()) @ scores)
+        scores = (self.turn if is_optimal else turn.conj()) @ scores
+        energies, lagged = squared(scores), _autocorrelations(scores * np.sqrt(weights))
+        inflation = _inflation(np.outer(lagged, lagged))  # the last score stands in for the leftover
         variances = energies @ weights
         amplitudes = (
             _amplitudes(variances, self.assumed) if is_optimal else np.sqrt(weights * extent.copies)[None]
@@ -184,12 +182,14 @@ class Evidence:
             parts = weights * leftovers
             # Under other weights than the fit's, one wild row's leftover can be the larger eigenvalue.
             top = np.clip(values[-1], max(parts.max(), parts.sum() / rest), parts.sum())
-            errors = energies[:shown] @ (weights * extent.copies * parts) * extent.variance_inflation[0]
+            errors = energies[:shown] @ (weights * extent.copies * parts) * inflation[:shown, -1]
             inside *= _beside_leftover(variances[:shown], errors, parts.sum() / rest, top)
-        return inside, squared_tangents(amplitudes, energies, energies, self._mixing_shares)
+        return inside, squared_tangents(amplitudes, energies, energies, extent.shares, inflation)
 
 
-def squared_tangents(amplitudes: Array, energies: Array, variances: Array, shares: Array) -> Array:
+def squared_tangents(
+    amplitudes: Array, energies: Array, variances: Array, shares: Array, inflation: Array | float = 1
+) -> Array:
     """How far each of k components leans towards each other one: t as k × k, with 1 on the diagonal.
 
     A component that has the squared cosine r with the subspace has r / (the sum of its row) with the truth.
@@ -199,12 +199,13 @@ def squared_tangents(amplitudes: Array, energies: Array, variances: Array, share
         energies: k × n, the expected square of each score, noise included. It must be finite.
         variances: the k signal variances, or k × n if each row has its own.
         shares: how much each row counts as an independent sample.
+        inflation: what correlated rows multiply σ² by.
     """
     unit = variances.max() or 1.0
     spreads = amplitudes**2 * (energies / unit)
     moments = (amplitudes * shares * (variances.reshape(len(energies), -1) / unit)) @ amplitudes.T
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        gaps = (moments - moments.T) ** 2 / ((spreads * shares) @ spreads.T)
+        gaps = (moments - moments.T) ** 2 / ((spreads * shares) @ spreads.T * inflation)
     return 1 / np.fmax(gaps - _REPULSION, 1)
 
 
@@ -233,6 +234,18 @@ def _support(energies: Array, variances: Array, shares: Array) -> Array:
     overtakes = np.triu(variances > (variances * (1 - largest))[:, None], 1)  # k would pass i without the row
     displaced = overtakes | np.diag(overtakes.any(axis=1))
     return np.where(displaced, np.interp(largest, _ONE_SAMPLE, (1, 0))[:, None], 1).min(axis=0)
+
+
+def _autocorrelations(scores: Array) -> Array:
+    """Each score's correlation from one row to the next, if the rows are a time series and not just sorted."""
+    units = scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-300)
+    is_series = serial_correlation(units[:, :10_000].T) != 0  # so many rows are enough to tell
+    return np.vecdot(units[:, :-1], units[:, 1:]).real * is_series
+
+
+def _inflation(product: Array | float) -> Array | float:
+    """Bartlett's factor in the variance of a covariance, from the product of the two autocorrelations."""
+    return (1 + product) / (1 - product)
 
 
 def _amplitudes(signals: Array, noise: Array) -> Array:

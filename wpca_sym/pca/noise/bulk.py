@@ -71,12 +71,6 @@ class Extent:
         """How many rows each one shares its vote with."""
         return 1 / np.where(self.shares > 0, self.shares, 1)
 
-    @property
-    def variance_inflation(self) -> tuple[float, float]:
-        """What correlated rows multiply the variance of a mean of score × noise by, and of score × score."""
-        mixed, alike = self.correlation * self.score_correlation, self.score_correlation**2
-        return (1 + mixed) / (1 - mixed), (1 + alike) / (1 - alike)
-
     def subset(self, rows: Array) -> "Extent":
         """For rows that are spread evenly over the data."""
         return replace(
