@@ -67,6 +67,7 @@ def coverage(rng) -> Iterator[Row]:
             estimate, std = weighted_pca(X[:500], 3).denoise(X, return_std=True)
             inside = np.abs(estimate - signal) <= 1.96 * std
             cells = {"the fit's own rows": inside[:500], "new rows": inside[500:], "the gaps": inside[gaps]}
+            cells |= {"clean rows": inside[::2], "noisy rows": inside[1::2]}  # one std cannot suit both
             for name, each in cells.items():
                 covered.setdefault(name, []).extend(each.ravel())
         for name in filter(covered.get, covered):
