@@ -1,4 +1,11 @@
-"""From the noise to the components: see the faint ones, find their subspace, and order them within it."""
+"""From the noise to the components: steps 3 to 5 of the method in `steps`.
+
+- `detected` inverts each clear eigenvalue for its signal variance λ. It then looks for fainter components
+  under the weights that suit the least λ that any weights can show.
+- `_subspace` takes vector i as the i-th eigenvector under the weights 1/(v (λ_i + v)).
+- `_ordered` turns those vectors within their span, by the covariance of their scores.
+- `_unwhitened` takes them from the whitened columns back to the columns as they stand.
+"""
 
 import math
 from collections.abc import Callable
@@ -28,11 +35,10 @@ from wpca_sym.pca.samples import Array
 from wpca_sym.pca.task import Task
 from wpca_sym.pca.weighting import in_few_steps, likelihood_amplitudes, optimal_weights
 
+# How many weightings the components share, by whether the variances are given. Each costs a covariance, and
+# finer steps would be lost in the error of estimated variances.
+_MOST_WEIGHTINGS = {True: 16, False: 6}
 _COSTLY_CELLS = 10**8  # with more, digits far inside the sampling error take seconds
-_MOST_WEIGHTINGS = 16  # each costs a covariance
-_STRONG = 1e9  # a signal this far above the noise has inverse-variance weights
-_ESTIMATED_WEIGHTINGS = 6  # finer steps would be lost in the error of the variances
-_ALIKE = 0.05  # weightings that place less than this share of the weight differently see the same
 
 
 class Frame(NamedTuple):
@@ -42,7 +48,7 @@ class Frame(NamedTuple):
         covariance: gives their mean and its weights.
         tuned_for: the signal variance of each one's weights, or None if all use the weights of the mean.
         centre: the mean of the signal, which a few clean samples cannot pull aside.
-        rival: the evidence of plain PCA, if the model cannot be trusted to foresee it.
+        rival: the evidence of plain PCA, if the model cannot foresee it.
     """
 
     vectors: Array
@@ -62,24 +68,20 @@ def detected(model: NoiseModel, count: int | None) -> Array:
     wanted = range(model.rank + 1, count or min(*covariance.space.samples.shape, int(extent.dimension) // 2))
     if wanted.start > wanted.stop or not model.is_flat:
         return signals
-    faintest = np.array([extent.faintest_signal(model.trusted)])
-    weights = covariance.affordable(optimal_weights(model.trusted, extent.shares, faintest)[0])
-    if np.abs(weights - covariance.weights).sum() < 2 * _ALIKE:
+    faintest = np.array([extent.faintest_signal(model.assumed)])
+    weights = covariance.affordable(optimal_weights(model.assumed, extent.shares, faintest)[0])
+    if np.abs(weights - covariance.weights).sum() < 0.1:  # they would show the same
         return signals
     # Weights that follow the samples' residuals favour those whose noise happens to be small, so the bulk
     # is made of those same residuals.
-    own, are_own = model.own, model.own is not model.trusted
-    if are_own:  # they were measured before the last change in the columns' noise
-        level = (covariance.total_variance - model.clear.values.sum()) / max(extent.dimension - model.rank, 1)
-        own = own * max(level / (covariance.weights @ own) * extent.count / extent.freedom, 1)
-    bulk = Bulk(extent, weights, own, are_own=are_own)
+    bulk = Bulk(extent, weights, model.observed, fixed_lengths=model.observed is not model.assumed)
     pairs, rank = leading_while(
         count_above(bulk.limit), covariance, bulk.limit, model.pairs.vectors, wanted, weights[None]
     )
     return np.minimum.accumulate(np.append(signals, bulk.signal_variances(pairs.values[model.rank : rank])))
 
 
-def optimal_frame(task: Task, model: NoiseModel, plain: WhitenedSpace, signals: Array, count: int) -> Frame:
+def optimal_frame(task: Task, model: NoiseModel, signals: Array, count: int) -> Frame:
     """Each component's own weights find the subspace, and weights that no sample dominates order it.
 
     `signals` has the variances of the clear components, which may be more or fewer than `count`.
@@ -92,18 +94,18 @@ def optimal_frame(task: Task, model: NoiseModel, plain: WhitenedSpace, signals: 
     clear = vectors[:rank]
     project = cache(partial(space.project, covariance.mean, clear))
     inside, offset = _ordered(model, clear, project, signals[:rank], tuned_for[:rank])
-    outside, turn = _unevened(Eigenpairs(inside.values, inside.vectors @ clear), space)
+    outside, turn = _unwhitened(Eigenpairs(inside.values, inside.vectors @ clear), space)
 
     components = np.vstack([outside.vectors, vectors[rank:]])[:count]
-    unevened = covariance.seen_in(plain)
+    unwhitened = covariance.seen_in(task.space)
     if count > rank and space.column_noise is not None:
-        components = _completed(outside.vectors, unevened.solve(leading(count, ROUGH, noise_limit=np.inf)))
+        components = _completed(outside.vectors, unwhitened.solve(leading(count, ROUGH, noise_limit=np.inf)))
     evidence, turn = None, turn @ inside.vectors.conj()
     if task.predict:
         leaves_noise = task.given is not None or not model.may_hide_signal
         evidence = Evidence(
             model.extent,
-            model.trusted,
+            model.assumed,
             project(),
             values[:rank],
             covariance.weights,
@@ -114,7 +116,7 @@ def optimal_frame(task: Task, model: NoiseModel, plain: WhitenedSpace, signals: 
     signals = np.append(np.maximum(outside.values[:shown], 0), np.zeros(count))[:count]
     centre = (covariance.mean + offset @ clear) / space.whitening
     return Frame(
-        components, signals, unevened.variances(components), unevened, evidence, centre, tuned_for[:count]
+        components, signals, unwhitened.variances(components), unwhitened, evidence, centre, tuned_for[:count]
     )
 
 
@@ -125,53 +127,50 @@ def _tuning(task: Task, model: NoiseModel, signals: Array, count: int) -> tuple[
     # A component with no sign of a signal gets the weights that would show the faintest one.
     is_open = (model.may_hide_signal and task.given is None) or not model.is_flat
     size = min(count + SPARE, *model.covariance.space.samples.shape) if is_open and count else count
-    unseen = np.full(max(size - len(signals), 0), model.extent.faintest_signal(model.trusted))
+    unseen = np.full(max(size - len(signals), 0), model.extent.faintest_signal(model.assumed))
     tuned_for = np.minimum.accumulate(np.append(signals, unseen))
     if is_open:  # then all are ordered, their recovery is measured, and none is taken for faint
         signals, tuned_for = tuned_for, np.maximum(tuned_for, signals[-1] if len(signals) else 0)
     if not model.is_flat:  # there is no bulk for a faint component to be lifted out of
-        return signals, np.full(len(tuned_for), _STRONG * np.median(model.trusted))
+        return signals, np.full(len(tuned_for), 1e9 * np.median(model.assumed))  # so the weights are 1/v
     tuned_for[count:] = tuned_for[count - 1 : count]  # spare components need no weights of their own
-    steps = _MOST_WEIGHTINGS if task.given is not None else _ESTIMATED_WEIGHTINGS
+    steps = _MOST_WEIGHTINGS[task.given is not None]
     is_coarse = task.given is None or len(set(tuned_for.tolist())) > steps
     if is_coarse and tuned_for.all() and not task.climbs:
-        tuned_for = in_few_steps(model.trusted, model.extent.shares, tuned_for, steps)
+        tuned_for = in_few_steps(model.assumed, model.extent.shares, tuned_for, steps)
     return signals, tuned_for
 
 
 def _subspace(task: Task, model: NoiseModel, tuned_for: Array, clear: int, count: int) -> Eigenpairs:
     """Vector i is the i-th eigenvector under its own weights. Only the clear and wanted ones are refined."""
-    covariance, noise = model.covariance, (model.trusted, model.extent.shares)
+    covariance, noise = model.covariance, (model.assumed, model.extent.shares)
     is_given = task.given is not None
     is_exact = task.climbs or (is_given and math.prod(task.raw.shape) < _COSTLY_CELLS)
-    follows_signal = model.trusted.min() not in (0, model.trusted.max()) and (
+    follows_signal = model.assumed.min() not in (0, model.assumed.max()) and (
         model.is_flat or task.signals is not None
     )
     _, firsts, owners = np.unique(-tuned_for * follows_signal, return_index=True, return_inverse=True)
     weights = optimal_weights(*noise, tuned_for[firsts]) if follows_signal else covariance.weights[None]
-    question = Eigenproblem(owners, FINE if is_exact else ROUGH, start=model.pairs.vectors)
+    problem = Eigenproblem(owners, FINE if is_exact else ROUGH, start=model.pairs.vectors)
     if task.climbs and len(firsts) > 1:
-        question = question._replace(
+        problem = problem._replace(
             choose=partial(by_likelihood, likelihood_amplitudes(*noise, tuned_for[firsts]))
         )
     elif task.signals is None and len(owners):
-        weights = (
-            weights
-            if is_exact or not follows_signal
-            else np.array([covariance.affordable(row) for row in weights])
-        )
-        question = question._replace(wanted=count if is_given else None)
+        if follows_signal and not is_exact:
+            weights = np.array([covariance.affordable(row) for row in weights])
+        problem = problem._replace(wanted=count if is_given else None)
         if clear < count:
-            limit = Bulk(model.extent, weights[-1], model.own).limit
-            question = question._replace(noise_limit=np.where(np.arange(len(owners)) < clear, 0, limit))
-    values, vectors = covariance.solve(question, weights)
+            limit = Bulk(model.extent, weights[-1], model.observed).limit
+            problem = problem._replace(noise_limit=np.where(np.arange(len(owners)) < clear, 0, limit))
+    values, vectors = covariance.solve(problem, weights)
     return Eigenpairs(values, orthonormal(vectors))
 
 
 def _ordered(
     model: NoiseModel, vectors: Array, project: Callable[[], Projection], signals: Array, tuned_for: Array
 ) -> tuple[Eigenpairs, Array]:
-    if not len(signals) or model.trusted.min() == model.trusted.max():
+    if not len(signals) or model.assumed.min() == model.assumed.max():
         return Eigenpairs(signals, np.eye(len(signals))), np.zeros(len(signals))
     classes = model.score_classes(vectors, project)
     weights = optimal_weights(classes.variances, classes.counts, tuned_for)
@@ -181,7 +180,7 @@ def _ordered(
     return ordered(classes.scaled(expected.deflation.T), unseen, least, model.extent.center)
 
 
-def _unevened(pairs: Eigenpairs, space: WhitenedSpace) -> tuple[Eigenpairs, Array]:
+def _unwhitened(pairs: Eigenpairs, space: WhitenedSpace) -> tuple[Eigenpairs, Array]:
     """The same signal in the columns as they stand, and the matrix that turns the old scores into the new."""
     if space.column_noise is None or not len(pairs.values):
         return pairs, np.eye(len(pairs.values))

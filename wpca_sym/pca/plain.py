@@ -40,11 +40,11 @@ def read_off(task: Task) -> tuple[Frame, Noise] | None:
     space, extent = task.space, task.extent
     if not is_given and (10 * count > extent.freedom or 2 * count > extent.dimension):
         return None  # too little is left to measure the noise by
-    variances = trusted = np.empty(0)
+    variances = assumed = np.empty(0)
     if task.variances is not None:
         variances = task.variances
-        trusted = usable_variances(space, extent, variances, count)
-    weights = task.plain_weights(trusted, extent.shares)
+        assumed = usable_variances(space, extent, variances, count)
+    weights = task.plain_weights(assumed, extent.shares)
     covariance = WeightedCovariance(space, weights, count)
     values, vectors = _with_spares(covariance, count, FINE, task.predict)
     project = cache(partial(space.project, covariance.mean, vectors[values > 0]))
@@ -53,16 +53,16 @@ def read_off(task: Task) -> tuple[Frame, Noise] | None:
         if not values[count - 1] or (weights * (1 / values[:count] @ squared(projection.scores))).max() > 0.5:
             return None  # a wild sample has made a component
         search = NoiseSearch(space, extent, task.labels, task.found.varying, count)
-        variances = trusted = search.variances(projection, values[:count], weights, extent)[1]
+        variances = assumed = search.variances(projection, values[:count], weights, extent)[1]
     extent = with_correlation(extent, covariance, Eigenpairs(values, vectors), variances)
     bulk = Bulk(extent, weights, variances)
     rank, evidence, plain = int(np.count_nonzero(values > bulk.limit)), None, None
     if rank < count and rule != INVERSE_VARIANCE and task.signals is None:
         return None  # better weights may show the rest
-    noise = Noise(extent, np.ones(len(covariance.mean)), variances, trusted, is_given, labels=task.labels)
+    noise = Noise(extent, np.ones(len(covariance.mean)), variances, assumed, is_given, labels=task.labels)
     if task.predict:
         evidence = Evidence(
-            extent, trusted, project().first(rank), values[:rank], weights, None, np.eye(rank)
+            extent, assumed, project().first(rank), values[:rank], weights, None, np.eye(rank)
         )
         plain = _evidence(noise, weights, values, project())
     signals = bulk.signal_variances(values[:count]) * (np.arange(count) < rank)

@@ -53,12 +53,12 @@ def find_blanks(model: NoiseModel) -> Blanks | None:
     error += scatter[cut + 1 :].sum(axis=0) / loud_count[cut] ** 2
     are_apart = bool((squared(offset) > STANDARD_ERRORS**2 * error).any())
     boundary = np.sqrt(classes.variances[cut]) * np.sqrt(classes.variances[cut + 1])
-    return Blanks(model.trusted < boundary, others.median(others.variances), are_apart)
+    return Blanks(model.assumed < boundary, others.median(others.variances), are_apart)
 
 
 def _held_out_classes(model: NoiseModel) -> ScoreClasses | None:
     """The scores on the clear components, without their inflation, or None if blanks could do no harm."""
-    covariance, extent, variances = model.covariance, model.extent, model.trusted
+    covariance, extent, variances = model.covariance, model.extent, model.assumed
     if not 0 < CLASS_RATIO * variances.min() < variances.max():
         return None
     pairs, rule = model.clear, INVERSE_VARIANCE
@@ -67,7 +67,7 @@ def _held_out_classes(model: NoiseModel) -> ScoreClasses | None:
     elif pairs.values[-1] > 10 * variances.mean():  # then the weights only make the rows' noise equal
         return None
     weights = sample_weights(rule, variances, extent.shares)
-    bulk = Bulk(extent, weights, model.own, are_own=model.own is not variances)
+    bulk = Bulk(extent, weights, model.observed, fixed_lengths=model.observed is not variances)
     if not model.rank:
         pairs = covariance.solve(leading(1, ROUGH, noise_limit=bulk.limit), weights[None])
         if pairs.values[0] <= bulk.limit:

@@ -127,10 +127,12 @@ class Bulk:
         limit: what the largest stays under 199 times in 200, at this size.
     """
 
-    def __init__(self, extent: Extent, weights: Array, variances: Array, *, are_own: bool = False) -> None:
-        """`are_own` says that each variance is its sample's squared length: only the direction is random."""
+    def __init__(
+        self, extent: Extent, weights: Array, variances: Array, *, fixed_lengths: bool = False
+    ) -> None:
+        """`fixed_lengths` says that each variance is its own row's, so only the direction is random."""
         count, freedom = extent.count, extent.freedom
-        dimension = max(extent.dimension - 2 * are_own, extent.dimension / 2)
+        dimension = max(extent.dimension - 2 * fixed_lengths, extent.dimension / 2)
         self._ratio = freedom / dimension
         self.level = self.edge = self.limit = 0.0
         self._terms = None
@@ -158,10 +160,16 @@ class Bulk:
         width = np.cbrt((1 + self._ratio * (proportions @ ratios**3)) / dimension**2)
         self.level = float(noise.sum() * freedom / count)
         self.edge = float(edge * self._eigenvalue_unit)
-        margin = (_TRACY_WIDOM[extent.is_complex] - _FIXED_LENGTHS * are_own) * width * alpha / self._ratio
+        margin = (
+            (_TRACY_WIDOM[extent.is_complex] - _FIXED_LENGTHS * fixed_lengths) * width * alpha / self._ratio
+        )
         self.limit = float((edge + margin) * self._eigenvalue_unit)
         if extent.correlation:  # it is only an estimate, and the edge is sensitive to it
             self.limit += (self.edge - self.level) / 6
+
+    @property
+    def limit_over_level(self) -> float:
+        return self.limit / (self.level or 1)
 
     def signal_variances(self, eigenvalues: Array) -> Array:
         """The λ that each eigenvalue is the limit for. One that noise could produce counts as just clear."""

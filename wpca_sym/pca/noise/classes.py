@@ -1,7 +1,12 @@
-"""Judge the components by their scores, under weights that no clean sample can dominate.
+"""The signal's covariance within its subspace, under weights that no clean sample can dominate.
 
-A score has the variance λ + v, so within the signal's subspace a sample without noise is worth little more
-than any other. The weights 1/((λᵢ + v)(λₖ + v)) say so, and are the efficient ones under the model.
+A score has the variance λ + v, so within that subspace a sample without noise is worth little more than any
+other. The efficient estimate of entry (i, k) of the signal's covariance is
+
+    Σ a_i a_k (s_i s_k − v δ_ik) / Σ a_i a_k,        a_i = 1/(λ_i + v),
+
+with sums over the samples. Its eigenvectors order the components, and it is the yardstick for rows that only
+look clean. Samples of about equal noise share their a, so the sums are kept for each such class.
 """
 
 import math
@@ -15,9 +20,6 @@ from wpca_sym.pca.noise.bulk import Extent, Outlook, outlook
 from wpca_sym.pca.samples import Array, Samples, Scaling
 
 CLASS_RATIO = 1.5  # between the noise variances of neighbouring classes
-_ORDERING_STEPS = 3  # the weights hardly change after the second
-_HARMLESS = 6  # samples that are at most this much cleaner than the median cannot take over
-_SLACK = 0.2  # by which logarithms of variances may differ in any case
 
 
 class ScoreClasses(NamedTuple):
@@ -83,7 +85,7 @@ def ordered(classes: ScoreClasses, unseen: Array, least: float, center: bool) ->
     signal below `least`.
     """
     signals, mixtures = np.full(len(unseen), classes.typical_signal()), np.eye(len(unseen))
-    for _ in range(_ORDERING_STEPS):
+    for _ in range(3):  # the weights hardly change after the second step
         back = mixtures.conj()
         turned = classes._replace(sums=classes.sums @ back.T, moments=back @ classes.moments @ mixtures.T)
         matrix, mean, _ = turned.signal(classes.bounded(np.maximum(signals, least)), center)
@@ -93,10 +95,11 @@ def ordered(classes: ScoreClasses, unseen: Array, least: float, center: bool) ->
 
 
 def may_take_over(variances: Array) -> bool:
-    return bool(np.count_nonzero(variances > _HARMLESS * variances.min()) * 2 > len(variances))
+    """Whether the cleanest sample has the weight of six typical ones."""
+    return bool(np.count_nonzero(variances > 6 * variances.min()) * 2 > len(variances))
 
 
-def least_trusted(classes: ScoreClasses, center: bool) -> float:
+def variance_floor(classes: ScoreClasses, center: bool) -> float:
     """The least floor under the variances with which inverse-variance weights see the signal that all see.
 
     Stuck, muted or interpolated rows look clean because they vary in few directions, if any. Once they hold
@@ -111,7 +114,8 @@ def least_trusted(classes: ScoreClasses, center: bool) -> float:
         matrix = classes.signal(np.outer(np.sqrt(weights), np.ones(rank)), center)[0]
         ratios = 1 + np.linalg.eigvalsh(whitening @ (matrix - common) @ whitening.conj().T)
         scatter = math.sqrt(classes.counts @ weights**2) / (classes.counts @ weights)
-        tolerance = math.exp(_SLACK + 2 * (math.sqrt(rank) + 2) * scatter)
+        # Twice the spread of a Wishart matrix's eigenvalues, and a fifth for data that are not Gaussian.
+        tolerance = math.exp(0.2 + 2 * (math.sqrt(rank) + 2) * scatter)
         if 1 / tolerance < ratios[0] and ratios[-1] < tolerance:
             return float(floor) if floor > classes.variances[0] else 0.0
     return median

@@ -1,4 +1,9 @@
-"""Each column's noise, relative to the others'."""
+"""Each column's noise s, relative to the others': the uniquenesses of factor analysis.
+
+With eigenpairs (μ_i, u_i) of the whitened covariance S, column k keeps (S_kk − Σ μ_i u_ik²)/(1 − Σ u_ik²) of
+its variance. That is a χ² estimate, so its logarithm has a known error. The columns count as equal unless
+their logarithms spread by more than that, and are else shrunk towards their mean by empirical Bayes.
+"""
 
 import math
 
@@ -10,9 +15,6 @@ from wpca_sym.pca.eigen.space import WhitenedSpace
 from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.samples import Array, squared
 
-_EVIDENCE = 3  # standard errors by which the columns must spread more than equal ones would
-_LONE_EVIDENCE = 5  # the same for a single noisy column
-_MOST_SHRINKAGE = 2  # standard errors, so that a lone noisy column is not pulled in with the crowd
 _QUIETEST = 0.03  # of the median column: rare events in a quieter one would pass for wild samples
 
 
@@ -22,14 +24,14 @@ def can_tell_columns(dimension: float, rank: int) -> bool:
 
 
 def empty_shares(extent: Extent, space: WhitenedSpace) -> Array | float:
-    """The share of each evened column that lies in directions without noise."""
+    """The share of each whitened column that lies in directions without noise."""
     if extent.cancelling is None:
         return 0.0
     return squared(orthonormal(extent.cancelling / space.whitening)).sum(axis=0)
 
 
 def leftover_by_column(covariance: WeightedCovariance, extent: Extent, pairs: Eigenpairs) -> Array:
-    """The noise that the columns' variances leave beside these eigenpairs of the evened covariance."""
+    """The noise that the columns' variances leave beside these eigenpairs of the whitened covariance."""
     variances, noise = covariance.column_variances, covariance.space.whitening**-2
     shares = squared(pairs.vectors)
     leverages = shares.sum(axis=0) + empty_shares(extent, covariance.space)
@@ -51,17 +53,19 @@ def shrunk_columns(estimates: Array, varying: Array, freedom: float | Array) -> 
     logs += 1 / freedom
     logs -= np.average(logs, weights=freedom)
     scatter, size = logs**2 / errors, len(logs) - 1
-    is_spread = np.cbrt(scatter.sum() / size) > 1 + _EVIDENCE * math.sqrt(2 / (9 * size))
-    if not (is_spread or scatter[logs > 0].max(initial=0) > _LONE_EVIDENCE**2):
+    # They spread by three standard errors (Wilson and Hilferty), or a noisy one stands out by five.
+    is_spread = np.cbrt(scatter.sum() / size) > 1 + 3 * math.sqrt(2 / (9 * size))
+    if not (is_spread or scatter[logs > 0].max(initial=0) > 5**2):
         return None
-    spread, most = max(np.mean(logs**2 - errors), 0), _MOST_SHRINKAGE * np.sqrt(errors)
+    spread = max(np.mean(logs**2 - errors), 0)
+    most = 2 * np.sqrt(errors)  # so that one hot pixel is not pulled in with the crowd
     noise = np.zeros(len(estimates))
     noise[varying] = np.exp(logs - np.clip(logs * errors / (errors + spread), -most, most))
     return noise / noise[varying].mean()
 
 
 def with_floor(column_noise: Array) -> tuple[Array, float]:
-    """The noise to even the columns by, and how many dimensions' worth of noise that leaves out."""
+    """The noise to whiten the columns by, and how many dimensions' worth of noise that leaves out."""
     varying = column_noise > 0
     floored = np.maximum(column_noise, _QUIETEST * np.median(column_noise[varying]))
     return floored, float(np.sum(1 - column_noise[varying] / floored[varying]))

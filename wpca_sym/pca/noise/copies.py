@@ -1,11 +1,14 @@
-"""Find the rows that carry no noise of their own. Left in, they fit perfectly and take all the weight."""
+"""Find the rows that carry no noise of their own. Left in, they fit perfectly and take all the weight.
+
+Copies are found by a random projection of the rows. Whether they could be chance is judged by the product,
+over the columns, of the rate at which two cells match.
+"""
 
 import numpy as np
 
 from wpca_sym.pca.samples import Array, Samples, SparseSamples
 from wpca_sym.pca.survey import Survey, is_constant, spread_rows
 
-_PILOT_ROWS = 200  # enough to tell how often cells match by chance
 _LEAST_CHANCE = 1e-4  # of a row meeting its twin; columns that move together make it far larger than it looks
 
 
@@ -21,7 +24,8 @@ def independent_shares(raw: Samples, found: Survey) -> tuple[Array, Array | None
     shares = np.where(constant, 0, 1.0 if repeats is None else 1 / repeats)
     if shares.min() == 1 or shares.sum() < 2.5:
         return everyone, repeats
-    pilot = raw.rows(spread_rows(len(shares), min(_PILOT_ROWS, 2**20 // raw.shape[1] + 9, len(shares))))
+    # A few hundred rows tell how often cells match by chance.
+    pilot = raw.rows(spread_rows(len(shares), min(200, 2**20 // raw.shape[1] + 9, len(shares))))
     matches = (pilot[1:] == pilot[:-1]) | np.isnan(pilot[1:])
     matches = matches[~matches.all(axis=1)]
     rates = (matches.sum(axis=0) + 0.1) / (len(matches) + 0.1)

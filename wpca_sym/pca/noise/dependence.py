@@ -15,9 +15,6 @@ from wpca_sym.pca.survey import Survey, spread_rows
 
 _MOST_DEPENDENT = 0.25  # of the columns
 _DROP = 20  # which leaves room for rounded cells
-# With a few hundred rows, signal can look level too, and then only a drop to almost nothing is believed.
-_TELLING_SCATTER, _EXACT_DROP = 0.04, 1e-6
-_MOST_ENTRIES = 2**19
 
 
 def cancelling_directions(found: Survey, count: int | None) -> Array | None:
@@ -31,7 +28,7 @@ def cancelling_directions(found: Survey, count: int | None) -> Array | None:
     rank = _rank(np.linalg.eigvalsh(_covariance(_some_rows(found, 3 * columns + 20))), dimension)
     if rank == dimension or (is_counted and rank <= (count or 0)):
         return None
-    some = _some_rows(found, max(3 * columns + 20, _MOST_ENTRIES // columns))
+    some = _some_rows(found, max(3 * columns + 20, 2**19 // columns))  # a closer look, at a bounded cost
     values, vectors = np.linalg.eigh(_covariance(some))
     rank = _rank(values, dimension)
     if rank == dimension:
@@ -40,12 +37,12 @@ def cancelling_directions(found: Survey, count: int | None) -> Array | None:
     lower_half = slice(first, first + max(rank // 2, 2))
     energies = squared_norms(some @ vectors[:, lower_half].conj())
     scatter = float(np.linalg.norm(energies / energies.sum()))
-    are_shares = (
-        np.linalg.norm(vectors[:, :first].sum(axis=0)) ** 2 > 0.999 * columns
-    )  # the rows add up alike
+    # Shares of a total cancel along the vector of ones.
+    are_shares = np.linalg.norm(vectors[:, :first].sum(axis=0)) ** 2 > 0.999 * columns
     if rank <= MOST_SIGNAL * dimension and _are_level(values[first:], scatter) and not are_shares:
         return None  # equal components are as likely as noise with no component at all
-    is_telling = scatter < _TELLING_SCATTER or values[first - 1] < _EXACT_DROP * values[first]
+    # With a few hundred rows, signal can look level too, and then only a drop to almost nothing is believed.
+    is_telling = scatter < 0.04 or values[first - 1] < 1e-6 * values[first]
     if not (is_telling and _are_level(values[lower_half], scatter)):
         return None
     return np.linalg.svd(vectors[:, :first].T * found.varying, full_matrices=False).Vh[: dimension - rank]

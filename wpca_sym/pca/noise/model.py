@@ -1,4 +1,9 @@
-"""The noise of a fit: each row's variance, each column's, and how many components stand clear of it."""
+"""The noise of a fit: each row's variance, each column's, and how many components stand clear of it.
+
+Cell (j, k) has the noise variance v_j s_k. Once the columns are divided by √s and the rows have the weights
+1/v, the noise is the same everywhere. Its eigenvalues then form a known bulk, and those beyond it are the
+components. The weights use a floor under v wherever a few rows would otherwise decide the fit.
+"""
 
 import math
 from collections.abc import Callable
@@ -10,7 +15,7 @@ from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.frames import ROUGH, Eigenpairs, leading
 from wpca_sym.pca.eigen.space import Projection, WhitenedSpace
 from wpca_sym.pca.noise.bulk import Bulk, Extent
-from wpca_sym.pca.noise.classes import ScoreClasses, least_trusted, may_take_over
+from wpca_sym.pca.noise.classes import ScoreClasses, may_take_over, variance_floor
 from wpca_sym.pca.noise.rank import LeftoverTest, count_above, leading_while
 from wpca_sym.pca.samples import Array
 from wpca_sym.pca.weighting import normalised, sample_weights
@@ -21,9 +26,6 @@ SPARE = 4
 LOOK_AHEAD = 2 * SPARE
 """How many beyond them are taken out before the noise is measured, if they stand clear."""
 
-_WHOLE_SPECTRUM = 32  # with so few dimensions, equal components may fill most of them
-_TOO_CLEAN = 10  # rows this far below the trusted variance are not samples of the same thing
-_NEARLY_FLAT = 1.1  # leaves room for the error in the columns' noise
 TELLING_CELLS = 3000  # fewer pass for a few components and noise too easily
 
 
@@ -33,8 +35,8 @@ class NoiseModel:
 
     Attributes:
         variances: each sample's noise variance, as given or estimated.
-        trusted: the same as the weights take them, with a floor under those that look too clean.
-        own: the same from each sample's own residual, which is what it adds to the bulk.
+        assumed: the same as the weights take them, with a floor under those that look too clean.
+        observed: the same from each sample's own residual, which is what it adds to the bulk.
         column_noise: each column's noise, averaging 1, or None if they are equal.
         pairs: eigenpairs of the covariance in its evened space, of which `rank` stand clear.
         is_flat: whether the eigenvalues after those are noise, and do not just trail off.
@@ -43,8 +45,8 @@ class NoiseModel:
     covariance: WeightedCovariance
     extent: Extent
     variances: Array
-    trusted: Array
-    own: Array
+    assumed: Array
+    observed: Array
     column_noise: Array | None
     pairs: Eigenpairs
     rank: int
@@ -60,14 +62,14 @@ class NoiseModel:
         """The scores on orthonormal vectors. `projection` gives them, if the caller needs them anyway."""
         covariance, shares = self.covariance, self.extent.shares
         summed = covariance.by_class(vectors, shares)
-        if summed and np.array_equal(self.trusted, self.variances):
+        if summed and np.array_equal(self.assumed, self.variances):
             counts, variances, sums, moments = summed
             return ScoreClasses(counts, variances, sums, moments, variances)
         scores = (projection() if projection else covariance.space.project(covariance.mean, vectors)).scores
-        return ScoreClasses.of(scores, self.trusted, shares, self.variances)
+        return ScoreClasses.of(scores, self.assumed, shares, self.variances)
 
     @property
-    def room(self) -> float:
+    def few(self) -> float:
         """The most components that count as few. Many rows make the test of the leftover sharper."""
         rows, columns = self.extent.freedom, self.extent.dimension
         return columns / 4 if rows >= 20 * columns else min(rows, columns) / 10
@@ -78,24 +80,24 @@ class NoiseModel:
         return not self.is_flat or self.extent.freedom * self.extent.dimension < TELLING_CELLS / 2.5
 
     @property
-    def is_credible(self) -> bool:
+    def is_low_rank(self) -> bool:
         """Whether a few components leave only noise, in data that could have shown otherwise."""
         cells = self.extent.freedom * self.extent.dimension
-        return self.is_flat and self.rank <= self.room and cells >= TELLING_CELLS
+        return self.is_flat and self.rank <= self.few and cells >= TELLING_CELLS
 
 
 def given_noise(space: WhitenedSpace, extent: Extent, variances: Array, count: int | None) -> NoiseModel:
-    trusted = _without_dominant(usable_variances(space, extent, variances, count), extent, count or SPARE)
-    trusted = np.maximum(trusted, extent.least_variance)
-    weights = sample_weights(INVERSE_VARIANCE, trusted, extent.shares)
-    covariance = WeightedCovariance(space, weights, count or SPARE, trusted)
-    limit, most = Bulk(extent, weights, trusted).limit, min(space.samples.shape)
+    assumed = _without_dominant(usable_variances(space, extent, variances, count), extent, count or SPARE)
+    assumed = np.maximum(assumed, extent.least_variance)
+    weights = sample_weights(INVERSE_VARIANCE, assumed, extent.shares)
+    covariance = WeightedCovariance(space, weights, count or SPARE, assumed)
+    limit, most = Bulk(extent, weights, assumed).limit, min(space.samples.shape)
     if count is None:
         pairs, rank = leading_while(count_above(limit), covariance, limit, None, range(SPARE, most))
     else:
         pairs = covariance.solve(leading(count, ROUGH, noise_limit=limit, spare=min(SPARE, most - count)))
         rank = count_above(limit)(pairs)
-    return NoiseModel(covariance, extent, variances, trusted, trusted, space.column_noise, pairs, rank)
+    return NoiseModel(covariance, extent, variances, assumed, assumed, space.column_noise, pairs, rank)
 
 
 def usable_variances(space: WhitenedSpace, extent: Extent, variances: Array, count: int | None) -> Array:
@@ -130,31 +132,32 @@ def with_rank(model: NoiseModel, bulk: Bulk, count: int | None, *, by_column: bo
     covariance, extent = model.covariance, model.extent
     size = min(int(extent.freedom), math.ceil(extent.dimension))
     most = min(size - 1, size if count is None else count + LOOK_AHEAD)
-    first = size if size <= _WHOLE_SPECTRUM else max(model.rank, count or SPARE) + 1
+    # In few dimensions equal components may fill most of the space, which only the whole spectrum shows.
+    first = size if size <= 32 else max(model.rank, count or SPARE) + 1
     # Equal columns are the simpler account, if they need no more components than are wanted.
-    on_trust = size if not by_column else (count or 0) * (model.column_noise is None)
-    counter = LeftoverTest(covariance, extent, bulk, most, count or model.rank, on_trust).count_clear
+    unquestioned = size if not by_column else (count or 0) * (model.column_noise is None)
+    counter = LeftoverTest(covariance, extent, bulk, most, count or model.rank, unquestioned).count_clear
     pairs, rank = leading_while(counter, covariance, bulk.limit, model.pairs.vectors, range(first, most + 1))
     freedom = max(extent.dimension - rank, 0.5) * max(extent.freedom - rank, 0.5) / extent.freedom
     level = max(covariance.total_variance - pairs.values[:rank].sum(), 0) / freedom
-    reach = bulk.limit / (bulk.level or 1)
-    is_flat = bool(pairs.values[rank] <= (_NEARLY_FLAT if rank < most else 1) * reach * level)
+    # The tenth leaves room for the error in the columns' noise.
+    is_flat = bool(pairs.values[rank] <= (1.1 if rank < most else 1) * bulk.limit_over_level * level)
     if is_flat and len(pairs.values) == size and (rest := pairs.values[rank:]).any():
         # With few eigenvalues, their whole spread tells more than the first does.
-        width = math.sqrt(reach * size / extent.dimension) - 1
+        width = math.sqrt(bulk.limit_over_level * size / extent.dimension) - 1
         is_flat = bool(rest.var() <= 2 * (width * rest.mean()) ** 2)
     return replace(model, pairs=pairs, rank=rank, is_flat=is_flat)
 
 
-def limit_trust(
+def with_variance_floor(
     projection: Projection, values: Array, variances: Array, extent: Extent
 ) -> tuple[Array, Extent]:
-    """The variances with a floor under those that look too clean. Rows far below it no longer count."""
+    """The variances with a floor under those that look too clean. Rows under a tenth of it do not count."""
     if not (len(values) and may_take_over(variances)):
         return variances, extent
     # The scores of samples in the fit are inflated, under inverse-variance weights all by the same factor.
     excess = extent.dimension / (extent.shares @ (1 / variances)) / values
     classes = ScoreClasses.of(projection.scores, variances, extent.shares, variances)
-    floor = least_trusted(classes.scaled(np.maximum(1 - excess, 0.1)), extent.center)
-    shares = np.where(variances < floor / _TOO_CLEAN, 0, extent.shares)
+    floor = variance_floor(classes.scaled(np.maximum(1 - excess, 0.1)), extent.center)
+    shares = np.where(variances < floor / 10, 0, extent.shares)
     return np.maximum(variances, floor), replace(extent, shares=shares) if shares.sum() > 2.5 else extent

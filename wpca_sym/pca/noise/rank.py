@@ -1,4 +1,14 @@
-"""Count the eigenvalues that stand clear of noise whose level is unknown."""
+"""Count the eigenvalues that stand clear of noise whose level is unknown.
+
+The test is sequential. If the first r of the eigenvalues μ are signal, the others give the noise level
+
+    v_r = n (trace − μ_1 − … − μ_r) / ((n − r)(d − r)),
+
+and μ_(r+1) is signal too if it exceeds v_r times the ratio of the bulk's limit to its mean. Two kinds of data
+need more. A noisy column passes that test, so an eigenvalue is also held against the variance that
+independent columns would give along its vector. And where signal fills most of a few columns, v_0 is mostly
+signal, so a steep drop to level eigenvalues counts by itself, as in a scree plot.
+"""
 
 import math
 from collections.abc import Callable
@@ -13,14 +23,10 @@ from wpca_sym.pca.noise.columns import empty_shares
 from wpca_sym.pca.samples import Array, Samples, SparseSamples, squared
 
 MOST_SIGNAL = 0.8
-"""The share of the dimensions that a cliff alone can show to be signal. A later one is dependent columns."""
+"""The share of the dimensions that a drop alone can show to be signal. A later one is dependent columns."""
 
-_NOTHING = 1e-12  # of the variance: a late cliff down to this is made by dependent columns
-_NEARLY_LEVEL = 1.2  # times the limit
-_BEYOND_DOUBT = 1.5  # times the limit
-_BEYOND_CHANCE = 5  # times the expected share off the axes
-_LEAST_CLIFF = 3  # eigenvalues of real data often fall by half from one to the next
-_LAST_CLIFF = 100  # before a single eigenvalue, which cannot show that it is level
+_LEAST_DROP = 3  # eigenvalues of real data often fall by half from one to the next
+_LAST_DROP = 100  # before a single eigenvalue, which cannot show that it is level
 
 
 def leading_while(
@@ -37,7 +43,7 @@ def leading_while(
         pairs = covariance.solve(leading(count, ROUGH, noise_limit=limit, start=start), weights)
         if (rank := count_clear(pairs)) < count or count == wanted.stop:
             return pairs, rank
-        if count > 64 and wanted.stop > 2 * count:
+        if count > 64 and wanted.stop > 2 * count:  # as in word counts, which have no end of components
             refuse_all_of_sparse(covariance.space.samples)
         count, start = min(2 * count + 1, wanted.stop), pairs.vectors
 
@@ -57,11 +63,12 @@ def count_above(limit: float) -> Callable[[Eigenpairs], int]:
 
 
 class LeftoverTest(NamedTuple):
-    """Holds each eigenvalue against the noise that the earlier ones leave. `bulk` gives its shape.
+    """The sequential test. `bulk` gives the shape of the noise's spectrum, and the eigenvalues its level.
 
     Attributes:
-        expected: a cliff at this rank is believed however late it comes.
-        on_trust: if more stand clear, they may be noisy columns, and have to show that they are not.
+        most: the largest rank to return.
+        expected: a drop at this rank is believed however late it comes.
+        unquestioned: if more stand clear, they have to show that they are not noisy columns.
     """
 
     covariance: WeightedCovariance
@@ -69,51 +76,52 @@ class LeftoverTest(NamedTuple):
     bulk: Bulk
     most: int
     expected: int
-    on_trust: int
+    unquestioned: int
 
     def count_clear(self, pairs: Eigenpairs) -> int:
         extent, values, ranks = self.extent, pairs.values, np.arange(len(pairs.values) + 1)
-        samples, reach = np.maximum(extent.freedom - ranks, 0.5), self.bulk.limit / (self.bulk.level or 1)
+        samples = np.maximum(extent.freedom - ranks, 0.5)
         cells = samples * np.maximum(extent.dimension - ranks, 0.5)
         left = np.maximum(self.covariance.total_variance - np.append(0, values.cumsum()), 0)
-        limits = reach * left * extent.freedom / cells
-        # The residuals behind `bulk` may hold signal, and the noise have another shape: a narrow pass waits.
-        rank = _first_false(values > np.clip(self.bulk.limit, limits[:-1], _BEYOND_DOUBT * limits[:-1]))
-        if rank > self.on_trust:  # a noisy column is not a component, even before it is evened
+        limits = self.bulk.limit_over_level * left * extent.freedom / cells
+        # While the rows' residuals hold signal, the bulk's shape is unsure, and tables of a few correlated
+        # measurements would gain a component in each round. So a narrow pass has to beat the bulk itself.
+        rank = _first_false(values > np.clip(self.bulk.limit, limits[:-1], 1.5 * limits[:-1]))
+        if rank > self.unquestioned:
             first = Eigenpairs(values[:rank], pairs.vectors[:rank])
             along = _noise_along(self.covariance, extent, first) * extent.freedom / samples[:rank]
+            ratio = self.bulk.limit_over_level
             if extent.correlation:  # `along` holds the signal too, so a wide bulk would cover it
-                reach = (1 + math.sqrt(extent.dimension / extent.freedom)) ** 2
-            rank -= _first_false((first.values <= reach * along)[::-1])
+                ratio = (1 + math.sqrt(extent.dimension / extent.freedom)) ** 2
+            rank -= _first_false((first.values <= ratio * along)[::-1])
         # Eigenvalues that trail off leave no noise to measure, so half of the directions are kept for that.
         rank = min(rank, self.most, max(int(min(extent.freedom, extent.dimension) / 2), 1))
-        exponents = 2 * math.log(100) / cells[1:]  # a χ² rarely falls further short of its mean
-        later_limits = limits[1:] * np.exp(exponents + np.sqrt(2 * exponents))
-        return self._up_to_cliff(rank, pairs, left, limits, later_limits)
+        return self._up_to_drop(rank, pairs, left, limits, cells)
 
-    def _up_to_cliff(
-        self, rank: int, pairs: Eigenpairs, left: Array, limits: Array, later_limits: Array
-    ) -> int:
-        """A cliff shows where the noise begins, also after equal components that fill most of the space."""
+    def _up_to_drop(self, rank: int, pairs: Eigenpairs, left: Array, limits: Array, cells: Array) -> int:
+        """The rank before the first steep drop from `rank` on, or `rank` itself if there is none."""
         values, following = pairs.values, np.append(pairs.values[1:], 0)
         ranks, size = np.arange(1, len(values) + 1), min(self.extent.freedom, self.extent.dimension)
-        heights = np.maximum(_LAST_CLIFF ** (1 / np.maximum(size - ranks, 1)), _LEAST_CLIFF)
-        is_steep = values > heights * np.maximum(later_limits, following)
-        is_level = following <= np.maximum(_NEARLY_LEVEL * limits[1:], _NOTHING * left[0])
-        is_reached = (ranks <= _first_false(values > limits[:-1])) & (left[1:] > _NOTHING * left[0])
+        exponents = 2 * math.log(100) / cells[1:]  # a χ² falls further short of its mean once in 100
+        noise = np.maximum(limits[1:] * np.exp(exponents + np.sqrt(2 * exponents)), following)
+        is_steep = values > noise * np.maximum(_LAST_DROP ** (1 / np.maximum(size - ranks, 1)), _LEAST_DROP)
+        rounding = 1e-12 * left[0]
+        is_level = following <= np.maximum(1.2 * limits[1:], rounding)  # with room for error in the weights
+        is_reached = (ranks <= _first_false(values > limits[:-1])) & (left[1:] > rounding)
         is_likely = is_reached | (ranks <= MOST_SIGNAL * size) | (ranks == self.expected)
-        cliffs = ranks[
-            is_steep & (is_level | (2 * ranks <= size)) & is_likely & (rank <= ranks) & (ranks <= self.most)
-        ]
-        first_run = cliffs[cliffs - np.arange(len(cliffs)) == cliffs[:1]]
-        if not len(first_run) or (cliff := int(first_run[-1])) == rank:
+        is_allowed = (rank <= ranks) & (ranks <= self.most)
+        drops = ranks[is_steep & (is_level | (2 * ranks <= size)) & is_likely & is_allowed]
+        first_run = drops[drops - np.arange(len(drops)) == drops[:1]]
+        if not len(first_run):
             return rank
-        # Noisy columns make a cliff too, but their span leaves the axes only by chance.
-        leverages = squared(pairs.vectors[:cliff]).sum(axis=0)
-        chance = limits[cliff] * np.sum(1 / values[:cliff]) * self.extent.dimension / self.extent.freedom
-        return (
-            rank if cliff > self.on_trust and leverages @ (1 - leverages) < _BEYOND_CHANCE * chance else cliff
-        )
+        drop = int(first_run[-1])
+        if drop > max(rank, self.unquestioned):
+            # Columns on a larger scale make a drop too, but their span leaves the axes only by chance.
+            leverages = squared(pairs.vectors[:drop]).sum(axis=0)
+            chance = limits[drop] * np.sum(1 / values[:drop]) * self.extent.dimension / self.extent.freedom
+            if leverages @ (1 - leverages) < 5 * chance:
+                return rank
+        return drop
 
 
 def _noise_along(covariance: WeightedCovariance, extent: Extent, pairs: Eigenpairs) -> Array:

@@ -1,8 +1,11 @@
 """Each sample's noise variance, from what the components leave of it.
 
-Plain residuals collapse: a sample that captures a component has none, so its weight takes over. So they are
-corrected for each sample's pull on the fit, and no variance is believed that fewer samples show than the fit
-could match.
+With r components in d dimensions, a residual gives the χ² estimate |e|²/(d − r). Used as it stands, that
+collapses: a sample that captures a component has no residual, so its weight takes over. So the estimate is
+
+1. corrected for the sample's leverage h = w Σ_i |score_i|²/μ_i, as in regression;
+2. pooled, within the user's groups or else by empirical Bayes over all samples;
+3. kept above half of the (r + 2)-th least, since a mean and r components can match r + 1 samples exactly.
 """
 
 import math
@@ -12,9 +15,6 @@ import numpy as np
 from wpca_sym.pca.eigen.space import Projection
 from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.samples import Array, squared
-
-_WILD_RATIO = 30  # to its group's variance, beyond which a sample does not belong there
-_MIXTURE_STEPS = 20  # stopping early keeps the prior smooth
 
 
 def own_variances(projection: Projection, values: Array, weights: Array, extent: Extent) -> Array:
@@ -44,16 +44,16 @@ def pooled_variances(
 ) -> Array:
     """Positive χ² estimates with `freedom` dimensions, pooled within groups or else over similar samples."""
     if labels is None:
-        return _credible(_shrunk(own, extent.shares, freedom * (1 + extent.is_complex)), extent, rank)
+        return _floored(_shrunk(own, extent.shares, freedom * (1 + extent.is_complex)), extent, rank)
     shares = extent.shares * freedom + 1e-9  # a group may have only rows that do not count
-    logs = np.log(_credible(own, extent, rank))
+    logs = np.log(_floored(own, extent, rank))
     typical = np.exp(np.bincount(labels, shares * logs) / np.bincount(labels, shares))
-    # A sample that could make a component by itself does not belong to its group.
+    # A sample that could make a component by itself, with 30 times the variance or more, leaves its group.
     edge = (1 + math.sqrt(extent.count / extent.dimension)) ** 2
-    wild = own > max(_WILD_RATIO, edge) * typical[labels]
+    wild = own > max(30, edge) * typical[labels]
     shares[wild] = 0
     means = np.bincount(labels, shares * own) / np.bincount(labels, shares)
-    return _credible(np.where(wild, own, means[labels]), extent, rank)
+    return _floored(np.where(wild, own, means[labels]), extent, rank)
 
 
 def are_far_out(observed: Array, given: Array) -> Array:
@@ -63,7 +63,7 @@ def are_far_out(observed: Array, given: Array) -> Array:
     return observed > 10 * max(np.quantile(observed[pilot] / expected[pilot], 0.9), 1) * expected
 
 
-def _credible(variances: Array, extent: Extent, rank: int) -> Array:
+def _floored(variances: Array, extent: Extent, rank: int) -> Array:
     """A mean and `rank` components can match rank + 1 samples exactly, so one more has to come close."""
     votes = extent.shares if extent.repeats is None else (extent.shares > 0) / extent.repeats
     needed = min(rank + 2, round(votes.sum()) // 2 + 1)
@@ -101,7 +101,7 @@ def _shrunk(estimates: Array, shares: Array, freedom: int | Array) -> Array:
     ratios = np.exp(logs)
     likelihoods = np.exp(kinds[occupied // width, None] / 2 * (logs - ratios + 1))
     prior, observed = prior[support], counts[occupied]
-    for _ in range(_MIXTURE_STEPS):
+    for _ in range(20):  # stopping early keeps the prior smooth
         prior *= (observed / (likelihoods @ prior)) @ likelihoods
     corrections = np.zeros(len(counts))
     corrections[occupied] = np.log((likelihoods / ratios) @ prior / (likelihoods @ prior))

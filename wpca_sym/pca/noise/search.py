@@ -1,4 +1,14 @@
-"""Estimate the noise of complete data, by alternating between the variances and the components."""
+"""Estimate the noise of complete data, by alternating between the variances and the components.
+
+It starts from each row's squared distance to the median, and then repeats until the weights settle:
+
+1. Find the clear eigenpairs of the covariance with the weights 1/v (`with_rank`).
+2. Estimate the columns' noise from what those leave of its diagonal. If the columns differ, whiten them and
+   find the eigenpairs again, as principal-axis factoring does.
+3. Estimate each row's v from its residual, and pool the estimates.
+
+To save time, tall data make the rounds on some of their rows, and wide data in the span of their rows.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -10,7 +20,7 @@ from wpca_sym.pca.eigen.frames import Eigenpairs
 from wpca_sym.pca.eigen.space import Projection, WhitenedSpace
 from wpca_sym.pca.noise.bulk import Bulk, Extent
 from wpca_sym.pca.noise.columns import can_tell_columns, leftover_by_column, shrunk_columns, with_floor
-from wpca_sym.pca.noise.model import LOOK_AHEAD, NoiseModel, limit_trust, with_rank
+from wpca_sym.pca.noise.model import LOOK_AHEAD, NoiseModel, with_rank, with_variance_floor
 from wpca_sym.pca.noise.rows import own_variances, pooled_variances
 from wpca_sym.pca.samples import Array, is_dask
 from wpca_sym.pca.survey import spread_rows
@@ -18,11 +28,7 @@ from wpca_sym.pca.weighting import normalised, sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE
 
 _MAX_ROUNDS = 6  # two or three are usual; noise-free rows take the most
-_ROUNDS_WITHOUT_NOISE = 2  # if the leftover is not noise, more rounds only favour the rows that fit
-_COLUMN_STEPS = 3  # in each round; they need no pass over X if it has few columns
 _SETTLED = 0.04  # the weighted mean change in the logarithms of the variances
-_PILOT_ROWS = 2000  # or ten for each column, which show every component that matters to a row's residual
-_LEAST_VARIANCE = 1e-75  # for data without any, so that weights stay finite
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ class NoiseSearch:
     def run(self, median: Array) -> NoiseModel:
         """The first weights come from distances to the median."""
         rows, columns = self.space.samples.shape
-        size = max(_PILOT_ROWS, 10 * columns)
+        size = max(2000, 10 * columns)  # so many rows show every component that matters to a residual
         if rows >= 4 * size and self.extent.shares[some := spread_rows(rows, size)].sum() > size / 4:
             return self._from_pilot(self._on(some).run(median))
         distances = self.space.project(median, np.empty((0, columns)))
@@ -55,13 +61,13 @@ class NoiseSearch:
             inner = replace(self, space=self.space.in_span(), by_column=False)
             start = inner._refined(inner._ranked(inner._weighted(distances)))
             covariance = WeightedCovariance(
-                self.space, start.covariance.weights, start.rank + 1, start.trusted
+                self.space, start.covariance.weights, start.rank + 1, start.assumed
             )
             start = replace(start, covariance=covariance, pairs=Eigenpairs.none(columns))
         else:
             start = self._weighted(distances)
         even = self._ranked(start)
-        if not self._may_even(even) or self._column_noise(even) is None:
+        if not self._may_whiten(even) or self._column_noise(even) is None:
             return even if is_wide else self._refined(even)
         # From equal columns, the noisiest would become components and stay.
         start = self._with_columns(replace(even, rank=0), self._column_noise(replace(even, rank=0)))
@@ -73,11 +79,11 @@ class NoiseSearch:
         """Each sample's own estimate after a fit with these eigenvalues and weights, and the pooled one."""
         rank, freedom = len(values), max(round(extent.dimension) - len(values), 1)
         size = values.sum() if rank else _low_decile(projection.leftovers)
-        least = self.space.samples.epsilon**1.5 * size / freedom or _LEAST_VARIANCE
-        own = np.maximum(own_variances(projection, values, weights[None], extent), least)
+        least = self.space.samples.epsilon**1.5 * size / freedom or 1e-75  # so that weights stay finite
+        observed = np.maximum(own_variances(projection, values, weights[None], extent), least)
         # In a group, a sample counts for the noise that the fit has left in it.
-        votes = freedom if self.labels is None else projection.leftovers / own + 1e-9
-        return own, pooled_variances(own, votes, self.labels, extent, rank)
+        votes = freedom if self.labels is None else projection.leftovers / observed + 1e-9
+        return observed, pooled_variances(observed, votes, self.labels, extent, rank)
 
     def _on(self, rows: Array) -> "NoiseSearch":
         array = self.space.samples.array[rows]
@@ -88,7 +94,7 @@ class NoiseSearch:
 
     def _from_pilot(self, pilot: NoiseModel) -> NoiseModel:
         """One round on all the rows is enough, unless it shows more than some of them did."""
-        space, extent = self._evened(pilot.column_noise, self.extent)
+        space, extent = self._whitened(pilot.column_noise, self.extent)
         projection = space.project(pilot.covariance.mean, pilot.clear.vectors)
         start = replace(pilot, extent=extent, covariance=pilot.covariance.seen_in(space))
         model = self._with_components(self._weighted(projection, start))
@@ -97,7 +103,8 @@ class NoiseSearch:
 
     def _refined(self, model: NoiseModel) -> NoiseModel:
         for done in range(_MAX_ROUNDS):
-            if done >= _ROUNDS_WITHOUT_NOISE and not model.is_flat:
+            # If the leftover is signal, as in most spectra, more rounds only favour the rows that fit.
+            if done >= 2 and not model.is_flat:
                 break
             projection = model.covariance.space.project(model.covariance.mean, model.clear.vectors)
             if (weighted := self._weighted(projection, model, model.covariance.weights)) is model:
@@ -115,38 +122,38 @@ class NoiseSearch:
         extent, space = (last.extent, last.covariance.space) if last else (self.extent, self.space)
         pairs, rank = (last.pairs, last.rank) if last else (Eigenpairs.none(space.samples.shape[1]), 0)
         pulls = np.zeros(len(extent.shares)) if used is None else used
-        own, variances = self.variances(projection, pairs.values[:rank], pulls, extent)
-        trusted, extent = limit_trust(projection, pairs.values[:rank], variances, extent)
-        trusted = np.maximum(trusted, extent.least_variance)
+        observed, variances = self.variances(projection, pairs.values[:rank], pulls, extent)
+        assumed, extent = with_variance_floor(projection, pairs.values[:rank], variances, extent)
+        assumed = np.maximum(assumed, extent.least_variance)
         if last and used is not None and extent.count == last.extent.count:
-            changes = np.abs(np.log(trusted / last.trusted))
+            changes = np.abs(np.log(assumed / last.assumed))
             if used @ changes < _SETTLED and changes[extent.shares > 0].max() < math.log(2):
                 return last
-        weights = sample_weights(INVERSE_VARIANCE, trusted, extent.shares)
+        weights = sample_weights(INVERSE_VARIANCE, assumed, extent.shares)
         covariance = WeightedCovariance(
-            space, weights, max(rank, self.count or 0) + 1, trusted if last else None
+            space, weights, max(rank, self.count or 0) + 1, assumed if last else None
         )
         return NoiseModel(
-            covariance, extent, variances, trusted, own, last.column_noise if last else None, pairs, rank
+            covariance, extent, variances, assumed, observed, last.column_noise if last else None, pairs, rank
         )
 
     def _ranked(self, model: NoiseModel, bulk: Bulk | None = None) -> NoiseModel:
-        return with_rank(model, bulk or _own_bulk(model), self.count, by_column=self._may_even(model))
+        return with_rank(model, bulk or _observed_bulk(model), self.count, by_column=self._may_whiten(model))
 
     def _with_components(self, model: NoiseModel) -> NoiseModel:
         """Alternate between the components and the columns' noise, under the same weights."""
-        bulk = _own_bulk(model)
-        for _ in range(_COLUMN_STEPS):
+        bulk = _observed_bulk(model)
+        for _ in range(3):  # the next round goes on from there
             model = self._ranked(model, bulk)
-            noise = self._column_noise(model) if self._may_even(model) else None
+            noise = self._column_noise(model) if self._may_whiten(model) else None
             if _are_alike(noise, model.column_noise, model.extent.count):
                 return model
             model = self._with_columns(model, noise)
         return self._ranked(model, bulk)
 
-    def _may_even(self, model: NoiseModel) -> bool:
-        """With a count, the columns' noise is of use only if the model may yet turn out to be credible."""
-        is_hopeless = self.count and (model.rank > 2 * model.room or model.rank >= self.count + LOOK_AHEAD)
+    def _may_whiten(self, model: NoiseModel) -> bool:
+        """With a count, the columns' noise is of use only if the model may yet turn out to be of low rank."""
+        is_hopeless = self.count and (model.rank > 2 * model.few or model.rank >= self.count + LOOK_AHEAD)
         return self.by_column and can_tell_columns(self.extent.dimension, model.rank) and not is_hopeless
 
     def _column_noise(self, model: NoiseModel) -> Array | None:
@@ -163,22 +170,22 @@ class NoiseSearch:
         )
 
     def _with_columns(self, model: NoiseModel, noise: Array | None) -> NoiseModel:
-        space, extent = self._evened(noise, model.extent)
+        space, extent = self._whitened(noise, model.extent)
         pairs = model.pairs._replace(
             vectors=model.pairs.vectors * space.whitening / model.covariance.space.whitening
         )
         covariance = model.covariance.seen_in(space)
         return replace(model, covariance=covariance, extent=extent, column_noise=noise, pairs=pairs)
 
-    def _evened(self, noise: Array | None, extent: Extent) -> tuple[WhitenedSpace, Extent]:
+    def _whitened(self, noise: Array | None, extent: Extent) -> tuple[WhitenedSpace, Extent]:
         if noise is None:
             return self.space, replace(extent, dimension=self.extent.dimension)
         floored, lost = with_floor(noise)
         return self.space.whitened(floored), replace(extent, dimension=max(self.extent.dimension - lost, 1))
 
 
-def _own_bulk(model: NoiseModel) -> Bulk:
-    return Bulk(model.extent, model.covariance.weights, model.own, are_own=True)
+def _observed_bulk(model: NoiseModel) -> Bulk:
+    return Bulk(model.extent, model.covariance.weights, model.observed, fixed_lengths=True)
 
 
 def _are_alike(first: Array | None, second: Array | None, samples: float) -> bool:
