@@ -13,7 +13,7 @@ from wpca_sym.pca.noise.model import usable_variances
 from wpca_sym.pca.noise.rank import refuse_all_of_sparse
 from wpca_sym.pca.noise.rows import are_far_out
 from wpca_sym.pca.noise.search import NoiseSearch
-from wpca_sym.pca.samples import Array, Samples
+from wpca_sym.pca.samples import Array, Samples, squared
 from wpca_sym.pca.survey import Survey
 from wpca_sym.pca.weighting import normalised, sample_weights
 from wpca_sym.weights import CLEANEST, UNIFORM, Given, OfVariance, Weighting
@@ -66,13 +66,15 @@ class Task:
         if self.given is None:
             return None
         variances = self.found.samples.scaling.convert_variances(self.given)
-        distances = self.space.project(self.found.median, np.empty((0, self.raw.shape[1]))).leftovers
+        distances, median = self.found.norms, self.found.median
+        if 2 * np.count_nonzero(distances < 2 * squared(median).sum()) > len(distances):  # far from centred
+            distances = self.space.project(median, np.empty((0, len(median)))).leftovers
         suspects = are_far_out(distances / self.found.dimension, variances)
         if not suspects.any():
             return variances
         # A row may also be far out along the components, and only its residual tells.
         search = NoiseSearch(self.space, self.extent, None, self.found.varying, self.count)
-        measured = search.run(self.found.median).variances
+        measured = search.run(median).variances
         return np.where(suspects & are_far_out(measured, variances), measured, variances)
 
     def plain_weights(self, variances: Array, shares: Array) -> Array:

@@ -15,6 +15,7 @@ from wpca_sym.pca.noise.bulk import STANDARD_ERRORS, Bulk
 from wpca_sym.pca.noise.classes import CLASS_RATIO, ScoreClasses
 from wpca_sym.pca.noise.model import NoiseModel
 from wpca_sym.pca.samples import Array, squared
+from wpca_sym.pca.survey import spread_rows
 from wpca_sym.pca.weighting import sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE, UNIFORM
 
@@ -64,7 +65,7 @@ def _held_out_classes(model: NoiseModel) -> ScoreClasses | None:
     pairs, rule = model.clear, INVERSE_VARIANCE
     if not model.rank:  # many blanks can hide every component from weights that favour them
         rule = UNIFORM
-    elif pairs.values[-1] > 10 * variances.mean():  # then the weights only make the rows' noise equal
+    elif _heaviest_rows_show_signal(model):
         return None
     weights = sample_weights(rule, variances, extent.shares)
     bulk = Bulk(extent, weights, model.observed, fixed_lengths=model.observed is not variances)
@@ -75,6 +76,18 @@ def _held_out_classes(model: NoiseModel) -> ScoreClasses | None:
     classes = model.score_classes(pairs.vectors)
     weights = sample_weights(rule, classes.variances, classes.counts)
     return classes.scaled(classes.outlook(extent, weights, bulk.signal_variances(pairs.values)).deflation.T)
+
+
+def _heaviest_rows_show_signal(model: NoiseModel) -> bool:
+    """A look at a few rows, drawn by their weights, which spares most fits a pass over X."""
+    covariance, extent, space = model.covariance, model.extent, model.covariance.space
+    rows = spread_rows(len(extent.shares), 15, covariance.weights)
+    scores = (space.samples.rows(rows) * space.whitening - covariance.mean) @ model.pairs.vectors[0].conj()
+    excess = extent.dimension * covariance.weights[rows] * model.assumed[rows] / model.pairs.values[0]
+    steps = squared(np.diff(scores) * np.maximum(1 - excess[1:], 0)) / (
+        model.assumed[rows[1:]] + model.assumed[rows[:-1]]
+    )
+    return bool(np.sort(steps)[len(steps) // 2] > 2)  # for noise alone it is about 0.5
 
 
 def _on_each_side(values: Array) -> tuple[Array, Array]:

@@ -36,7 +36,8 @@ def leftover_by_column(covariance: WeightedCovariance, extent: Extent, pairs: Ei
     shares = squared(pairs.vectors)
     leverages = shares.sum(axis=0) + empty_shares(extent, covariance.space)
     left = np.maximum(variances / noise - pairs.values @ shares, 0) / np.maximum(1 - leverages, 1e-3)
-    if leverages.any():  # a column's residual also holds the others' noise, through the scores
+    # In few columns, a residual also holds much of the others' noise, through the scores.
+    if leverages.any():
         borrowed = np.minimum(leverages, 0.5)
         left = np.maximum(left - borrowed * (leverages @ left) / leverages.sum(), left / 4) / (1 - borrowed)
     return left * noise
@@ -58,9 +59,8 @@ def shrunk_columns(estimates: Array, varying: Array, freedom: float | Array) -> 
     if not (is_spread or scatter[logs > 0].max(initial=0) > 5**2):
         return None
     spread = max(np.mean(logs**2 - errors), 0)
-    most = 2 * np.sqrt(errors)  # so that one hot pixel is not pulled in with the crowd
     noise = np.zeros(len(estimates))
-    noise[varying] = np.exp(logs - np.clip(logs * errors / (errors + spread), -most, most))
+    noise[varying] = np.exp(logs - logs * errors / (errors + spread))
     return noise / noise[varying].mean()
 
 

@@ -121,7 +121,7 @@ def _without_dominant(variances: Array, extent: Extent, count: int) -> Array:
     Otherwise one reference measurement with a tiny variance would set the signal variances by itself.
     """
     counted = variances[extent.shares > 0]
-    if len(counted) < 10 * count or not counted.all():
+    if len(counted) < 10 * count or not 0 < 2 * count * counted.min() < counted.max():
         return variances
     others = np.partition(counted, count + 1)[count + 1 :]
     return np.maximum(variances, others[0] / np.sum(others[0] / others))

@@ -59,8 +59,10 @@ def pooled_variances(
 def are_far_out(observed: Array, given: Array) -> Array:
     """Marks the rows whose variance, beside the given one, is ten times what nine rows in ten stay under."""
     pilot = slice(None, None, len(given) // 1000 + 1)
-    expected = given + max(np.median(observed[pilot] - given[pilot]), 1e-100)
-    return observed > 10 * max(np.quantile(observed[pilot] / expected[pilot], 0.9), 1) * expected
+    excess = np.sort(observed[pilot] - given[pilot])
+    expected = given + max(excess[len(excess) // 2], 1e-100)
+    usual = np.sort(observed[pilot] / expected[pilot])[len(excess) * 9 // 10]
+    return observed / (10 * max(usual, 1)) > expected
 
 
 def _floored(variances: Array, extent: Extent, rank: int) -> Array:

@@ -163,8 +163,6 @@ class NoiseSearch:
             return None  # it is rounding
         samples = 1 / (normalised(covariance.weights * model.variances) ** 2 @ extent.copies)
         samples *= (1 - extent.correlation**2) / (1 + extent.correlation**2)
-        # Weights that follow a few residuals favour the columns that the components explain.
-        samples = 1 / (1 / samples + model.rank / extent.dimension / (extent.dimension - model.rank) ** 2)
         return shrunk_columns(
             left, self.varying, (samples - model.rank - extent.center) * (1 + extent.is_complex)
         )
