@@ -171,7 +171,8 @@ class Evidence:
         scores = scores - extent.center * (scores @ weights)[:, None]
         values, turn = ranked((scores * weights) @ scores.conj().T)
         scores = (self.turn if is_optimal else turn.conj()) @ scores
-        energies, lagged = squared(scores), _autocorrelations(scores * np.sqrt(weights))
+        energies = squared(scores)
+        lagged = _autocorrelations((scores * np.sqrt(weights))[:, extent.copies == 1])  # copies count already
         inflation = _inflation(np.outer(lagged, lagged))  # the last score stands in for the leftover
         variances = energies @ weights
         amplitudes = (
