@@ -2,12 +2,22 @@
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_digits, load_wine
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_wine
+from sklearn.preprocessing import scale
 
 from tests.pca.data import dense_eigenpairs, draw
 from wpca_sym.pca import weighted_pca
 
 ONES = np.ones(2000)
+REAL_SETS = {
+    "digits": lambda: load_digits().data[:600],
+    "wine": lambda: load_wine().data,
+    "standardised wine": lambda: scale(load_wine().data),
+    "nuclei": lambda: load_breast_cancer().data,
+    "standardised nuclei": lambda: scale(load_breast_cancer().data),
+    "diabetes": lambda: load_diabetes().data,
+}
+each_real_set = pytest.mark.parametrize("name", REAL_SETS)
 
 
 def plain_components(X, count):
@@ -175,12 +185,95 @@ def test_wild_noise_never_sends_the_fit_back_to_plain_pca(shape, signals):
         assert np.sum((fit.components @ data.components.T) ** 2, axis=1).min() > 0.98
 
 
-def test_plain_pca_is_measured_where_the_model_cannot_foresee_it():
-    X = load_digits().data
-    plain = weighted_pca(X, 4, "uniform").predicted_recovery
-    for known in (None, X.var(axis=1) / 10):
-        column = weighted_pca(X, 4, noise_variance=known).recovery_by_weighting["uniform"]
-        np.testing.assert_allclose(column, plain, atol=0.01)
+@each_real_set
+@pytest.mark.parametrize("count", [2, 5, "auto"])
+@pytest.mark.parametrize("known", [None, 0.01, 3])
+def test_the_column_for_plain_pca_is_its_own_prediction(name, count, known):
+    X = REAL_SETS[name]()
+    variances = known and known * X.var(axis=1)
+    column = weighted_pca(X, count, noise_variance=variances).recovery_by_weighting["uniform"]
+    if len(column):
+        plain = weighted_pca(X, len(column), "uniform", noise_variance=variances)
+        np.testing.assert_allclose(column, plain.predicted_recovery, atol=0.01)
+
+
+@pytest.mark.parametrize("weighting", ["optimal", "uniform"])
+def test_predictions_match_the_agreement_of_halves(weighting):
+    rng, errors = np.random.default_rng(0), []
+    for load in REAL_SETS.values():
+        X, outcomes = load(), []
+        for _ in range(12):
+            one, other = (weighted_pca(half, 5, weighting) for half in np.array_split(rng.permutation(X), 2))
+            agreement = np.vecdot(one.components, other.components) ** 2
+            outcomes.append([agreement, one.predicted_recovery * other.predicted_recovery])
+        errors.append(np.subtract(*np.sqrt(np.mean(outcomes, axis=0))))
+    assert np.abs(errors).mean() < 0.06
+
+
+def test_a_direction_of_uneven_noise_is_reproducible_though_it_is_not_signal():
+    columns = np.append(6, np.linspace(0.5, 2, 39))
+    data = draw((2000, 40), [40], ONES, columns_noise=columns)
+    population = 40 * np.outer(*data.components[[0, 0]]) + np.diag(columns)
+    fit = weighted_pca(data.X, 2)
+    assert fit.above_threshold.tolist() == [True, False]
+    outcome = (fit.components[1] @ np.linalg.eigh(population)[1][:, -2]) ** 2
+    assert fit.predicted_recovery[1] == pytest.approx(outcome, abs=0.02)
+
+
+def test_an_outlier_lowers_the_components_that_it_displaces_and_no_others():
+    X = np.random.default_rng(0).normal(size=(400, 12)) * 3.0 ** -np.arange(12)
+    X[0, 2] = 12  # enough to lift the third column past the second
+    fit = weighted_pca(X, 5, "uniform")
+    assert np.abs(fit.components).argmax(axis=1).tolist() == [0, 2, 1, 3, 4]
+    np.testing.assert_allclose(fit.predicted_recovery, [1, 0, 0, 1, 1], atol=0.03)
+
+
+@pytest.mark.parametrize("weighting", ["uniform", "inverse_variance"])
+@pytest.mark.parametrize(("shape", "tolerance"), [((500, 100), 0.02), ((100, 400), 0.1)], ids=str)
+def test_the_prediction_from_the_data_alone_holds_under_the_model(weighting, shape, tolerance):
+    """In the wide data the third component is near the threshold, where the prediction is too low."""
+    outcomes = []
+    for seed in range(30):
+        data = draw(shape, [30, 12, 5], np.tile([0.5, 2], shape[0] // 2), seed=seed)
+        fit = weighted_pca(data.X, 3, weighting, noise_variance=data.noise)
+        outcomes.append([data.recovery(fit), fit.predicted_recovery])
+    np.testing.assert_allclose(*np.mean(outcomes, axis=0), atol=tolerance)
+
+
+@each_real_set
+def test_groups_drawn_at_random_are_not_denied_a_shared_signal(name):
+    X, rng = REAL_SETS[name](), np.random.default_rng(0)
+    fits = [
+        weighted_pca(X, 3, noise_groups=rng.integers(groups, size=len(X))) for groups in [2, 5, 20, 50] * 5
+    ]
+    assert sum(fit.model_check.shared_signal is False for fit in fits) <= 1
+
+
+def test_groups_that_do_differ_in_their_signal_are_found():
+    data = draw((1000, 40))
+    louder = data.X + data.signal * (data.noise[:, None] > 1)
+    assert weighted_pca(data.X, 3, noise_groups=data.noise).model_check.shared_signal
+    check = weighted_pca(louder, 3, noise_groups=data.noise).model_check
+    assert check.shared_signal is False and "Fit them apart" in str(check)
+
+
+def test_the_check_says_why_it_was_not_made():
+    X = draw((300, 10), [20], ONES[:300]).X
+    for fit, name, reason in [
+        (weighted_pca(X, 10), "independent_noise", "the components leave none"),
+        (weighted_pca(X, 10, noise_variance=1), "variances_match", "too few rows have a residual"),
+        (weighted_pca(X, 1, noise_variance=1), "shared_signal", "fewer than 10 differ"),
+        (weighted_pca(X, 1, noise_groups=np.arange(300) % 2), "shared_signal", "no more than by chance"),
+        (weighted_pca(draw((300, 20), []).X, "auto"), "shared_signal", "no component stands clear"),
+    ]:
+        assert getattr(fit.model_check, name) is None and reason in str(fit.model_check)
+
+
+def test_the_check_counts_the_rows_that_got_no_weight():
+    X = draw((1000, 40)).X
+    X[:30] = 0
+    assert "No weight went to 30 of the 1,000 rows" in str(weighted_pca(X, 3).model_check)
+    assert "No weight" not in str(weighted_pca(X, 3, "uniform").model_check)
 
 
 @pytest.mark.parametrize("variance", [1e-6, 1e-7])

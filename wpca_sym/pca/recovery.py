@@ -16,8 +16,10 @@ Leakage. It also leans out of the span of the K, with which it keeps the squared
 - If not, as in most real data, the same perturbation is summed over the eigenvalues μ of the leftover.
   For a component of variance x, and rows whose leftovers have the squared lengths l_j,
 
-      1/r − 1 = −x T G′(x)/(1 + T G(x)),    T = Σ_j w_j² |s_ij|² l_j / x,    G(x) = Σ μ/(x − μ) / Σ μ.
+      r = D/(D + L),    D = 1 + T G(x),    L = −x T G′(x),
+      T = Σ_j w_j² |s_ij|² l_j / x,    G(x) = Σ μ/(x − μ) / Σ μ.
 
+  In high dimensions part of each score is the row's pull on the fit, so σ² is divided by D + L too.
   The μ are not computed. G is that of the Marchenko-Pastur law with their mean, which ends at the K-th
   eigenvalue. With its ends a and b, G = 4/(√(x − a) + √(x − b))² and G′ = −G/√((x − a)(x − b)).
 """
@@ -182,9 +184,11 @@ class Evidence:
         if (rest := min(extent.dimension, extent.freedom) - len(values)) > 0:
             parts = weights * leftovers
             # Under other weights than the fit's, one wild row's leftover can be the larger eigenvalue.
-            top = np.clip(values[-1], max(parts.max(), parts.sum() / rest), parts.sum())
+            top = np.clip(values[-1], parts.max(), parts.sum())
             errors = energies[:shown] @ (weights * extent.copies * parts) * inflation[:shown, -1]
-            inside *= _beside_leftover(variances[:shown], errors, parts.sum() / rest, top)
+            D, L = _leftover_terms(variances[:shown], errors, min(parts.sum() / rest, top), top)
+            inside *= np.nan_to_num(D / (D + L))
+            inflation[:shown] /= np.fmax(D + L, 1)[:, None]
         return inside, squared_tangents(amplitudes, energies, energies, extent.shares, inflation)
 
 
@@ -200,7 +204,7 @@ def squared_tangents(
         energies: k × n, the expected square of each score, noise included. It must be finite.
         variances: the k signal variances, or k × n if each row has its own.
         shares: how much each row counts as an independent sample.
-        inflation: what correlated rows multiply σ² by.
+        inflation: a factor on σ², as for correlated rows. One number, or k × k.
     """
     unit = variances.max() or 1.0
     spreads = amplitudes**2 * (energies / unit)
@@ -215,14 +219,14 @@ def unevened_recovery(recovery: Array, gains: Array) -> Array:
     return recovery * gains / np.maximum(recovery * gains + (1 - recovery), np.finfo(float).tiny)
 
 
-def _beside_leftover(x: Array, errors: Array, mean: float, top: float) -> Array:
-    """r for the variances x, where `errors` is x T and the leftover's eigenvalues have this mean and top."""
+def _leftover_terms(x: Array, errors: Array, mean: float, top: float) -> tuple[Array, Array]:
+    """D and L, or NaN for an x within the leftover's eigenvalues, of this mean and top. `errors` is x T."""
     bottom = max(2 * np.sqrt(mean) - np.sqrt(top), 0) ** 2
     with np.errstate(divide="ignore", invalid="ignore"):
-        far, near = np.sqrt(x - bottom), np.sqrt(x - top)  # NaN within the leftover, where r is 0
+        far, near = np.sqrt(x - bottom), np.sqrt(x - top)
         G = 4 / (far + near) ** 2
         gaps = np.maximum(far * near, np.sqrt(errors))  # as in t, no gap counts as less than its error
-        return np.nan_to_num(1 / (1 + errors * G / gaps / (1 + errors / x * G)))
+        return 1 + errors / x * G, errors * G / gaps
 
 
 def _support(energies: Array, variances: Array, shares: Array) -> Array:
