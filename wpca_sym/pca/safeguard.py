@@ -30,7 +30,7 @@ def held_to_plain_pca(
     """The fit with the lowest floor that passes, and with plain PCA's evidence if the forecast needs it."""
     count, everyone = len(frame.vectors), np.ones(len(model.assumed))
     needs_test = not (noise.is_given or model.is_low_rank)
-    if not count or not (needs_test or (task.predict and not foresees_other_weights(task, model))):
+    if not count or not (needs_test or (task.predict and not foresees_other_weights(task, model, noise))):
         return frame, noise
 
     plain = plain_frame(task.space, everyone / len(everyone), count, noise, ROUGH, predict=task.predict)
@@ -49,10 +49,10 @@ def held_to_plain_pca(
     return frame._replace(rival=plain.evidence), noise
 
 
-def foresees_other_weights(task: Task, model: NoiseModel) -> bool:
+def foresees_other_weights(task: Task, model: NoiseModel, noise: Noise) -> bool:
     """Whether the model can predict a fit under other weights. If not, that fit is made and measured."""
     if task.given is None:
-        return model.is_low_rank and model.column_noise is None
+        return model.is_low_rank and model.column_noise is None and not noise.doubt
     # Signal may lie beyond the count, or hide under error bars that are too large.
     leftover = model.covariance.total_variance - model.clear.values.sum()
     expected = (model.extent.dimension - model.rank) * (model.covariance.weights @ model.variances)

@@ -71,7 +71,7 @@ def fit_steps(task: Task, progress: Callable[[int, int], None]) -> tuple[Frame, 
 
     # Any other weighting gives its own eigenvectors, with the signal variances of the optimal fit.
     weights = task.plain_weights(model.assumed, model.extent.shares)
-    predict = task.predict and not foresees_other_weights(task, model)
+    predict = task.predict and not foresees_other_weights(task, model, noise)
     plain = plain_frame(task.space, weights, count, noise, FINE, predict=predict)
     return plain._replace(signals=frame.signals, evidence=frame.evidence, rival=plain.evidence), noise
 
