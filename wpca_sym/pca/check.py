@@ -89,7 +89,7 @@ def check_model(fit: Diagnostics) -> ModelCheck:
     verdicts = [_leftover(fit), _shared_signal(fit), _given_variances(fit) if fit.is_given else (None, "")]
     findings = [finding for _, finding in verdicts if finding]
     if weightless := np.count_nonzero(fit.shares == 0):
-        kinds = "Empty, constant and stuck rows get none, nor do those of infinite variance: look for such."
+        kinds = "Look for rows that are empty, blank, constant, stuck or of infinite variance."
         findings.insert(0, f"No weight went to {weightless:,} of the {len(fit.shares):,} rows. {kinds}")
     independent, shared, match = (passed for passed, _ in verdicts)
     return ModelCheck(independent, shared, match, tuple(findings))

@@ -37,10 +37,10 @@ def make_forecast(
     foresees them. So a fit's column for plain PCA is worked out just as plain PCA works out its own.
     """
     rank, check = len(evidence.values), check_model(_diagnostics(evidence, noise, count, weights))
-    measured = plain and np.array(plain.recovery(plain.mean_weights, count))
-    if measured is None:
-        recovery = evidence.recovery(weights, count)
+    if plain is None:
+        recovery, measured = evidence.recovery(weights, count), None
     else:
+        measured = np.array(plain.recovery(plain.mean_weights, count))  # both kinds of recovery, 2 × count
         is_telling = noise.extent.freedom * noise.extent.dimension >= TELLING_CELLS
         if is_telling and check.passed and noise.by_column.min() == 1:
             measured[:, rank:] = 0  # what is left is even noise, which favours no direction

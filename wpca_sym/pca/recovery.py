@@ -111,7 +111,7 @@ class Evidence:
             return self.assumed
         corrected = own_variances(self.projection, self.values, self.weights, self.extent)
         raw = self.projection.leftovers / max(self.extent.dimension - len(self.values), 1)
-        # A very clean sample steers the fit, so its residual says little, and the assumed variance stands.
+        # A very clean sample in wide data steers the fit, so its residual says little of its variance.
         steers = corrected > 4 * raw
         return np.where(steers, np.clip(self.assumed, np.minimum(raw, corrected), corrected), corrected)
 
@@ -124,12 +124,12 @@ class Evidence:
         gains, variances = overlaps.sum(axis=1)[:, None], overlaps @ spikes
         noise = gains * self.observed
         # The scores show the share r of each signal variance. That part is measured again, with weights that
-        # a few very clean samples cannot dominate, but noise may not take away more than half of it.
+        # a few very clean samples cannot dominate, as they do where the variances spread over decades.
         amplitudes = _amplitudes(variances, gains * self.assumed)
         if extent.center:
             scores -= _row_means(scores, amplitudes * extent.shares)[:, None]
         seen = _row_means(squared(scores) - noise, amplitudes**2 * extent.shares)
-        seen = np.maximum(seen, overlaps @ (spikes * recovery) / 2) * (variances > 0)
+        seen = np.maximum(seen, 0) * (variances > 0)
         variances = seen + overlaps @ (spikes * (1 - recovery))
         totals = np.maximum(seen[:, None] + noise, np.finfo(float).tiny)
         means = scores * (np.sqrt(variances) * np.sqrt(seen))[:, None] / totals
@@ -139,7 +139,7 @@ class Evidence:
         """The signal variance behind each eigenvalue, or 0 for one that lies in the noise."""
         extent, spikes = self.extent, np.empty(len(self.values))
         tunings = np.zeros(len(spikes)) if self.tuned_for is None else self.tuned_for
-        # Centring takes from each sample its share of the mean, which is all of it for a dominant one.
+        # Centring takes from each sample its share of the mean, which is much if only a few are clean.
         kept = np.maximum(1 - extent.center * self.mean_weights * extent.copies, 0)
         for tuning in set(tunings.tolist()):
             alike = tunings == tuning
@@ -162,7 +162,10 @@ class Evidence:
             means, spreads, gains = turn.conj() @ means, squared(turn) @ spreads, squared(turn) @ gains
         energies = squared(means) + spreads
         inside = outlook(extent, weights, self.observed, energies[:shown] / gains[:shown]).recovery
-        energies, inflation = energies + gains * self.observed, _inflation(extent.score_correlation**2)
+        energies, inflation = (
+            energies + gains * self.observed,
+            _inflation(np.square(extent.score_correlation)),
+        )
         tangents = squared_tangents(amplitudes, energies, variances, extent.shares, inflation)
         return unevened_recovery(inside, gains[:shown, 0]), tangents
 
@@ -183,7 +186,7 @@ class Evidence:
         inside = _support(energies * amplitudes**2, variances, extent.shares)[:shown]
         if (rest := min(extent.dimension, extent.freedom) - len(values)) > 0:
             parts = weights * leftovers
-            # Under other weights than the fit's, one wild row's leftover can be the larger eigenvalue.
+            # Under other weights than the fit's, an outlier's leftover can be the largest eigenvalue.
             top = np.clip(values[-1], parts.max(), parts.sum())
             errors = energies[:shown] @ (weights * extent.copies * parts) * inflation[:shown, -1]
             D, L = _leftover_terms(variances[:shown], errors, min(parts.sum() / rest, top), top)
@@ -242,13 +245,13 @@ def _support(energies: Array, variances: Array, shares: Array) -> Array:
 
 
 def _autocorrelations(scores: Array) -> Array:
-    """Each score's correlation from one row to the next, if the rows are a time series and not just sorted."""
+    """Each score's correlation from row to row, if the rows are a time series and not just sorted."""
     units = scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-300)
     is_series = serial_correlation(units[:, :10_000].T) != 0  # so many rows are enough to tell
     return np.vecdot(units[:, :-1], units[:, 1:]).real * is_series
 
 
-def _inflation(product: Array | float) -> Array | float:
+def _inflation(product: Array) -> Array:
     """Bartlett's factor in the variance of a covariance, from the product of the two autocorrelations."""
     return (1 + product) / (1 - product)
 
