@@ -118,10 +118,13 @@ class WeightedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         is_whitened = self.whiten and scores.shape[-1:] == (self.n_components_,)
         return self.fit_.inverse_transform(scores * self._spreads() if is_whitened else scores)
 
-    def denoise(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
+    def denoise(
+        self, X: DataMatrix, noise_variance: DataMatrix | None = None, *, return_std: bool = False
+    ) -> Array | tuple[Array, Array]:
         """The best estimate of each sample's signal, with the gaps filled. See `wpca_sym.pca.Fit.denoise`."""
         check_is_fitted(self)
-        return self.fit_.denoise(self._validated(X, reset=False), noise_variance)
+        table = self._validated(X, reset=False)
+        return self.fit_.denoise(table, noise_variance, return_std=return_std)  # type: ignore[call-overload]
 
     def score_samples(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
         """The log-likelihood of each sample. Its noise variance is unknown unless it is given."""

@@ -121,13 +121,13 @@ def fit(
 
 @contextmanager
 def _naming_columns(names: list[str]) -> Iterator[None]:
-    from wpca_sym.pca.arguments import EmptyColumnError
+    from wpca_sym.pca.arguments import ColumnsError
 
     try:
         yield
-    except EmptyColumnError as error:
-        name = names[error.args[0]].removeprefix("column_")
-        raise ValueError(f"column {name} is empty or has no weight; leave it out with --ignore") from None
+    except ColumnsError as error:
+        message = error.naming(lambda position: names[position].removeprefix("column_"))
+        raise ValueError(f"{message} (--ignore leaves columns out)") from None
 
 
 def _parse_components(text: str) -> int | float | str:

@@ -26,11 +26,21 @@ FitWeighting: TypeAlias = str | Callable[[Any], Any]
 """A name in `FIT_WEIGHTINGS`, or a function of the noise variance."""
 
 
-class EmptyColumnError(ValueError):
-    """Its argument is the column's position."""
+class ColumnsError(ValueError):
+    """Its arguments are a message with a {} for each set of columns, and then the positions in each set."""
 
     def __str__(self) -> str:
-        return f"X (column {self.args[0]}) is empty: each cell is missing or has no weight; leave it out"
+        return f"X: {self.naming(str)}"
+
+    def naming(self, name: Callable[[int], str]) -> str:
+        """The message, with the columns called by these names."""
+
+        def listed(positions: Array) -> str:
+            names = ", ".join(name(position) for position in positions[:5].tolist())
+            more = f" and {len(positions) - 5:,} more" if len(positions) > 5 else ""
+            return f"columns {names}{more}" if len(positions) > 1 else f"column {names}"
+
+        return self.args[0].format(*map(listed, self.args[1:]))
 
 
 def read_samples(X: DataMatrix, name: str = "X", masked: float = np.nan) -> Samples:

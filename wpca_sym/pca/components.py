@@ -99,7 +99,7 @@ def optimal_frame(task: Task, model: NoiseModel, signals: Array, count: int) -> 
     components = np.vstack([outside.vectors, vectors[rank:]])[:count]
     unwhitened = covariance.seen_in(task.space)
     if count > rank and space.column_noise is not None:
-        components = _completed(outside.vectors, unwhitened.solve(leading(count, ROUGH, noise_limit=np.inf)))
+        components = completed(outside.vectors, unwhitened.solve(leading(count, ROUGH, noise_limit=np.inf)))
     evidence, turn = None, turn @ inside.vectors.conj()
     if task.predict:
         leaves_noise = task.given is not None or not model.may_hide_signal
@@ -189,7 +189,7 @@ def _unwhitened(pairs: Eigenpairs, space: WhitenedSpace) -> tuple[Eigenpairs, Ar
     return Eigenpairs(values, mixtures @ basis.T), mixtures.conj() @ triangle
 
 
-def _completed(vectors: Array, pairs: Eigenpairs) -> Array:
+def completed(vectors: Array, pairs: Eigenpairs) -> Array:
     """The vectors, and then the largest directions of the eigenpairs beside them, as many as those in all."""
     count = len(pairs.values)
     if len(vectors) >= count:

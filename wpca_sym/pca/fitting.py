@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,21 @@ from numpy.typing import ArrayLike
 from wpca_sym._support.threads import Threads, borrowed_threads
 from wpca_sym.pca import arguments
 from wpca_sym.pca.arguments import DataMatrix, FitWeighting, in_order_of
-from wpca_sym.pca.cells import without_weightless
-from wpca_sym.pca.components import Frame
 from wpca_sym.pca.eigen.frames import with_fixed_signs
+from wpca_sym.pca.factor.cells import without_weightless
+from wpca_sym.pca.factor.steps import fit_factors
+from wpca_sym.pca.few_gaps import has_few_gaps, with_gaps_filled
 from wpca_sym.pca.result import Fit
 from wpca_sym.pca.samples import Array, is_dask
+from wpca_sym.pca.solution import Solution
 from wpca_sym.pca.steps import fit_steps
 from wpca_sym.pca.survey import survey
 from wpca_sym.pca.task import Task
-from wpca_sym.pca.theory import Noise, Theory
+from wpca_sym.pca.theory import as_solution
 from wpca_sym.pca.weighting import normalised, sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE, UNIFORM, Given, Weighting
 
 _FEW_COLUMNS, _FEW_CELLS = 64, 2**19  # so small a fit is over before threads have been arranged
-_MOST_SCORES_KEPT = 24  # for each sample; with more, predicting at once keeps the result small
 
 
 def weighted_pca(
@@ -91,8 +93,10 @@ def weighted_pca(
     with nullcontext(Threads()) if is_small or is_dask(raw.array) else borrowed_threads() as threads:
         raw = without_weightless(replace(raw, threads=threads), given)
         found = survey(raw, _foreseen_weights(rule, given), count, bool(center))
-        if arguments.is_by_cell(given) or found.gaps.any():
-            raise NotImplementedError("gaps and cell variances")
+        missing_cells = int(found.gaps.sum())
+        if has_few_gaps(found.gaps, columns) and not arguments.is_by_cell(given):
+            raw = with_gaps_filled(raw, found.gaps, partial(_filler, count, center))
+            found = survey(raw, _foreseen_weights(rule, given), count, bool(center))
         if signals is not None:
             signals = found.samples.scaling.convert_variances(signals)
         task = Task(
@@ -107,8 +111,20 @@ def weighted_pca(
             center=bool(center),
             predict=bool(predict),
         )
-        frame, noise = fit_steps(task, progress or (lambda done, total: None))
-        return _result(task, frame, noise, n_components if arguments.is_share(n_components) else None, X)
+        report = progress or (lambda done, total: None)
+        if arguments.is_by_cell(given) or found.gaps.any():
+            solution = fit_factors(task, report)
+        else:
+            solution = as_solution(task, *fit_steps(task, report))
+        if arguments.is_share(n_components):
+            solution = solution.explaining(float(n_components))  # type: ignore[arg-type]
+        return _result(task, solution, missing_cells, X)
+
+
+def _filler(count: int | None, center: bool, complete: DataMatrix, with_gaps: DataMatrix) -> Array:
+    """Some more components than are wanted give the best guess at a cell."""
+    size = min(min(count or 0, 50) + 10, min(np.shape(complete)) - 1) or 1
+    return weighted_pca(complete, size, center=center, predict=False).denoise(with_gaps)
 
 
 def _foreseen_weights(rule: Weighting, given: Any) -> Array | None:
@@ -119,41 +135,27 @@ def _foreseen_weights(rule: Weighting, given: Any) -> Array | None:
     return sample_weights(INVERSE_VARIANCE, given, np.ones(len(given)))
 
 
-def _result(task: Task, frame: Frame, noise: Noise, share: Any, X: Any) -> Fit:
-    """The fit in the units of X, cut to the components that explain more than `share` of the variance."""
-    scaling, covariance = task.found.samples.scaling, frame.covariance
-    explained = frame.explained
-    ratios = explained / (max(covariance.total_variance, explained.sum()) or 1)
-    kept = slice(None if share is None else int(np.searchsorted(ratios.cumsum(), float(share), "right")) + 1)
-    components = np.ascontiguousarray(with_fixed_signs(frame.vectors[kept]), task.raw.dtype)
-    signals = (frame.signals if task.signals is None else task.signals)[kept]
-    name = "likelihood" if task.climbs else "explicit" if isinstance(task.rule, Given) else task.rule.name
-    theory = Theory(
-        scaling=scaling,
-        noise=noise,
-        components=components,
-        signals=signals,
-        explained=frame.explained[kept],
-        centre=frame.centre,
-        mean_weights=covariance.weights,
-        tuned_for=None if frame.tuned_for is None else frame.tuned_for[kept],
-        weighting=name,
-        prints=np.array([task.found.checksums, task.found.norms]),
-        evidence=frame.evidence if task.predict else None,
-        rival=frame.rival if task.predict else None,
-    )
-    if theory.evidence and len(theory.evidence.values) > _MOST_SCORES_KEPT:
-        _ = theory.forecast
+def _result(task: Task, solution: Solution, missing_cells: int, X: Any) -> Fit:
+    """The fit in the units of X."""
+    scaling = task.found.samples.scaling
+    components = np.ascontiguousarray(with_fixed_signs(solution.components), task.raw.dtype)
+    signals = solution.signals if task.signals is None else task.signals
+    solution = replace(solution, components=components, signals=signals)
+    if solution.has_predictions and len(components) > 20:
+        _ = solution.forecast  # which lets go of every sample's scores
+    is_given = np.ndim(task.given) == 1
     return Fit(
-        weighting=name,
+        weighting=task.weighting_name,
         components=components,
-        mean=scaling.restore(covariance.mean).astype(task.raw.dtype),
+        mean=scaling.restore(solution.mean).astype(task.raw.dtype),
         signal_variance=scaling.restore_variances(signals),
-        noise_variance=task.given if np.ndim(task.given) == 1 else scaling.restore_variances(noise.variances),
-        column_noise=noise.by_column,
-        explained_variance=scaling.restore_variances(explained[kept] * theory.unbiased),
-        explained_variance_ratio=ratios[kept],
-        missing_cells=int(task.found.gaps.sum()),
-        _theory=theory,
+        noise_variance=task.given if is_given else scaling.restore_variances(solution.variances),
+        column_noise=solution.column_noise,
+        explained_variance=scaling.restore_variances(solution.explained * solution.unbiased),
+        explained_variance_ratio=solution.explained_ratios,
+        missing_cells=missing_cells,
+        _solution=solution,
+        _scaling=scaling,
+        _fingerprints=np.array([task.found.checksums, task.found.norms]),
         _columns=list(X.columns) if hasattr(X, "iloc") else None,
     )

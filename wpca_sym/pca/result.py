@@ -1,10 +1,10 @@
 """What a fit returns."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from wpca_sym._support.display import Result
 from wpca_sym.pca.arguments import (
@@ -15,11 +15,12 @@ from wpca_sym.pca.arguments import (
     read_samples,
     refuse_infinite,
 )
-from wpca_sym.pca.cells import without_weightless
 from wpca_sym.pca.check import ModelCheck
-from wpca_sym.pca.samples import Array, Samples, Scaling, SparseSamples, is_dask
+from wpca_sym.pca.factor.cells import without_weightless
+from wpca_sym.pca.posterior import Posterior
+from wpca_sym.pca.samples import Array, Kernel, Samples, Scaling, SparseSamples, is_dask
+from wpca_sym.pca.solution import Solution
 from wpca_sym.pca.survey import fingerprints
-from wpca_sym.pca.theory import Theory
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,7 +49,9 @@ class Fit(Result):
     explained_variance: Array
     explained_variance_ratio: Array
     missing_cells: int
-    _theory: Theory = field(kw_only=True)
+    _solution: Solution = field(kw_only=True)
+    _scaling: Scaling = field(kw_only=True)
+    _fingerprints: Array = field(kw_only=True)
     _columns: list[Any] | None = field(kw_only=True)
 
     _digits = 4
@@ -56,44 +59,45 @@ class Fit(Result):
     @property
     def predicted_recovery(self) -> Array:
         """Each component's expected squared cosine with the one that unlimited such data would give."""
-        return self._theory.forecast.recovery.component
+        return self._solution.forecast.recovery.component
 
     @property
     def predicted_subspace_recovery(self) -> Array:
         """The expected share of each component that lies in the true leading subspace of k dimensions."""
-        return self._theory.forecast.recovery.subspace
+        return self._solution.forecast.recovery.subspace
 
     @property
     def recovery_by_weighting(self) -> dict[str, Array]:
         """`predicted_recovery` under each named weighting. "uniform" is plain PCA."""
-        return self._theory.forecast.by_weighting
+        return self._solution.forecast.by_weighting
 
     @property
     def model_check(self) -> ModelCheck:
         """Whether the data look as the model assumes. Print it for the findings in words."""
-        return self._theory.forecast.check
+        return self._solution.forecast.check
 
     @property
     def above_threshold(self) -> Array:
         """Whether each component is expected to hold any signal. If not, it is a direction of the noise."""
-        return (self._theory.signals > 0) & (not self._has_predictions or self.predicted_recovery > 0)
+        return (self._solution.signals > 0) & (
+            not self._solution.has_predictions or self.predicted_recovery > 0
+        )
 
     @property
     def mean_weights(self) -> Array:
         """Each sample's weight in the mean, averaging 1. For optimal weighting it is the inverse variance."""
-        return self._theory.mean_weights * len(self.noise_variance)
+        return self._solution.mean_weights * len(self.noise_variance)
 
     @property
     def weights(self) -> Array:
         """k × n: each sample's weight for each component, averaging 1."""
-        return self._theory.weights * np.full((len(self.components), 1), len(self.noise_variance))
+        return self._solution.weights * np.full((len(self.components), 1), len(self.noise_variance))
 
     @property
     def bulk_edge(self) -> float:
         """The largest `explained_variance` that noise alone would produce, in the limit of large data."""
-        theory = self._theory
-        edge = theory.bulk.edge * theory.unbiased
-        return float(theory.scaling.restore_variances(np.float64(max(edge, 0))))
+        edge = self._solution.bulk_edge * self._solution.unbiased
+        return float(self._scaling.restore_variances(np.float64(edge)))
 
     def transform(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
         """The scores of the rows of X, n × k, with any gaps filled first. A Dask array gives a Dask array.
@@ -118,7 +122,7 @@ class Fit(Result):
                 offsets = self.components.conj() @ self.mean if origin is None else 0
                 return (scores - offsets).astype(dtype, copy=False)
         samples, model, by_row = self._prepared(X, samples, noise_variance)
-        scaling, mean, columns = self._theory.scaling, self.mean, self.components.conj().T
+        scaling, mean, columns = self._scaling, self.mean, self.components.conj().T
 
         def project(block: Array, *parts: Array) -> Array:
             return (scaling.restore(model.filled(block, *parts)) - mean) @ columns
@@ -132,7 +136,19 @@ class Fit(Result):
             raise ValueError(f"scores has shape {array.shape}, but the fit has {count} components")
         return array @ self.components + self.mean
 
-    def denoise(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
+    @overload
+    def denoise(
+        self, X: DataMatrix, noise_variance: DataMatrix | None = None, *, return_std: Literal[False] = False
+    ) -> Array: ...
+
+    @overload
+    def denoise(
+        self, X: DataMatrix, noise_variance: DataMatrix | None = None, *, return_std: Literal[True]
+    ) -> tuple[Array, Array]: ...
+
+    def denoise(
+        self, X: DataMatrix, noise_variance: DataMatrix | None = None, *, return_std: bool = False
+    ) -> Array | tuple[Array, Array]:
         """The best estimate of each sample's signal, with the gaps filled. A data frame gives a data frame.
 
         Each score is shrunk for that sample's own noise. Rows that took part in the fit are recognised by
@@ -141,50 +157,46 @@ class Fit(Result):
         Args:
             noise_variance: one for each sample or each cell. By default a row of the fit keeps its variance,
                 and a new row's is estimated from its residual.
+            return_std: whether to give each cell's standard error too. It is that of the signal, so a new
+                measurement of the cell would add its own noise.
 
         >>> from wpca_sym.pca import weighted_pca
         >>> fit = weighted_pca([[0, 0], [1, 2], [2, 4], [3, 6]], 1)
         >>> fit.denoise([[5, float("nan")]]).round(3)
         array([[ 5., 10.]])
         """
-        samples, scaling = self._read(X), self._theory.scaling
-        samples, model, by_row = self._prepared(X, samples, noise_variance)
-        signal = self._scaled(samples).mapped(
-            lambda *parts: scaling.restore(model.signal(*parts)),
-            len(self.mean),
-            self._dtype(samples),
-            *by_row,
-            spill=True,
-        )
-        frame: Any = X
-        if not hasattr(frame, "iloc"):
-            return signal
-        order = self._column_order(frame)
-        return type(frame)(
-            signal if order is None else signal[:, np.argsort(order)], frame.index, frame.columns
-        )
+        samples, posterior, by_row = self._prepared(X, self._read(X), noise_variance)
+        dtype, width, scaling = self._dtype(samples), len(self.mean), self._scaling
+
+        def table(kernel: Kernel, dtype: DTypeLike) -> Array:
+            return self._labelled_as(
+                X, self._scaled(samples).mapped(kernel, width, dtype, *by_row, spill=True)
+            )
+
+        signal = table(lambda *parts: scaling.restore(posterior.signal(*parts)), dtype)
+        return (signal, table(posterior.standard_errors, np.finfo(dtype).dtype)) if return_std else signal
 
     def score_samples(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
         """The log-likelihood of each sample's cells under the fitted model. Use it on held-out samples."""
         samples = self._read(X)
         samples, model, by_row = self._prepared(X, samples, noise_variance, as_new=True)
-        return (
-            self._scaled(samples).joined(model.log_density, *by_row[1:]) if samples.shape[0] else np.empty(0)
-        )
+        return self._scaled(samples).joined(model.log_density, *by_row) if samples.shape[0] else np.empty(0)
 
     def as_dict(self) -> dict[str, Any]:
         """The fields and the predictions by name."""
         fields = {name: value for name, value in super().as_dict().items() if not name.startswith("_")}
-        predictions = ["predicted_recovery", "predicted_subspace_recovery"] * self._has_predictions
+        predictions = ["predicted_recovery", "predicted_subspace_recovery"] * self._solution.has_predictions
         return fields | {name: getattr(self, name) for name in (*predictions, "above_threshold", "bulk_edge")}
-
-    @property
-    def _has_predictions(self) -> bool:
-        return self._theory.evidence is not None or "forecast" in vars(self._theory)
 
     def _column_order(self, X: Any) -> Array | None:
         is_labelled = self._columns is not None and hasattr(X, "iloc") and X.ndim == 2
         return label_order(self._columns, X.columns, "X") if is_labelled else None
+
+    def _labelled_as(self, X: Any, table: Array) -> Any:
+        if not hasattr(X, "iloc"):
+            return table
+        order = self._column_order(X)
+        return type(X)(table if order is None else table[:, np.argsort(order)], X.index, X.columns)
 
     def _in_order(self, X: Any) -> Any:
         return X if (order := self._column_order(X)) is None else X.take(order, axis=1)
@@ -199,28 +211,39 @@ class Fit(Result):
         return np.result_type(samples.dtype, np.complex64 if self.mean.dtype.kind == "c" else np.float32)
 
     def _scaled(self, samples: Samples) -> Samples:
-        scaling = self._theory.scaling
+        scaling = self._scaling
         return Samples(samples.array, scaling._replace(dtype=np.result_type(samples.double, scaling.dtype)))
 
     def _prepared(
         self, X: Any, samples: Samples, noise_variance: Any, *, as_new: bool = False
-    ) -> tuple[Samples, Any, list[Any]]:
-        """The cells that count, the signal model, and each row's deflation, variance and cells' variances."""
-        theory, rows, given = self._theory, np.full(samples.shape[0], -1), noise_variance
+    ) -> tuple[Samples, Posterior, list[Any]]:
+        """The cells that count, and the kernels with what they take for each row."""
+        solution, rows, given = self._solution, np.full(samples.shape[0], -1), noise_variance
         if is_by_cell(given) and not hasattr(given, "iloc") and (order := self._column_order(X)) is not None:
             given = np.asanyarray(given)[:, order]
         if given is not None:
             given = read_noise(given, self._in_order(X), samples)
             samples = without_weightless(samples, given)
-        model, deflation = theory.signal_model(with_surplus=as_new)
         if len(rows):
             prints = fingerprints(self._scaled(samples))
             if not np.isfinite(prints).all():
                 refuse_infinite(samples)
-            rows = rows if as_new else theory.find(prints)
-        known = np.where(rows >= 0, deflation[:, rows], 1)
+            rows = rows if as_new else self._find(prints)
+        model, is_known = solution.likelihood_model() if as_new else solution.denoiser(solution), rows >= 0
+        posterior = Posterior.of(model, solution.extent.shares > 0, self._scaling, solution.extent.center)
+        variances, gains = np.where(is_known, [model.variances[rows], model.gains[rows]], np.nan)
+        by_row = [gains, np.where(is_known, model.deflation[:, rows], 1)]
         if given is None:
-            return samples, model, [known, np.where(rows >= 0, theory.noise.variances[rows], np.nan)]
+            return samples, posterior, [variances, *by_row]
         if given.ndim == 2:
-            return samples, model, [known, np.ones(len(rows)), given.T]
-        return samples, model, [known, given * theory.scaling.scale * theory.scaling.scale]
+            return samples, posterior, [np.ones(len(rows)), *by_row, given.T]
+        return samples, posterior, [self._scaling.convert_variances(given) + model.jitter, *by_row]
+
+    def _find(self, prints: Array) -> Array:
+        """For each of these fingerprints, the sample of the fit that has it to within 64 roundings, or −1."""
+        order = np.argsort(self._fingerprints[0])
+        margin = 64 * np.finfo(self._scaling.dtype).eps * np.sqrt(prints[1])
+        ordered = self._fingerprints[0, order]
+        rows = order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, prints[0])]
+        errors = np.abs(self._fingerprints[:, rows] - prints[:2])
+        return np.where((errors[0] <= margin) & (errors[1] <= margin * np.sqrt(prints[1])), rows, -1)

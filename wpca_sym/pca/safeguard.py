@@ -56,7 +56,7 @@ def foresees_other_weights(task: Task, model: NoiseModel, noise: Noise) -> bool:
     # Signal may lie beyond the count, or hide under error bars that are too large.
     leftover = model.covariance.total_variance - model.clear.values.sum()
     expected = (model.extent.dimension - model.rank) * (model.covariance.weights @ model.variances)
-    return model.rank <= (task.count or model.few) and 1.5 * leftover >= expected
+    return model.rank <= (task.count or model.extent.few_components) and 1.5 * leftover >= expected
 
 
 def _allowed_losses(model: NoiseModel, count: int) -> tuple[float, float]:

@@ -25,7 +25,7 @@ class Task:
 
     Attributes:
         climbs: whether to climb the likelihood from the optimal weights.
-        given: a noise variance for each sample, in the units of X.
+        given: a noise variance for each sample or each cell, in the units of X.
         signals: a variance for each component, in the survey's units.
     """
 
@@ -48,6 +48,12 @@ class Task:
             )
         if self.count == min(self.raw.shape):
             refuse_all_of_sparse(self.raw)
+
+    @property
+    def weighting_name(self) -> str:
+        if self.climbs:
+            return "likelihood"
+        return "explicit" if isinstance(self.rule, Given) else self.rule.name
 
     @cached_property
     def space(self) -> WhitenedSpace:

@@ -71,6 +71,12 @@ class Extent:
         """How many rows each one shares its vote with."""
         return 1 / np.where(self.shares > 0, self.shares, 1)
 
+    @property
+    def few_components(self) -> float:
+        """The most components that count as few. Many rows make the test of the leftover sharper."""
+        rows, columns = self.freedom, self.dimension
+        return columns / 4 if rows >= 20 * columns else min(rows, columns) / 10
+
     def subset(self, rows: Array) -> "Extent":
         """For rows that are spread evenly over the data."""
         return replace(

@@ -69,12 +69,6 @@ class NoiseModel:
         return ScoreClasses.of(scores, self.assumed, shares, self.variances)
 
     @property
-    def few(self) -> float:
-        """The most components that count as few. Many rows make the test of the leftover sharper."""
-        rows, columns = self.extent.freedom, self.extent.dimension
-        return columns / 4 if rows >= 20 * columns else min(rows, columns) / 10
-
-    @property
     def may_hide_signal(self) -> bool:
         """Whether the eigenvalues after the clear ones may belong to weaker components."""
         return not self.is_flat or self.extent.freedom * self.extent.dimension < TELLING_CELLS / 2.5
@@ -83,7 +77,7 @@ class NoiseModel:
     def is_low_rank(self) -> bool:
         """Whether a few components leave only noise, in data that could have shown otherwise."""
         cells = self.extent.freedom * self.extent.dimension
-        return self.is_flat and self.rank <= self.few and cells >= TELLING_CELLS
+        return self.is_flat and self.rank <= self.extent.few_components and cells >= TELLING_CELLS
 
 
 def given_noise(space: WhitenedSpace, extent: Extent, variances: Array, count: int | None) -> NoiseModel:

@@ -153,7 +153,9 @@ class NoiseSearch:
 
     def _may_whiten(self, model: NoiseModel) -> bool:
         """With a count, the columns' noise is of use only if the model may yet turn out to be of low rank."""
-        is_hopeless = self.count and (model.rank > 2 * model.few or model.rank >= self.count + LOOK_AHEAD)
+        is_hopeless = self.count and (
+            model.rank > 2 * model.extent.few_components or model.rank >= self.count + LOOK_AHEAD
+        )
         return self.by_column and can_tell_columns(self.extent.dimension, model.rank) and not is_hopeless
 
     def _column_noise(self, model: NoiseModel) -> Array | None:

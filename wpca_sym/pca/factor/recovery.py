@@ -1,0 +1,141 @@
+"""The components of a fitted factor model, and how close each is to the truth. See `model` for the symbols.
+
+With L Lᴴ the scores' covariance, the signal has the covariance Wᵀ L Lᴴ conj(W), and the components are the
+singular vectors of Lᵀ W. One with the singular value σ, and the loadings' variances V along it, has
+
+    the signal variance  λ = σ² + Σ_k V_k,   and the squared cosine  σ²/λ  with the true subspace.
+
+Two things lower that. V takes the residuals to be as large as P says, so it is scaled by what they show, as
+in a sandwich estimate. And V takes each column alone, while across a weak link all the columns of one set can
+err together: `link_variance` adds that. Close components also mix, as `pca.recovery` describes.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from wpca_sym.pca.factor.cells import Block
+from wpca_sym.pca.factor.model import FactorModel, diagonals, weighted_sums
+from wpca_sym.pca.factor.search import Fitted, Search
+from wpca_sym.pca.factor.step import score_moments
+from wpca_sym.pca.noise.bulk import Extent, outlook
+from wpca_sym.pca.recovery import Recovery, squared_tangents
+from wpca_sym.pca.samples import Array, squared
+from wpca_sym.pca.weighting import optimal_weights
+
+
+class Components(NamedTuple):
+    """The r components of a model, and what each of the n rows shows of them.
+
+    Attributes:
+        vectors, signals: orthonormal rows, and their λ.
+        inside: each one's squared cosine with the true subspace.
+        scores, uncertainties: r × n, the posterior means and variances of the scores.
+        reliabilities: r × n, the share of a score's prior variance that the row's cells explain.
+        weights: of each row in the fit, beside its copies.
+    """
+
+    vectors: Array
+    signals: Array
+    inside: Array
+    scores: Array
+    uncertainties: Array
+    reliabilities: Array
+    weights: Array
+
+    def recovery(self, extent: Extent, count: int) -> Recovery:
+        amplitudes = self.reliabilities * np.sqrt(self.weights)
+        return self._mixed(self.inside, amplitudes, squared(self.scores / self.reliabilities), extent, count)
+
+    def foreseen(self, extent: Extent, weights: Array, best: Array, variances: Array, count: int) -> Recovery:
+        """Under other weights, by the paper's theorem: their loss beside optimal weights is put on `inside`.
+
+        A row counts as a complete one of these `variances`, or of the `best` ones if each cell has its
+        weight.
+        """
+        signals = self.signals[:, None]
+        optimal = outlook(extent, optimal_weights(best, extent.shares, self.signals), best, signals).recovery
+        inside = self.inside * np.minimum(outlook(extent, weights, variances, signals).recovery, optimal)
+        inside /= np.maximum(optimal, 1e-300)
+        inside[max(round(extent.shares @ (weights > 0)) - extent.center, 0) :] = 0  # beyond the rows' span
+        return self._mixed(inside, np.sqrt(weights * extent.copies)[None], signals + variances, extent, count)
+
+    def _mixed(
+        self, inside: Array, amplitudes: Array, energies: Array, extent: Extent, count: int
+    ) -> Recovery:
+        component, subspace = np.zeros((2, count))
+        if shown := min(count, len(inside)):
+            tangents = squared_tangents(amplitudes, energies, self.signals, extent.shares)[:shown]
+            component[:shown] = inside[:shown] / tangents.sum(axis=1)
+            subspace[:shown] = component[:shown] * tangents[:, :count].sum(axis=1)
+        return Recovery(component, np.minimum(subspace, 1))
+
+
+def components_of(fitted: Fitted) -> Components:
+    search, model, by_row, by_column = fitted
+    rule, shares = search.variances, search.shares
+    extent, weights = rule.extent, shares / shares.sum()
+    mean, root = score_moments(
+        by_row.scores, np.diag(by_row.score_variances @ weights), weights, extent.center
+    )
+    left, lengths, vectors = np.linalg.svd(root.T @ model.loadings, full_matrices=False)
+    errors = diagonals(model.transformed(left.conj().T @ root.T).covariances)[:, :-1]
+    signals = lengths**2 + errors.sum(axis=0)
+
+    onto = vectors.conj() @ model.loadings.T
+    scores = onto @ (by_row.scores - mean[:, None])
+    uncertainties = squared(onto) @ by_row.score_variances
+    priors = np.outer(squared(onto).sum(axis=1), model.gains)
+    reliabilities = np.maximum(1 - uncertainties / np.maximum(priors, 1e-300), 1e-9)
+
+    pulls = squared(scores) * shares * rule.pattern.row_cells / fitted.row_variances
+    row_misfits = shares * extent.copies * by_row.squares / rule.row_freedom(model, by_row)
+    error = rule.column_misfits(model, by_column)[0] @ errors
+    # Bartlett's factor, from the correlations of the noise and of the scores from one row to the next.
+    lagged = np.vecdot(scores[:, :-1], scores[:, 1:]).real / np.maximum(squared(scores).sum(axis=1), 1e-300)
+    error *= (1 + extent.correlation * lagged) / (1 - extent.correlation * lagged)
+    error *= pulls @ row_misfits / np.maximum(pulls.sum(axis=1), 1e-300)
+    # Even a link that says nothing leaves half of a component right, on average.
+    error += np.minimum(link_variance(search, model), signals)
+    inside = lengths**2 / np.maximum(lengths**2 + error, 1e-300)
+
+    order = np.argsort(-signals)
+    by_component = (
+        array[order] for array in (vectors, signals, inside, scores, uncertainties, reliabilities)
+    )
+    return Components(*by_component, shares * extent.copies)  # type: ignore[call-arg]
+
+
+def link_variance(search: Search, model: FactorModel) -> float:
+    """The squared error that weak links add to a factor's loadings, outside the span of all the loadings.
+
+    A link φ lets a factor's loadings move by φ_k aᵀw_k for any vector a, since the scores on each side can
+    move against them. With B a basis of those moves, the rows have the information D = Σ_j g_j Bᵀ P_j B on
+    them if the scores are known. Free scores take T (Wᵀ P_j W)⁻¹ Tᵀ from each row's, for T = Bᵀ P_j W, which
+    leaves F. The loadings' V has counted D⁻¹, so F⁻¹ − D⁻¹ is added.
+    """
+    links = search.variances.pattern.links
+    if not (len(links) and model.rank):
+        return 0.0
+    moves = (links[:, None] * model.loadings).reshape(-1, len(model.mean))
+    known, free = search.cells.map_reduce(
+        model, partial(_link_information, moves, model.loadings), search.shares
+    )[0]
+    outside = moves - moves @ np.linalg.pinv(model.loadings) @ model.loadings
+    ridge = np.diag(1e-10 * known.diagonal() + 1e-300)
+    added = np.linalg.inv(free + ridge) - np.linalg.inv(known + ridge)
+    gain = np.average(model.gains, weights=search.shares)
+    return max(gain * np.trace(added @ outside.conj() @ outside.T).real, 0)
+
+
+def _link_information(moves: Array, loadings: Array, block: Block, shares: Array) -> tuple[Array, tuple[()]]:
+    weights = shares * block.gains
+    known = (moves.conj() * (weights @ block.precisions)) @ moves.T
+    coupling = weighted_sums(block.precisions, moves.T.conj()[:, :, None] * loadings.T[:, None])
+    information = weighted_sums(block.precisions, loadings.T.conj()[:, :, None] * loadings.T[:, None])
+    information += 1e-6 * np.eye(len(loadings)) / block.gains[:, None, None]
+    absorbed = np.linalg.solve(information, coupling.conj().mT)
+    return np.array(
+        [known, known - np.einsum("j,jma,jan->mn", weights, coupling, absorbed, optimize=True)]
+    ), ()

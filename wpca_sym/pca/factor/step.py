@@ -1,0 +1,146 @@
+"""One step of the factor model's fit, which is one pass over X. The symbols are those of `model`.
+
+1. Each row's scores are regressed on the loadings, by equations (1) and (2).
+2. Each column's loadings and mean are regressed on the scores, by the same equations.
+3. The scores' mean and covariance are moved into the loadings (parameter expansion), and the factors are
+   turned until the loadings are uncorrelated. Steps 1 and 2 alone would take very long to do either.
+4. Each factor's prior variance ρ becomes the mean of (|w|² + V)/t over the columns (empirical Bayes).
+
+The pass also sums the squared residuals, from which `variances` estimates the noise. Their degrees of freedom
+are the cells, less what the scores take, Σ P wᵀ S w, and less what the loadings take, Σ P zᵀ V z.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from wpca_sym.pca.factor.cells import Block, Cells
+from wpca_sym.pca.factor.model import FactorModel, diagonals, outer_products, posterior
+from wpca_sym.pca.samples import Array
+
+
+class RowSums(NamedTuple):
+    """For each row, sums over its cells with the residuals e.
+
+    Attributes:
+        squares, leverages: Σ P |e|², and Σ P zᵀ V z.
+        jitter_terms: Σ P² |e|², Σ P and Σ P², or nothing unless variances are given.
+        scores, score_variances, reactions: r × n, with z and the diagonals of S and of Σ P V.
+    """
+
+    squares: Array
+    leverages: Array
+    jitter_terms: Array
+    scores: Array
+    score_variances: Array
+    reactions: Array
+
+
+class ColumnSums(NamedTuple):
+    """For each column, sums over its cells, each with its row's share. A last score of 1 stands for the mean.
+
+    Attributes:
+        squares, information, reaction, gradient: Σ P |e|², Σ P z zᵀ, Σ P S and Σ P z e.
+        score_covariance: Σ S/g, which is the same for all columns.
+    """
+
+    squares: Array
+    information: Array
+    reaction: Array
+    gradient: Array
+    score_covariance: Array
+
+
+def gather(cells: Cells, model: FactorModel, shares: Array, center: bool) -> tuple[RowSums, ColumnSums]:
+    """Step 1, and the sums that the other steps need."""
+    rank, size, width = model.rank, model.rank + 1, len(model.mean)
+    totals, by_row = cells.map_reduce(model, partial(_block_sums, center, cells.given is not None), shares)
+    scores, variances, reactions, rest = np.split(by_row, [rank, 2 * rank, 3 * rank])
+    rows = RowSums(rest[0].real, rest[1].real, rest[2:].real, scores, variances.real, reactions.real)
+    covariance, by_column = np.split(totals, [rank**2])
+    matrices, gradient, squares = np.split(by_column.reshape(width, -1), [2 * size**2, -1], axis=1)
+    information, reaction = matrices.reshape(width, 2, size, size).swapaxes(0, 1)
+    return rows, ColumnSums(
+        squares[:, 0].real, information, reaction, gradient, covariance.reshape(rank, rank)
+    )
+
+
+def _block_sums(center: bool, is_given: bool, block: Block, shares: Array) -> tuple[Array, Array]:
+    (count, rank), precisions = block.scores.shape, block.precisions
+    design = np.column_stack([block.scores, np.full(count, center)])
+    moments = np.zeros((count, 2, rank + 1, rank + 1), design.dtype)
+    moments[:, 0], moments[:, 1, :-1, :-1] = outer_products(design), block.covariances.conj()
+    weighted = precisions * block.residuals
+    squares = (weighted * block.residuals.conj()).real
+
+    row_squares = squares.sum(axis=1)
+    leverages = np.einsum("jab,jab->j", moments[:, 0].conj(), block.reaction)
+    by_row = [block.scores.T, diagonals(block.covariances).T, diagonals(block.reaction).T[:-1]]
+    by_row += [row_squares, leverages]
+    if is_given:
+        by_row += [np.vecdot(squares, precisions), precisions.sum(axis=1), np.vecdot(precisions, precisions)]
+
+    # The rows' variances are about to absorb their misfits. If the columns' did too, the two would oscillate.
+    misfits = (row_squares + 2) / (np.maximum(block.cells - rank, 0) + 2)
+    by_column = [
+        precisions.T @ (moments.reshape(count, -1) * shares[:, None]),
+        weighted.T @ (design.conj() * shares[:, None]),
+        shares / misfits @ squares,
+    ]
+    covariance = np.tensordot(shares / block.gains, block.covariances, 1)
+    return np.append(covariance, np.column_stack(by_column)), np.vstack(by_row)
+
+
+def regressed(model: FactorModel, sums: ColumnSums, cells: Array, center: bool) -> FactorModel:
+    """Step 2. The mean has a flat prior, or without centring stays 0."""
+    flat = (
+        1e-12 * np.median(sums.information[:, -1, -1].real * model.scales) or 1
+    )  # a column may have no weight
+    priors = np.append(1 / model.priors, flat) / model.scales[:, None]
+    targets = sums.gradient + np.einsum("kab,bk->ka", sums.information[:, :, :-1], model.loadings)
+    means, covariances = posterior(sums.information, priors, sums.reaction, targets, cells)
+    covariances[:, -1, -1] *= center
+    return model._replace(mean=model.mean + means[:, -1], loadings=means[:, :-1].T, covariances=covariances)
+
+
+def score_moments(scores: Array, spread: Array, weights: Array, center: bool) -> tuple[Array, Array]:
+    """The scores' mean, and a root L of their covariance L Lᴴ. `spread` is Σ weight S, and the weights sum to 1."""
+    mean = center * (scores @ weights)
+    centred = scores - mean[:, None]
+    values, vectors = np.linalg.eigh((centred * weights) @ centred.conj().T + spread)
+    return mean, (vectors * np.sqrt(np.maximum(values, 1e-14 * values[-1:]))) @ vectors.conj().T
+
+
+def standardised(
+    model: FactorModel, scores: Array, spread: Array, weights: Array, center: bool
+) -> FactorModel:
+    """The first half of step 3. The weights are the rows' shares over their gains, and `spread` is Σ weight S."""
+    total = weights.sum()
+    mean, root = score_moments(scores, spread / total, weights / total, center)
+    root *= np.sqrt(total / (weights @ model.gains))
+    return model._replace(mean=model.mean + mean @ model.loadings).transformed(root.T)
+
+
+def principal_axes(model: FactorModel) -> tuple[Array, Array]:
+    """The turn of step 3, and Σ (|w|² + V)/t for each factor after it, largest first."""
+    moments = (model.loadings / model.scales) @ model.loadings.conj().T
+    moments += np.tensordot(1 / model.scales, model.covariances[:, :-1, :-1], 1)
+    values, vectors = np.linalg.eigh(moments)
+    return vectors.conj().T[::-1], np.maximum(values[::-1], 1e-14 * values[-1:])
+
+
+def evidence(model: FactorModel, score_variances: Array, shares: Array, is_complex: bool) -> Array:
+    """For each factor, the logarithm of how much likelier it makes the data.
+
+    It is the Bethe free energy of the cavity equations. Each score and each loading whose posterior variance
+    is the share q of its prior's adds (1/q − q)/2 + log q, or half of that if the data are real.
+    """
+
+    def terms(shrinkages: Array) -> Array:
+        q = np.clip(shrinkages, 1e-100, 1)
+        return (1 / q - q) / 2 + np.log(q)
+
+    of_scores = terms(score_variances / model.gains) @ shares
+    of_loadings = terms(diagonals(model.covariances)[:, :-1] / np.outer(model.scales, model.priors))
+    return (of_scores + of_loadings.sum(axis=0)) / (1 if is_complex else 2)
