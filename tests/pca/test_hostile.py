@@ -272,7 +272,7 @@ def test_bad_cells_are_located(cell, fault, weights):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"X": [[1, np.nan], [3, np.nan], [4, np.nan]]}, r"column 1\) is empty"),
+        ({"X": [[1, np.nan], [3, np.nan], [4, np.nan]]}, r"column 1 is empty"),
         ({"X": [[1, 2], [np.nan, np.nan]]}, "at least 2 samples"),
         ({"noise_variance": np.ones((4, 2))}, r"in the shape of X, \(4, 3\)"),
         ({"noise_variance": -np.eye(4, 3, 1)}, r"noise_variance \(row 0, column 1\) is -1"),

@@ -51,7 +51,8 @@ def read_pattern(cells: Cells, shares: Array, varying: Array) -> Pattern:
             model, partial(_tally, columns, varying), shares
         )
         if (empty := np.flatnonzero(column_cells == 0)).size:
-            raise ColumnsError("every cell is missing or has no weight in {}; leave that out", empty)
+            fault = "is empty or has no weight; leave it" if len(empty) == 1 else "are empty; leave them"
+            raise ColumnsError(f"{{}} {fault} out", empty)
         columns = column_cells / precisions
     row_cells, levels, mean_variances = by_row[:3]
     seen = by_row[3:].T.astype(np.uint32, order="C").view(np.uint8)

@@ -93,7 +93,9 @@ def summarise(
         total_variance=filled.total_variance + unknown.sum() + missing * extent.dimension,
         mean=filled.mean,
         mean_weights=weights,
-        variances=np.where(rule.pattern.is_empty, np.inf, variances if task.given is None else rule.pattern.rows),
+        variances=np.where(
+            rule.pattern.is_empty, np.inf, variances if task.given is None else rule.pattern.rows
+        ),
         column_noise=columns,
         weighted_as=best.row_variances / fractions,
         tuned_for=signals if is_optimal else None,
