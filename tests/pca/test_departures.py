@@ -138,3 +138,22 @@ def test_all_components_of_a_large_sparse_matrix_are_refused(count):
     X = sparse.random_array((20_000, 50_000), density=1e-4, rng=0)
     with pytest.raises(ValueError, match="give a count"):
         weighted_pca(X, count)
+
+
+def test_auto_gives_up_on_a_large_sparse_matrix_with_many_components():
+    rng = np.random.default_rng(0)
+    topics = sparse.random_array((100, 50_000), density=1e-3, rng=rng).tocsr()
+    X = topics[np.arange(1400) % 100].multiply(rng.normal(size=(1400, 1))).tocsr()
+    with pytest.raises(ValueError, match="give a count"):
+        weighted_pca(X, "auto", noise_variance=1e-6)
+
+
+def test_a_column_that_is_there_twice_makes_no_component():
+    X = draw((2000, 20), [30, 10]).X
+    X[:, :2] = X[:, 2:4]
+    assert len(weighted_pca(X, "auto").components) == 2
+
+
+def test_columns_in_larger_units_make_no_component():
+    X = draw((1000, 6), [], np.ones(1000)).X * [30, 30, 30, 1, 1, 1]
+    assert not len(weighted_pca(X, "auto").components)

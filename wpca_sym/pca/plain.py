@@ -1,4 +1,8 @@
-"""Fits with one set of weights: the plain eigenvectors of one weighted covariance."""
+"""Fits with one set of weights: the plain eigenvectors of one weighted covariance.
+
+If the weights do not depend on an estimate, `read_off` solves first and measures the noise from the
+residuals. That is several times as quick as the steps. It leaves to them any fit that it cannot describe.
+"""
 
 from dataclasses import replace
 from functools import cache, partial

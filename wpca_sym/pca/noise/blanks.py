@@ -81,13 +81,14 @@ def _held_out_classes(model: NoiseModel) -> ScoreClasses | None:
 def _heaviest_rows_show_signal(model: NoiseModel) -> bool:
     """A look at a few rows, drawn by their weights, which spares most fits a pass over X."""
     covariance, extent, space = model.covariance, model.extent, model.covariance.space
-    rows = spread_rows(len(extent.shares), 15, covariance.weights)
+    rows = spread_rows(len(extent.shares), 25, covariance.weights)
     scores = (space.samples.rows(rows) * space.whitening - covariance.mean) @ model.pairs.vectors[0].conj()
     excess = extent.dimension * covariance.weights[rows] * model.assumed[rows] / model.pairs.values[0]
+    # Differences between rows, unlike scores, do not see a mean of the blanks' own.
     steps = squared(np.diff(scores) * np.maximum(1 - excess[1:], 0)) / (
         model.assumed[rows[1:]] + model.assumed[rows[:-1]]
     )
-    return bool(np.sort(steps)[len(steps) // 2] > 2)  # for noise alone it is about 0.5
+    return bool(np.sort(steps)[len(steps) // 3] > 1)  # for noise alone it is about 0.2
 
 
 def _on_each_side(values: Array) -> tuple[Array, Array]:

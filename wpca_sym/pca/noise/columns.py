@@ -24,7 +24,7 @@ def can_tell_columns(dimension: float, rank: int) -> bool:
 
 
 def empty_shares(extent: Extent, space: WhitenedSpace) -> Array | float:
-    """The share of each whitened column that lies in directions without noise."""
+    """The share of each whitened column that lies in directions without noise, as where it is there twice."""
     if extent.cancelling is None:
         return 0.0
     return squared(orthonormal(extent.cancelling / space.whitening)).sum(axis=0)

@@ -2,7 +2,7 @@
 
 The directions in which they cancel make the noise look weaker than it is, and so the noise looks like signal.
 They show as a drop near the end of the spectrum. So does signal that nearly fills the space, but only noise
-makes the eigenvalues before the drop level.
+makes the eigenvalues before the drop level: for m rows, p eigenvalues of noise lie within (1 ± √(p/m))².
 """
 
 import math

@@ -35,7 +35,7 @@ class NoiseModel:
 
     Attributes:
         variances: each sample's noise variance, as given or estimated.
-        assumed: the same as the weights take them, with a floor under those that look too clean.
+        assumed: the same as the weights assume them, with a floor under those that look too clean.
         observed: the same from each sample's own residual, which is what it adds to the bulk.
         column_noise: each column's noise, averaging 1, or None if they are equal.
         pairs: eigenpairs of the covariance in its evened space, of which `rank` stand clear.
