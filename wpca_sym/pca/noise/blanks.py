@@ -62,11 +62,10 @@ def _held_out_classes(model: NoiseModel) -> ScoreClasses | None:
     covariance, extent, variances = model.covariance, model.extent, model.assumed
     if not 0 < CLASS_RATIO * variances.min() < variances.max():
         return None
-    pairs, rule = model.clear, INVERSE_VARIANCE
-    if not model.rank:  # many blanks can hide every component from weights that favour them
-        rule = UNIFORM
-    elif _heaviest_rows_show_signal(model):
+    if model.rank and _heaviest_rows_show_signal(model):
         return None
+    # Many blanks can hide every component from weights that favour them.
+    pairs, rule = model.clear, INVERSE_VARIANCE if model.rank else UNIFORM
     weights = sample_weights(rule, variances, extent.shares)
     bulk = Bulk(extent, weights, model.observed, fixed_lengths=model.observed is not variances)
     if not model.rank:

@@ -29,7 +29,7 @@ def serial_correlation(residuals: Array) -> float:
     rows /= np.sqrt(np.maximum(squared_norms(rows), 1e-300))[:, None]
     first, second = np.vecdot(rows[:-2], rows[1:-1]).real, np.vecdot(rows[:-2], rows[2:]).real
     # Two rows have only the cells that they share to agree on.
-    overlap = np.count_nonzero(seen[1:] & seen[:-1]) / max(np.count_nonzero(seen[1:]), 1)
+    overlap = np.count_nonzero(seen[1:] & seen[:-1]) / (np.count_nonzero(seen[1:]) or 1)
     correlation, decay = first.mean() / (overlap or 1), first - second
     is_decaying = abs(decay.mean()) > STANDARD_ERRORS * decay.std() / math.sqrt(len(decay))
     # A correlation under 0.1 widens the bulk by less than a hundredth.
