@@ -157,3 +157,12 @@ def test_a_column_that_is_there_twice_makes_no_component():
 def test_columns_in_larger_units_make_no_component():
     X = draw((1000, 6), [], np.ones(1000)).X * [30, 30, 30, 1, 1, 1]
     assert not len(weighted_pca(X, "auto").components)
+
+
+def test_the_prediction_holds_where_nearly_all_rows_are_blank():
+    is_blank, outcomes = np.arange(600) < 560, []
+    for seed in range(8):
+        data = draw((600, 50), [9], np.where(is_blank, 1e-6, 1), seed=seed)
+        fit = weighted_pca(data.X - is_blank[:, None] * data.signal, 1)
+        outcomes.append([data.recovery(fit), fit.predicted_recovery])
+    np.testing.assert_allclose(*np.mean(outcomes, axis=0), atol=0.06)

@@ -76,7 +76,9 @@ def _losses(frame: Frame, plain: Frame, noise: Noise, count: int) -> tuple[float
     # An outlier that steers plain PCA, as a faulty air sensor does, is no evidence for it.
     steers = leverages > np.clip(10 * leverages.mean(), 0.02, 0.5)
     theirs = np.where(steers, np.maximum(ours, theirs), theirs)
-    shares, middle = noise.extent.shares, slice(2 * len(ours) // 5, len(ours) - 2 * len(ours) // 5)
+    counted = noise.extent.shares > 0  # blanks would vote for whichever mean is nearer to theirs
+    ours, theirs, shares = ours[counted], theirs[counted], noise.extent.shares[counted]
+    middle = slice(2 * len(ours) // 5, len(ours) - 2 * len(ours) // 5)
     median = np.log(np.sort(ours)[middle] / np.sort(theirs)[middle]).mean()
     return median, np.log(shares @ ours / (shares @ theirs))
 

@@ -47,14 +47,13 @@ def with_correlation(
     space = covariance.space
     columns = space.samples.shape[1]
     rows = max(_PILOT_CELLS // columns, min(64 * _PILOT_CELLS // columns, 48), 12)  # wide rows are costly
-    centred = (
-        space.samples.rows(np.flatnonzero(extent.shares == 1)[:rows]) * space.whitening - covariance.mean
-    )
-    scores = centred @ clear.vectors.conj().T
-    some = slice(None, None, max(centred.size // _PILOT_CELLS, 1))
+    pilot = space.samples.rows(np.flatnonzero(extent.shares == 1)[:rows])
+    scores = pilot @ (clear.vectors * space.whitening).conj().T - clear.vectors.conj() @ covariance.mean
+    some = slice(None, None, max(pilot.size // _PILOT_CELLS, 1))
+    centred = pilot[:, some] * np.broadcast_to(space.whitening, columns)[some] - covariance.mean[some]
 
     def after(rank: int) -> float:
-        estimate = serial_correlation(centred[:, some] - scores[:, :rank] @ clear.vectors[:rank, some])
+        estimate = serial_correlation(centred - scores[:, :rank] @ clear.vectors[:rank, some])
         # The mean and the components take some of it with them, and a cosine falls short in few dimensions.
         lost = (rank + 3) / extent.count + (1 - estimate**2) / (2 * max(extent.dimension - rank, 1))
         return float(np.clip(estimate * (1 + lost), -0.99, 0.99))
