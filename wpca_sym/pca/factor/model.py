@@ -47,13 +47,14 @@ class FactorModel(NamedTuple):
     rows: Array
     columns: Array
     gains: Array
+    misfits: Array
     jitter: float = 0.0
 
     @classmethod
     def without_factors(cls, mean: Array, rows: Array) -> "FactorModel":
         ones, loadings = np.ones(len(mean)), np.empty((0, len(mean)), mean.dtype)
         covariances = np.zeros((len(mean), 1, 1), mean.dtype)
-        return cls(mean, loadings, covariances, np.empty(0), ones, rows, ones, np.ones(len(rows)))
+        return cls(mean, loadings, covariances, np.empty(0), ones, rows, ones, *np.ones((2, len(rows))))
 
     @property
     def rank(self) -> int:
@@ -86,7 +87,7 @@ def diagonals(matrices: Array) -> Array:
 
 
 def posterior(
-    information: Array, prior: Array, reaction: Array, targets: Array, cells: Array
+    information: Array, prior: Array, reaction: Array, targets: Array
 ) -> tuple[Array, Array]:
     """The means (2) and covariances (1) of one side, for each of its rows or columns.
 
@@ -95,14 +96,11 @@ def posterior(
         prior: the diagonal of the prior's precision.
         reaction: Σ P V, from the uncertainty of the other side.
         targets: Σ P w (x − μ).
-        cells: how many terms those sums have.
     """
     precision = information.copy()
     diagonal = np.einsum("jaa->ja", precision)
     diagonal *= 1 + 1e-13  # one cell may be so precise that rounding hides the others
     diagonal += prior
     covariances = np.linalg.inv(precision)
-    fitted = (1 - prior * diagonals(covariances)).sum(axis=1)
-    kappa = np.maximum(1 - fitted / np.maximum(cells, 1), 0)
-    precision += kappa[:, None, None] * reaction
+    precision += reaction
     return np.linalg.solve(precision, targets[..., None])[..., 0], covariances

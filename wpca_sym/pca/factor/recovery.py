@@ -7,7 +7,7 @@ singular vectors of Lᵀ W. One with the singular value σ, and the loadings' va
 
 Two things lower that. V takes the residuals to be as large as P says, so it is scaled by what they show, as
 in a sandwich estimate. And V takes each column alone, while across a weak link all the columns of one set can
-err together: `link_variance` adds that. Close components also mix, as `pca.recovery` describes.
+err together: `link_variances` adds that. Close components also mix, as `pca.recovery` describes.
 """
 
 from functools import partial
@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wpca_sym.pca.factor.cells import Block
-from wpca_sym.pca.factor.model import FactorModel, diagonals, weighted_sums
+from wpca_sym.pca.factor.model import FactorModel, diagonals, outer_products, weighted_sums
 from wpca_sym.pca.factor.search import Fitted, Search
 from wpca_sym.pca.factor.step import score_moments
 from wpca_sym.pca.noise.bulk import Extent, outlook
@@ -97,7 +97,7 @@ def components_of(fitted: Fitted) -> Components:
     error *= (1 + extent.correlation * lagged) / (1 - extent.correlation * lagged)
     error *= pulls @ row_misfits / np.maximum(pulls.sum(axis=1), 1e-300)
     # Even a link that says nothing leaves half of a component right, on average.
-    error += np.minimum(link_variance(search, model), signals)
+    error += np.minimum(squared(left.conj().T @ root.T) @ link_variances(search, model), signals)
     inside = lengths**2 / np.maximum(lengths**2 + error, 1e-300)
 
     order = np.argsort(-signals)
@@ -107,35 +107,27 @@ def components_of(fitted: Fitted) -> Components:
     return Components(*by_component, shares * extent.copies)  # type: ignore[call-arg]
 
 
-def link_variance(search: Search, model: FactorModel) -> float:
-    """The squared error that weak links add to a factor's loadings, outside the span of all the loadings.
+def link_variances(search: Search, model: FactorModel) -> Array:
+    """The squared error that weak links add to each factor's loadings w.
 
-    A link φ lets a factor's loadings move by φ_k aᵀw_k for any vector a, since the scores on each side can
-    move against them. With B a basis of those moves, the rows have the information D = Σ_j g_j Bᵀ P_j B on
-    them if the scores are known. Free scores take T (Wᵀ P_j W)⁻¹ Tᵀ from each row's, for T = Bᵀ P_j W, which
-    leaves F. The loadings' V has counted D⁻¹, so F⁻¹ − D⁻¹ is added.
+    Across a link φ they can move by b = φ w, since the scores on each side can move against them. With known
+    scores the rows have the information D = Σ_j g_j bᵀ P_j b on that move, which is what V has counted. Free
+    scores take T (Wᵀ P_j W)⁻¹ Tᵀ from each row's, for T = bᵀ P_j W, and leave F. So |b|² (1/F − 1/D) is added.
     """
     links = search.variances.pattern.links
     if not (len(links) and model.rank):
-        return 0.0
+        return np.zeros(model.rank)
     moves = (links[:, None] * model.loadings).reshape(-1, len(model.mean))
-    known, free = search.cells.map_reduce(
-        model, partial(_link_information, moves, model.loadings), search.shares
-    )[0]
-    outside = moves - moves @ np.linalg.pinv(model.loadings) @ model.loadings
-    ridge = np.diag(1e-10 * known.diagonal() + 1e-300)
-    added = np.linalg.inv(free + ridge) - np.linalg.inv(known + ridge)
-    gain = np.average(model.gains, weights=search.shares)
-    return max(gain * np.trace(added @ outside.conj() @ outside.T).real, 0)
+    kernel = partial(_link_information, moves, model.loadings)
+    known, absorbed = search.cells.map_reduce(model, kernel, search.shares)[0] + 1e-300
+    added = squared(moves).sum(axis=1) * (1 / np.maximum(known - absorbed, 1e-10 * known) - 1 / known)
+    return added.reshape(len(links), -1).sum(axis=0) * np.average(model.gains, weights=search.shares)
 
 
 def _link_information(moves: Array, loadings: Array, block: Block, shares: Array) -> tuple[Array, tuple[()]]:
-    weights = shares * block.gains
-    known = (moves.conj() * (weights @ block.precisions)) @ moves.T
-    coupling = weighted_sums(block.precisions, moves.T.conj()[:, :, None] * loadings.T[:, None])
-    information = weighted_sums(block.precisions, loadings.T.conj()[:, :, None] * loadings.T[:, None])
-    information += 1e-6 * np.eye(len(loadings)) / block.gains[:, None, None]
-    absorbed = np.linalg.solve(information, coupling.conj().mT)
-    return np.array(
-        [known, known - np.einsum("j,jma,jan->mn", weights, coupling, absorbed, optimize=True)]
-    ), ()
+    known = block.precisions @ squared(moves).T
+    coupling = weighted_sums(block.precisions, loadings.T.conj()[:, :, None] * moves.T[:, None])
+    information = weighted_sums(block.precisions, outer_products(loadings.T))
+    information += 1e-6 * np.eye(len(loadings)) / block.gains[:, None, None]  # a row may have too few cells
+    absorbed = np.vecdot(coupling, np.linalg.solve(information, coupling), axis=1).real
+    return shares * block.gains @ np.array([known, absorbed]), ()

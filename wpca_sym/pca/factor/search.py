@@ -92,28 +92,31 @@ class Search:
         extent, pattern, shares = self.variances.extent, self.variances.pattern, self.shares
         last_evidence, last_loadings, last_rows = np.full(model.rank, np.inf), model.loadings, model.rows
         momentum = 0
-        for steps_left in reversed(range(_MAX_STEPS * (4 if len(pattern.links) else 1))):
+        steps = _MAX_STEPS * (4 if len(pattern.links) else 1)
+        for step in range(steps):
             by_row, by_column = gather(self.cells, model, shares, extent.center)
             # The rows pulled on the loadings with the precisions that they had a step ago.
             by_row = by_row._replace(leverages=by_row.leverages * model.rows / last_rows)
-            new = regressed(model, by_column, pattern.column_cells, extent.center)
+            new = regressed(model, by_column, extent.center)
             support = evidence(new, by_row.score_variances, shares, extent.is_complex)
             new = standardised(
                 new, by_row.scores, by_column.score_covariance, shares / model.gains, extent.center
             )
             new = self.variances.updated(new, by_row, by_column, shares)
+            misfits = by_row.squares * model.rows / new.rows / np.maximum(pattern.row_cells, 1)
+            new = new._replace(misfits=np.minimum(misfits, 2))
 
             shift = np.log(new.rows / model.rows).var() + np.log(new.columns / model.columns).var()
             shift += np.average(np.log((new.jitter + pattern.rows) / (model.jitter + pattern.rows)) ** 2)
-            is_steady = (abs(support - last_evidence) < _SETTLED * np.maximum(support, 10)).all()
+            is_steady = step > 0 and (abs(support - last_evidence) < _SETTLED * np.maximum(support, 10)).all()
             is_settled = (
                 is_steady and _has_stopped(model, new, by_column) and shift < (0.01 if model.rank else 0.3)
             )
-            if not steps_left or (is_settled and support.min(initial=np.inf) >= _LEAST_EVIDENCE):
+            if step == steps - 1 or (is_settled and support.min(initial=np.inf) >= _LEAST_EVIDENCE):
                 break
-            is_ending = is_settled or steps_left == 1
+            is_ending = is_settled or step == steps - 2
             fades = support < (_LEAST_EVIDENCE if is_ending else np.minimum(last_evidence, 1))
-            fades &= np.isfinite(last_evidence)
+            fades &= step > 0
 
             # Nesterov's momentum, restarted on a turn, carries the loadings across weak links.
             drift = new.loadings - last_loadings

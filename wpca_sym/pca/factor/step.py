@@ -82,7 +82,8 @@ def _block_sums(center: bool, is_given: bool, block: Block, shares: Array) -> tu
         by_row += [np.vecdot(squares, precisions), precisions.sum(axis=1), np.vecdot(precisions, precisions)]
 
     # The rows' variances are about to absorb their misfits. If the columns' did too, the two would oscillate.
-    misfits = (row_squares + 2) / (np.maximum(block.cells - rank, 0) + 2)
+    fitted = rank - diagonals(block.covariances).sum(axis=1) / block.gains
+    misfits = np.maximum(row_squares, 1e-100) / np.maximum(block.cells - fitted, 0.01)
     by_column = [
         precisions.T @ (moments.reshape(count, -1) * shares[:, None]),
         weighted.T @ (design.conj() * shares[:, None]),
@@ -92,14 +93,14 @@ def _block_sums(center: bool, is_given: bool, block: Block, shares: Array) -> tu
     return np.append(covariance, np.column_stack(by_column)), np.vstack(by_row)
 
 
-def regressed(model: FactorModel, sums: ColumnSums, cells: Array, center: bool) -> FactorModel:
+def regressed(model: FactorModel, sums: ColumnSums, center: bool) -> FactorModel:
     """Step 2. The mean has a flat prior, or without centring stays 0."""
     flat = (
         1e-12 * np.median(sums.information[:, -1, -1].real * model.scales) or 1
     )  # a column may have no weight
     priors = np.append(1 / model.priors, flat) / model.scales[:, None]
     targets = sums.gradient + np.einsum("kab,bk->ka", sums.information[:, :, :-1], model.loadings)
-    means, covariances = posterior(sums.information, priors, sums.reaction, targets, cells)
+    means, covariances = posterior(sums.information, priors, sums.reaction, targets)
     covariances[:, -1, -1] *= center
     return model._replace(mean=model.mean + means[:, -1], loadings=means[:, :-1].T, covariances=covariances)
 
