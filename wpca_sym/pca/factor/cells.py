@@ -80,7 +80,9 @@ class Cells:
         return WeightedCovariance(space, weights / weights.sum(), model.rank + 1)
 
     def _reader(self, model: FactorModel, kernel: Kernel) -> Kernel:
-        by_column = model._replace(rows=np.empty(0), gains=np.empty(0), misfits=np.empty(0))  # Dask sends this with every chunk
+        by_column = model._replace(
+            rows=np.empty(0), gains=np.empty(0), misfits=np.empty(0)
+        )  # Dask sends this with every chunk
         products = outer_products(model.loadings.T)
         return partial(_read, kernel, by_column, products, self.column_floor, self.samples.scaling.scale)
 
@@ -122,7 +124,9 @@ def _read(
     information = weighted_sums(precisions, products)
     reaction = weighted_sums(precisions, model.covariances).conj()
     targets = (precisions * deviations) @ model.loadings.conj().T
-    scores, covariances = posterior(information, 1 / gains[:, None], misfits[:, None, None] * reaction[:, :-1, :-1], targets)
+    scores, covariances = posterior(
+        information, 1 / gains[:, None], misfits[:, None, None] * reaction[:, :-1, :-1], targets
+    )
     deviations -= scores @ model.loadings
     return kernel(Block(precisions, deviations, scores, covariances, gains, reaction, cells), *parts)
 

@@ -15,8 +15,9 @@ and the same holds for the loadings, with rows and columns exchanged. With κ = 
 variational Bayes. Leaving V out of (1) is the cavity (TAP) correction, which removes its bias in high
 dimensions. A factor that fits only noise then fades: its loadings fall to 0, and V rises to the prior.
 
-The term in V undoes the row's own pull on the loadings. That pull goes through its residual, which keeps only
-the share κ_j of its degrees of freedom. A faint factor in rows of a dozen cells would fade without κ.
+The term in V undoes the row's own pull on the loadings. That pull goes through its residual, so κ_j is the mean
+of P |residual|² in the row. It is under 1 by the share that the scores fit, which matters in rows of a dozen
+cells. For the loadings κ is 1.
 
 Loadings are stored with a row for each factor. The mean μ is solved for as one more, whose score is 1.
 """
@@ -36,6 +37,7 @@ class FactorModel(NamedTuple):
         covariances: d × (r + 1) × (r + 1), the posterior covariance of each column's loadings and mean.
         priors, scales: ρ for each factor, and t for each column.
         rows, columns, gains: v, s and g.
+        misfits: κ for each row.
         jitter: τ. A cell with the given variance σ² has the precision 1/(v (σ² + τ)), and v is usually 1.
     """
 
@@ -86,15 +88,13 @@ def diagonals(matrices: Array) -> Array:
     return np.einsum("jaa->ja", matrices).real
 
 
-def posterior(
-    information: Array, prior: Array, reaction: Array, targets: Array
-) -> tuple[Array, Array]:
+def posterior(information: Array, prior: Array, reaction: Array, targets: Array) -> tuple[Array, Array]:
     """The means (2) and covariances (1) of one side, for each of its rows or columns.
 
     Args:
         information: Σ P w wᵀ.
         prior: the diagonal of the prior's precision.
-        reaction: Σ P V, from the uncertainty of the other side.
+        reaction: κ Σ P V, from the uncertainty of the other side.
         targets: Σ P w (x − μ).
     """
     precision = information.copy()

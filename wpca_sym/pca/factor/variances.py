@@ -82,8 +82,8 @@ class VarianceRule:
         # A row that the factors can match says nothing of its noise, and must not pass for clean.
         observed = np.maximum(observed, np.maximum(np.where(freedom < 1, 1, floor) * median, self.least))
         rows = pooled_variances(observed, np.maximum(freedom, 1), self.labels, self.extent, rank)
-        # A faint factor is seen by the cleaner rows, and noise that is 2% too high there would swallow it.
-        return rows * np.average(observed / rows, weights=shares * freedom / np.maximum(rows, median / 4))
+        # Noise that is 2% too high on average would swallow a faint factor.
+        return rows * np.average(observed / rows, weights=shares * freedom)
 
     def _repaired(self, model: FactorModel, sums: RowSums, observed: Array, freedom: Array) -> FactorModel:
         """τ takes one step of Fisher scoring, towards Σ P² |e|² = Σ P for residuals with all their freedom."""
