@@ -109,10 +109,8 @@ def _leftover(fit: Diagnostics) -> Verdict:
 
 def _shared_signal(fit: Diagnostics) -> Verdict:
     skipped = "Clean and noisy samples were not compared"
-    failed, advice = (
-        "Clean and noisy samples do not share one signal",
-        "Fit them apart, or run a cross-check.",
-    )
+    failed = "Clean and noisy samples do not share one signal"
+    advice = "Fit them apart, or run a cross-check."
     if fit.labels is not None and fit.observed is not None and not _groups_differ(fit.observed, fit.labels):
         return None, f"{skipped}: the groups' noise differs no more than by chance. Try without groups."
     if fit.limited_rows:
@@ -177,10 +175,8 @@ def _given_variances(fit: Diagnostics) -> Verdict:
     notable, margin = math.log(_NOTABLE_RATIO), _STANDARD_ERRORS / math.sqrt(len(given))
     power = 1 + np.mean((given - given.mean()) * errors) / max(given.var(), 1e-12)
     is_tilted = abs(power - 1) * given.std() > max(margin * errors.std(), notable / 2)
-    failed, advice = (
-        "The given variances do not match the residuals",
-        "Leave them out to have them estimated.",
-    )
+    failed = "The given variances do not match the residuals"
+    advice = "Leave them out to have them estimated."
     if is_tilted and power < -0.3:
         return False, f"{failed}: they rise where those fall. Are they inverse variances, or weights?"
     if fit.observed is None:

@@ -1,7 +1,7 @@
 """From the noise to the components: steps 3 to 5 of the method in `steps`.
 
-- `detected` inverts each clear eigenvalue for its signal variance λ. It then looks for fainter components
-  under the weights that suit the least λ that any weights can show.
+- `detected_signals` inverts each clear eigenvalue for its signal variance λ. It then looks for fainter
+  components under the weights that suit the least λ that any weights can show.
 - `_subspace` takes vector i as the i-th eigenvector under the weights 1/(v (λ_i + v)).
 - `_ordered` turns those vectors within their span, by the covariance of their scores.
 - `_unwhitened` takes them from the whitened columns back to the columns as they stand.
@@ -30,7 +30,7 @@ from wpca_sym.pca.noise.bulk import Bulk
 from wpca_sym.pca.noise.classes import ordered
 from wpca_sym.pca.noise.model import SPARE, NoiseModel
 from wpca_sym.pca.noise.rank import count_above, leading_while
-from wpca_sym.pca.recovery import Evidence
+from wpca_sym.pca.recovery import RecoveryEstimator
 from wpca_sym.pca.samples import Array
 from wpca_sym.pca.task import Task
 from wpca_sym.pca.weighting import in_few_steps, likelihood_amplitudes, optimal_weights
@@ -41,31 +41,34 @@ _MOST_WEIGHTINGS = {True: 16, False: 6}
 _COSTLY_CELLS = 10**8  # with more, digits far inside the sampling error take seconds
 
 
-class Frame(NamedTuple):
+class ComponentFit(NamedTuple):
     """Orthonormal components, each with its signal variance or 0.
 
     Attributes:
-        covariance: gives their mean and its weights.
+        explained: the weighted variance of the data along each, noise included.
+        covariance: that of the data, with the mean and the weights that it was taken with.
+        estimator: predicts their recovery, if predictions are wanted.
         tuned_for: the signal variance of each one's weights, or None if all use the weights of the mean.
         centre: the mean of the signal, which a few clean samples cannot pull aside.
-        rival: the evidence of plain PCA, if the model cannot foresee it.
+        plain_estimator: the same for plain eigenvectors, if their recovery is measured from a fit of them.
     """
 
     vectors: Array
     signals: Array
     explained: Array
     covariance: WeightedCovariance
-    evidence: Evidence | None
+    estimator: RecoveryEstimator | None
     centre: Array
     tuned_for: Array | None = None
-    rival: Evidence | None = None
+    plain_estimator: RecoveryEstimator | None = None
 
 
-def detected(model: NoiseModel, count: int | None) -> Array:
+def detected_signals(model: NoiseModel, count: int | None) -> Array:
     """The signal variances of the components that any weights show, looking for up to `count` faint ones."""
     covariance, extent = model.covariance, model.extent
     signals = Bulk(extent, covariance.weights, model.variances).signal_variances(model.clear.values)
-    wanted = range(model.rank + 1, count or min(*covariance.space.samples.shape, int(extent.dimension) // 2))
+    most = count or min(*covariance.space.samples.shape, int(extent.dimension) // 2)
+    wanted = range(model.rank + 1, most)
     if wanted.start > wanted.stop or not model.is_flat:
         return signals
     faintest = np.array([extent.faintest_signal(model.assumed)])
@@ -81,7 +84,7 @@ def detected(model: NoiseModel, count: int | None) -> Array:
     return np.minimum.accumulate(np.append(signals, bulk.signal_variances(pairs.values[model.rank : rank])))
 
 
-def optimal_frame(task: Task, model: NoiseModel, signals: Array, count: int) -> Frame:
+def optimal_fit(task: Task, model: NoiseModel, signals: Array, count: int) -> ComponentFit:
     """Each component's own weights find the subspace, and weights that no sample dominates order it.
 
     `signals` has the variances of the clear components, which may be more or fewer than `count`.
@@ -100,36 +103,45 @@ def optimal_frame(task: Task, model: NoiseModel, signals: Array, count: int) -> 
     unwhitened = covariance.seen_in(task.space)
     if count > rank and space.column_noise is not None:
         components = completed(outside.vectors, unwhitened.solve(leading(count, ROUGH, noise_limit=np.inf)))
-    evidence, turn = None, turn @ inside.vectors.conj()
+    estimator = None
     if task.predict:
         leaves_noise = task.given is not None or not model.may_hide_signal
-        evidence = Evidence(
+        estimator = RecoveryEstimator(
             model.extent,
             model.assumed,
             project(),
             values[:rank],
             covariance.weights,
             tuned_for[:rank],
-            turn,
+            turn @ inside.vectors.conj(),
             leaves_noise,
         )
     signals = np.append(np.maximum(outside.values[:shown], 0), np.zeros(count))[:count]
     centre = (covariance.mean + offset @ clear) / space.whitening
-    return Frame(
-        components, signals, unwhitened.variances(components), unwhitened, evidence, centre, tuned_for[:count]
+    return ComponentFit(
+        components,
+        signals,
+        unwhitened.variances(components),
+        unwhitened,
+        estimator,
+        centre,
+        tuned_for[:count],
     )
 
 
 def _tuning(task: Task, model: NoiseModel, signals: Array, count: int) -> tuple[Array, Array]:
-    """The signal variances of the vectors to order, and those of the weights of all the vectors to find."""
+    """The λ of the vectors that step 5 orders, and the λ in the weights of step 4.
+
+    Where weaker components may hide in the leftover, some spare vectors are found and ordered too.
+    """
     if task.signals is not None:
         return signals[:count], task.signals
     # A component with no sign of a signal gets the weights that would show the faintest one.
-    is_open = (model.may_hide_signal and task.given is None) or not model.is_flat
-    size = min(count + SPARE, *model.covariance.space.samples.shape) if is_open and count else count
+    has_spares = (model.may_hide_signal and task.given is None) or not model.is_flat
+    size = min(count + SPARE, *model.covariance.space.samples.shape) if has_spares and count else count
     unseen = np.full(max(size - len(signals), 0), model.extent.faintest_signal(model.assumed))
     tuned_for = np.minimum.accumulate(np.append(signals, unseen))
-    if is_open:  # then all are ordered, their recovery is measured, and none is taken for faint
+    if has_spares:  # then all are ordered, their recovery is measured, and none is taken for faint
         signals, tuned_for = tuned_for, np.maximum(tuned_for, signals[-1] if len(signals) else 0)
     if not model.is_flat:  # there is no bulk for a faint component to be lifted out of
         return signals, np.full(len(tuned_for), 1e9 * np.median(model.assumed))  # so the weights are 1/v
@@ -149,6 +161,7 @@ def _subspace(task: Task, model: NoiseModel, tuned_for: Array, clear: int, count
     follows_signal = model.assumed.min() not in (0, model.assumed.max()) and (
         model.is_flat or task.signals is not None
     )
+    # Vectors with the same λ share one set of weights, and `owners` says which set each has.
     _, firsts, owners = np.unique(-tuned_for * follows_signal, return_index=True, return_inverse=True)
     weights = optimal_weights(*noise, tuned_for[firsts]) if follows_signal else covariance.weights[None]
     problem = Eigenproblem(owners, FINE if is_exact else ROUGH, start=model.pairs.vectors)
@@ -170,6 +183,7 @@ def _subspace(task: Task, model: NoiseModel, tuned_for: Array, clear: int, count
 def _ordered(
     model: NoiseModel, vectors: Array, project: Callable[[], Projection], signals: Array, tuned_for: Array
 ) -> tuple[Eigenpairs, Array]:
+    """The eigenpairs of the signal's covariance in the basis `vectors`, and the mean of the scores."""
     if not len(signals) or model.assumed.min() == model.assumed.max():
         return Eigenpairs(signals, np.eye(len(signals))), np.zeros(len(signals))
     classes = model.score_classes(vectors, project)
@@ -190,7 +204,7 @@ def _unwhitened(pairs: Eigenpairs, space: WhitenedSpace) -> tuple[Eigenpairs, Ar
 
 
 def completed(vectors: Array, pairs: Eigenpairs) -> Array:
-    """The vectors, and then the largest directions of the eigenpairs beside them, as many as those in all."""
+    """Extend the vectors to as many as `pairs` has, by its leading directions orthogonal to them."""
     count = len(pairs.values)
     if len(vectors) >= count:
         return vectors[:count]

@@ -22,7 +22,6 @@ from wpca_sym.pca.solution import Solution
 from wpca_sym.pca.steps import fit_steps
 from wpca_sym.pca.survey import survey
 from wpca_sym.pca.task import Task
-from wpca_sym.pca.theory import as_solution
 from wpca_sym.pca.weighting import normalised, sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE, UNIFORM, Given, Weighting
 
@@ -115,7 +114,7 @@ def weighted_pca(
         if arguments.is_by_cell(given) or found.gaps.any():
             solution = fit_factors(task, report)
         else:
-            solution = as_solution(task, *fit_steps(task, report))
+            solution = fit_steps(task, report)
         if arguments.is_share(n_components):
             solution = solution.explaining(float(n_components))  # type: ignore[arg-type]
         return _result(task, solution, missing_cells, X)

@@ -1,18 +1,18 @@
-"""The predictions and the model check of a fit to complete data."""
+"""The predictions and the model check of a fit to complete data.
 
-from typing import TYPE_CHECKING, NamedTuple
+This only gathers them: `recovery` has the equations of the predictions, and `check` has the tests.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from wpca_sym.pca.check import Diagnostics, ModelCheck, check_model
-from wpca_sym.pca.noise.model import TELLING_CELLS
-from wpca_sym.pca.recovery import Evidence, Recovery
+from wpca_sym.pca.noise.model import ENOUGH_CELLS, FittedNoise
+from wpca_sym.pca.recovery import Recovery, RecoveryEstimator
 from wpca_sym.pca.samples import Array
 from wpca_sym.pca.weighting import sample_weights
 from wpca_sym.weights import NAMED, OPTIMAL, UNIFORM
-
-if TYPE_CHECKING:
-    from wpca_sym.pca.theory import Noise
 
 
 class Forecast(NamedTuple):
@@ -24,28 +24,30 @@ class Forecast(NamedTuple):
 
 
 def make_forecast(
-    evidence: Evidence,
-    plain: Evidence | None,
-    noise: "Noise",
+    estimator: RecoveryEstimator,
+    plain: RecoveryEstimator | None,
+    noise: FittedNoise,
     count: int,
     weighting: str,
     weights: Array | None,
 ) -> Forecast:
     """For `count` components found with these weights, or with optimal ones if they are None.
 
-    `plain` has the eigenvectors under those weights, or else those of plain PCA. It is None if the model
-    foresees them. So a fit's column for plain PCA is worked out just as plain PCA works out its own.
+    `estimator` predicts any weighting from the optimal fit, by the model. Where the model cannot be relied on
+    for that, `plain` comes from an actual fit: with these weights, or with uniform ones if they are None.
+    So the recovery that an optimal fit quotes for plain PCA is the one that plain PCA quotes for itself.
     """
-    rank, check = len(evidence.values), check_model(_diagnostics(evidence, noise, count, weights))
+    rank = len(estimator.values)
+    check = check_model(_diagnostics(estimator, noise, count, weights))
     if plain is None:
-        recovery, measured = evidence.recovery(weights, count), None
+        recovery, measured = estimator.recovery(weights, count), None
     else:
         measured = np.array(plain.recovery(plain.mean_weights, count))  # both kinds of recovery, 2 × count
-        is_telling = noise.extent.freedom * noise.extent.dimension >= TELLING_CELLS
-        if is_telling and check.passed and noise.by_column.min() == 1:
+        is_large_enough = noise.extent.freedom * noise.extent.dimension >= ENOUGH_CELLS
+        if is_large_enough and check.passed and noise.column_noise.min() == 1:
             measured[:, rank:] = 0  # what is left is even noise, which favours no direction
         # Beyond its signal the optimal fit follows plain PCA, as to a column on a larger scale than the rest.
-        known = evidence.recovery(None, count) if weights is None else measured
+        known = estimator.recovery(None, count) if weights is None else measured
         recovery = Recovery(*np.where(np.arange(count) < rank, known, measured))
     by_weighting = {}
     for name, rule in NAMED.items():
@@ -54,20 +56,22 @@ def make_forecast(
         elif rule == UNIFORM and measured is not None and weights is None:
             by_weighting[name] = measured[0]
         else:
-            other = None if rule == OPTIMAL else sample_weights(rule, noise.trusted, noise.extent.shares)
-            by_weighting[name] = evidence.recovery(other, count).component
+            other = None if rule == OPTIMAL else sample_weights(rule, noise.assumed, noise.extent.shares)
+            by_weighting[name] = estimator.recovery(other, count).component
     return Forecast(recovery, by_weighting, check)
 
 
-def _diagnostics(evidence: Evidence, noise: "Noise", count: int, weights: Array | None) -> Diagnostics:
-    extent, rank, observed = evidence.extent, len(evidence.values), evidence.observed
+def _diagnostics(
+    estimator: RecoveryEstimator, noise: FittedNoise, count: int, weights: Array | None
+) -> Diagnostics:
+    extent, rank, observed = estimator.extent, len(estimator.values), estimator.observed
     scores, gains, variances = np.empty((0, len(observed))), np.empty((0, 1)), np.empty(0)
     if rank:
-        scores, _, _, gains, variances = evidence.signals
+        scores, _, _, gains, variances = estimator.signals
     return Diagnostics(
         # Weights that the user chose are obeyed, even for rows that the optimal fit would leave out.
         shares=extent.shares if weights is None else np.where(weights > 0, 1 / extent.copies, extent.shares),
-        assumed=evidence.assumed,
+        assumed=estimator.assumed,
         observed=observed if max(count, rank) < min(extent.dimension, extent.freedom) else None,
         freedom=max(extent.dimension - rank, 1),
         scores=scores[:count],
@@ -75,8 +79,8 @@ def _diagnostics(evidence: Evidence, noise: "Noise", count: int, weights: Array 
         signal_variances=variances[:count],
         is_given=noise.is_given,
         is_complex=extent.is_complex,
-        leftover_fault=noise.doubt,
+        leftover_fault=noise.leftover_fault,
         further_components=int(np.count_nonzero(variances[count:])),
-        limited_rows=0 if noise.is_given else int(np.count_nonzero(noise.trusted > noise.variances)),
+        limited_rows=0 if noise.is_given else int(np.count_nonzero(noise.assumed > noise.variances)),
         labels=noise.labels,
     )

@@ -6,6 +6,7 @@ least-squares estimate s with the independent error v/γ, so its posterior has
 
     the mean  s g γ/(g γ + v)   and the variance  g v/(g γ + v).
 
+Here v is the sample's noise variance, and its gain g is how strong its signal is beside the others'.
 A sample of the fit keeps its v and g. For a new one each is estimated, under an inverse-gamma prior that is
 matched to the fit's: v from its residual, and g from its scores.
 """
@@ -115,6 +116,7 @@ class Posterior(NamedTuple):
         precisions, _, information, scores, leftovers, freedom = regression = self._regression(block, *cells)
         half = 1.0 if self.model.loadings.dtype.kind == "c" else 0.5
         noise, (typical, count) = np.maximum(self._noise(regression, variances), 1e-150), self.noise_prior
+        # Each term is −log density over `half`: normal along the loadings, and Student or normal beside them.
         totals = np.where(information > 0, information + noise[:, None], 1)
         along = (np.log(totals) + squared(scores) * information / totals).sum(axis=1)
         student = (count + freedom) * np.log(half * (count * typical + leftovers))
@@ -133,7 +135,8 @@ class Posterior(NamedTuple):
         _, turns, information, scores, _, _ = regression = self._regression(block, *cells)
         noise = np.where(information > 0, self._noise(regression, variances)[:, None], 1)
         gain = np.where(np.isnan(gains), self.gain_prior.mean, gains)[:, None]
-        for _ in range(5 if np.isnan(gains).any() and self.gain_prior.freedom < 1e3 else 0):
+        is_estimated = np.isnan(gains).any() and self.gain_prior.freedom < 1e3  # else the prior decides
+        for _ in range(5 if is_estimated else 0):
             shrinkage = denoising.shrinkage(information, gain, noise)
             estimates = self.gain_prior.estimate(
                 squared(shrinkage * scores).sum(axis=1), shrinkage.sum(axis=1)
@@ -155,7 +158,8 @@ class Posterior(NamedTuple):
             with np.errstate(over="ignore"):
                 variances = np.multiply(cells.T, self.scale, dtype=float) * self.scale + self.model.jitter
             precisions = 1 / np.fmax(variances, 1e-12 * self.noise_prior.mean)
-        if (missing := np.isnan(deviations)).any():
+        missing = np.isnan(deviations)
+        if missing.any():
             deviations[missing], precisions = 0, np.where(missing, 0, precisions)
         if len(precisions) == 1:
             products = ((loadings.conj() * precisions) @ loadings.T)[None]

@@ -33,7 +33,7 @@ import numpy as np
 from wpca_sym.pca.eigen.frames import ranked
 from wpca_sym.pca.eigen.space import Projection
 from wpca_sym.pca.noise.bulk import Bulk, Extent, outlook
-from wpca_sym.pca.noise.rows import own_variances
+from wpca_sym.pca.noise.rows import residual_variances
 from wpca_sym.pca.noise.serial import serial_correlation
 from wpca_sym.pca.samples import Array, squared
 from wpca_sym.pca.weighting import optimal_weights
@@ -67,8 +67,8 @@ class Signals(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """The samples on K eigenvectors of a fit, which have the eigenvalues `values`.
+class RecoveryEstimator:
+    """Predicts recovery from the `projection` of the rows on K eigenvectors, with the eigenvalues `values`.
 
     Attributes:
         assumed: the noise variances that weights follow. The predictions measure the noise for themselves.
@@ -93,7 +93,8 @@ class Evidence:
         span = round(self.extent.shares[slice(None) if weights is None else weights > 0].sum())
         shown = min(count, len(self.values), span - self.extent.center)
         if shown > 0:
-            inside, tangents = (self._by_theorem if self.leaves_noise else self._by_data)(weights, shown)
+            method = self._by_theorem if self.leaves_noise else self._by_data
+            inside, tangents = method(weights, shown)
             component[:shown] = inside / tangents[:shown].sum(axis=1)
             subspace[:shown] = component[:shown] * tangents[:shown, :count].sum(axis=1)
         return Recovery(component, np.minimum(subspace, 1))
@@ -109,7 +110,7 @@ class Evidence:
         """Each sample's noise variance, by its residual."""
         if len(self.values) >= self.extent.freedom:  # the fit has matched every sample
             return self.assumed
-        corrected = own_variances(self.projection, self.values, self.weights, self.extent)
+        corrected = residual_variances(self.projection, self.values, self.weights, self.extent)
         raw = self.projection.leftovers / max(self.extent.dimension - len(self.values), 1)
         # A very clean sample in wide data steers the fit, so its residual says little of its variance.
         steers = corrected > 4 * raw
@@ -151,7 +152,8 @@ class Evidence:
 
     def _by_theorem(self, weights: Array | None, shown: int) -> tuple[Array, Array]:
         """r and t, if the leftover is noise."""
-        extent, (_, means, spreads, gains, variances) = self.extent, self.signals
+        extent = self.extent
+        _, means, spreads, gains, variances = self.signals
         if weights is None:
             amplitudes = _amplitudes(variances, gains * self.assumed)
             weights = optimal_weights(self.assumed, extent.shares, variances[:shown] / gains[:shown, 0])
@@ -162,16 +164,15 @@ class Evidence:
             means, spreads, gains = turn.conj() @ means, squared(turn) @ spreads, squared(turn) @ gains
         energies = squared(means) + spreads
         inside = outlook(extent, weights, self.observed, energies[:shown] / gains[:shown]).recovery
-        energies, inflation = (
-            energies + gains * self.observed,
-            _inflation(np.square(extent.score_correlation)),
-        )
+        energies = energies + gains * self.observed
+        inflation = _inflation(np.square(extent.score_correlation))
         tangents = squared_tangents(amplitudes, energies, variances, extent.shares, inflation)
-        return unevened_recovery(inside, gains[:shown, 0]), tangents
+        return unwhitened_recovery(inside, gains[:shown, 0]), tangents
 
     def _by_data(self, weights: Array | None, shown: int) -> tuple[Array, Array]:
         """r and t, whatever the leftover is."""
-        extent, (scores, leftovers), is_optimal = self.extent, self.projection, weights is None
+        extent, is_optimal = self.extent, weights is None
+        scores, leftovers = self.projection
         weights = self.mean_weights if weights is None else weights
         scores = scores - extent.center * (scores @ weights)[:, None]
         values, turn = ranked((scores * weights) @ scores.conj().T)
@@ -184,7 +185,8 @@ class Evidence:
             _amplitudes(variances, self.assumed) if is_optimal else np.sqrt(weights * extent.copies)[None]
         )
         inside = _support(energies * amplitudes**2, variances, extent.shares)[:shown]
-        if (rest := min(extent.dimension, extent.freedom) - len(values)) > 0:
+        rest = min(extent.dimension, extent.freedom) - len(values)
+        if rest > 0:
             parts = weights * leftovers
             # Under other weights than the fit's, an outlier's leftover can be the largest eigenvalue.
             top = np.clip(values[-1], parts.max(), parts.sum())
@@ -217,7 +219,7 @@ def squared_tangents(
     return 1 / np.fmax(gaps - _REPULSION, 1)
 
 
-def unevened_recovery(recovery: Array, gains: Array) -> Array:
+def unwhitened_recovery(recovery: Array, gains: Array) -> Array:
     """The recovery in the columns as they stand, where a component has `gains` times the mean noise."""
     return recovery * gains / np.maximum(recovery * gains + (1 - recovery), np.finfo(float).tiny)
 

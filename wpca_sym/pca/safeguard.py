@@ -2,21 +2,21 @@
 
 There a small residual may only mean that a row suits the components, and weights that follow it fit the other
 rows worse. The test is each row's error had it been left out, which is about |e|²/(1 − h)² for the residual e
-and the leverage h. While the median row's is larger than in plain PCA, the variances get a higher floor.
+and the leverage h. While that error is larger than in plain PCA, for the median row or by far in the sum, the
+variances get a higher floor, which brings the weights closer to equal.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from wpca_sym.pca.components import Frame, optimal_frame
+from wpca_sym.pca.components import ComponentFit, optimal_fit
 from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.frames import ROUGH
-from wpca_sym.pca.noise.model import NoiseModel
-from wpca_sym.pca.plain import plain_frame
+from wpca_sym.pca.noise.model import FittedNoise, NoiseModel
+from wpca_sym.pca.plain import plain_fit
 from wpca_sym.pca.samples import Array, squared
 from wpca_sym.pca.task import Task
-from wpca_sym.pca.theory import Noise
 from wpca_sym.pca.weighting import optimal_weights, sample_weights
 from wpca_sym.weights import INVERSE_VARIANCE
 
@@ -25,34 +25,36 @@ _MOST_LOSS, _MOST_TOTAL_LOSS = 0.002, 0.1  # beside plain PCA, in the median row
 
 
 def held_to_plain_pca(
-    task: Task, model: NoiseModel, noise: Noise, signals: Array, frame: Frame
-) -> tuple[Frame, Noise]:
-    """The fit with the lowest floor that passes, and with plain PCA's evidence if the forecast needs it."""
-    count, everyone = len(frame.vectors), np.ones(len(model.assumed))
+    task: Task, model: NoiseModel, noise: FittedNoise, signals: Array, fit: ComponentFit
+) -> tuple[ComponentFit, FittedNoise]:
+    """The fit with the lowest floor that passes, and with plain PCA's estimator if the forecast needs it."""
+    count, everyone = len(fit.vectors), np.ones(len(model.assumed))
     needs_test = not (noise.is_given or model.is_low_rank)
-    if not count or not (needs_test or (task.predict and not foresees_other_weights(task, model, noise))):
-        return frame, noise
+    needs_plain = needs_test or (task.predict and not predicts_other_weights(task, model, noise))
+    if not (count and needs_plain):
+        return fit, noise
 
-    plain = plain_frame(task.space, everyone / len(everyone), count, noise, ROUGH, predict=task.predict)
+    plain = plain_fit(task.space, everyone / len(everyone), count, noise, ROUGH, predict=task.predict)
     # All the components leave no error, so then only the clear ones are tested.
     tested = count if count < min(model.extent.freedom, model.extent.dimension) else model.rank
-    for quantile in _FLOORS if needs_test and tested else ():
-        if np.less_equal(_losses(frame, plain, noise, tested), _allowed_losses(model, tested)).all():
+    floors = _FLOORS if needs_test and tested else ()
+    for quantile in floors:
+        if np.less_equal(_losses(fit, plain, noise, tested), _allowed_losses(model, tested)).all():
             break
         assumed = np.maximum(model.assumed, np.quantile(model.assumed, quantile))
         extent = model.extent if quantile < 1 else replace(model.extent, shares=everyone)
         weights = sample_weights(INVERSE_VARIANCE, assumed, extent.shares)
         covariance = WeightedCovariance(task.space, weights, count, assumed)
         floored = replace(model, covariance=covariance, extent=extent, assumed=assumed)
-        frame = optimal_frame(task, floored, signals, count)
-        noise = noise._replace(extent=extent, trusted=assumed)
-    return frame._replace(rival=plain.evidence), noise
+        fit = optimal_fit(task, floored, signals, count)
+        noise = noise._replace(extent=extent, assumed=assumed)
+    return fit._replace(plain_estimator=plain.estimator), noise
 
 
-def foresees_other_weights(task: Task, model: NoiseModel, noise: Noise) -> bool:
+def predicts_other_weights(task: Task, model: NoiseModel, noise: FittedNoise) -> bool:
     """Whether the model can predict a fit under other weights. If not, that fit is made and measured."""
     if task.given is None:
-        return model.is_low_rank and model.column_noise is None and not noise.doubt
+        return model.is_low_rank and model.column_noise is None and not noise.leftover_fault
     # Signal may lie beyond the count, or hide under error bars that are too large.
     leftover = model.covariance.total_variance - model.clear.values.sum()
     expected = (model.extent.dimension - model.rank) * (model.covariance.weights @ model.variances)
@@ -60,6 +62,7 @@ def foresees_other_weights(task: Task, model: NoiseModel, noise: Noise) -> bool:
 
 
 def _allowed_losses(model: NoiseModel, count: int) -> tuple[float, float]:
+    """The bounds on the two numbers of `_losses`."""
     extent = model.extent
     if 2 * count <= min(extent.freedom, extent.dimension) and not model.may_hide_signal:
         # A level leftover speaks for the model, so only a loss of two standard errors counts against it.
@@ -69,9 +72,9 @@ def _allowed_losses(model: NoiseModel, count: int) -> tuple[float, float]:
     return _MOST_LOSS - 0.1 * leverage / (1 - leverage) ** 2, _MOST_TOTAL_LOSS
 
 
-def _losses(frame: Frame, plain: Frame, noise: Noise, count: int) -> tuple[float, float]:
+def _losses(fit: ComponentFit, plain: ComponentFit, noise: FittedNoise, count: int) -> tuple[float, float]:
     """How much worse `count` components fit the middle fifth of the rows and all rows, as logarithms."""
-    ours, _ = _held_out_errors(frame, noise, count)
+    ours, _ = _held_out_errors(fit, noise, count)
     theirs, leverages = _held_out_errors(plain, noise, count)
     # An outlier that steers plain PCA, as a faulty air sensor does, is no evidence for it.
     steers = leverages > np.clip(10 * leverages.mean(), 0.02, 0.5)
@@ -83,12 +86,12 @@ def _losses(frame: Frame, plain: Frame, noise: Noise, count: int) -> tuple[float
     return median, np.log(shares @ ours / (shares @ theirs))
 
 
-def _held_out_errors(frame: Frame, noise: Noise, count: int) -> tuple[Array, Array]:
+def _held_out_errors(fit: ComponentFit, noise: FittedNoise, count: int) -> tuple[Array, Array]:
     """Each row's squared distance from the components had it taken no part, and its leverage on them."""
-    covariance, weights = frame.covariance, frame.covariance.weights
-    scores, leftovers = covariance.space.project(covariance.mean, frame.vectors[:count])
-    if frame.tuned_for is not None:
-        weights = optimal_weights(noise.trusted, noise.extent.shares, frame.tuned_for[:count])
+    covariance, weights = fit.covariance, fit.covariance.weights
+    scores, leftovers = covariance.space.project(covariance.mean, fit.vectors[:count])
+    if fit.tuned_for is not None:
+        weights = optimal_weights(noise.assumed, noise.extent.shares, fit.tuned_for[:count])
     pulls = weights * squared(scores)
     leverages = (pulls / np.maximum(pulls.sum(axis=1, keepdims=True), 1e-300)).sum(axis=0)
     kept = np.maximum(1 - leverages - covariance.space.center * covariance.weights, 0.05)

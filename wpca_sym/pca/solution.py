@@ -1,4 +1,4 @@
-"""What either method of fitting hands over, in the survey's units. What it implies is worked out on first use."""
+"""The result of either method of fitting, in the survey's units. What it implies is found on first use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -48,9 +48,9 @@ class Solution:
 
     @cached_property
     def forecast(self) -> Forecast:
-        if (predictor := self.predictor) is None:
+        if self.predictor is None:
             raise ValueError("this fit was made with predict=False; fit again without it")
-        forecast = predictor(len(self.signals))
+        forecast = self.predictor(len(self.signals))
         self.predictor = None  # it holds several numbers for each row and component
         return forecast
 
@@ -80,7 +80,10 @@ class Solution:
         return self.explained / (max(self.total_variance, self.explained.sum()) or 1)
 
     def likelihood_model(self) -> Denoiser:
-        """The denoiser, but components in the noise keep the variance they claim, which held-out data refute."""
+        """The denoiser, plus the components that lie in the noise, with the variance they seem to have.
+
+        Held-out data do not show that variance, so their likelihood falls if too many components are kept.
+        """
         model, in_noise = self.denoiser(self), self.signals == 0
         level = self.mean_weights @ self.bulk_variances / self.unbiased + self.bulk_shift
         noise_along = level / (squared(self.components) @ (1 / model.column_noise))

@@ -21,11 +21,14 @@ from wpca_sym.weights import CLEANEST, UNIFORM, Given, OfVariance, Weighting
 
 @dataclass(frozen=True)
 class Task:
-    """What is None has to be estimated.
+    """A `count`, `given` or `signals` of None has to be estimated.
 
     Attributes:
+        raw, found: X as it was passed, and the survey of it, with X in the units that the fit works in.
+        count, rule: how many components are wanted, and the weighting.
         climbs: whether to climb the likelihood from the optimal weights.
         given: a noise variance for each sample or each cell, in the units of X.
+        labels: each row's noise group, if there are groups.
         signals: a variance for each component, in the survey's units.
     """
 
@@ -84,7 +87,7 @@ class Task:
         return np.where(suspects & are_far_out(measured, variances), measured, variances)
 
     def plain_weights(self, variances: Array, shares: Array) -> Array:
-        """Uniform and explicit weights are obeyed whatever the rows hold."""
+        """The weights of any rule but the optimal one. Uniform and explicit ones ignore the shares."""
         if isinstance(self.rule, Given):
             return normalised(self.rule.values)
         if self.rule == UNIFORM:

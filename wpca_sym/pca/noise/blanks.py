@@ -41,12 +41,12 @@ def find_blanks(model: NoiseModel) -> Blanks | None:
     quiet, loud = quiet / quiet_count, loud / loud_count  # 1 + the ratio, for each cut and each component
     is_blank = quiet.max(axis=1) - 1 < np.minimum((loud.max(axis=1) - 1) / 4, 1)
     contrast = np.log(np.maximum(loud, 1) / np.maximum(quiet, 1)) / np.sqrt(2 / quiet_count + 2 / loud_count)
-    evidence = contrast.max(axis=1) * is_blank
+    z_scores = contrast.max(axis=1) * is_blank
     # A component that only equal weights show is half of the evidence already.
-    if evidence.max() < (STANDARD_ERRORS if model.rank else STANDARD_ERRORS / 2):
+    if z_scores.max() < (STANDARD_ERRORS if model.rank else STANDARD_ERRORS / 2):
         return None
 
-    cut = int(evidence.argmax())
+    cut = int(z_scores.argmax())
     others = ScoreClasses(*(field[cut + 1 :] for field in classes))
     quiet_mean = classes.sums[: cut + 1].sum(axis=0) / quiet_count[cut]
     offset = others.sums.sum(axis=0) / loud_count[cut] - quiet_mean
@@ -65,7 +65,8 @@ def _held_out_classes(model: NoiseModel) -> ScoreClasses | None:
     if model.rank and _heaviest_rows_show_signal(model):
         return None
     # Many blanks can hide every component from weights that favour them.
-    pairs, rule = model.clear, INVERSE_VARIANCE if model.rank else UNIFORM
+    pairs = model.clear
+    rule = INVERSE_VARIANCE if model.rank else UNIFORM
     weights = sample_weights(rule, variances, extent.shares)
     bulk = Bulk(extent, weights, model.observed, fixed_lengths=model.observed is not variances)
     if not model.rank:

@@ -39,7 +39,7 @@ class Extent:
     """The size of the data, as the theory counts it.
 
     Attributes:
-        shares: how much each row counts as an independent sample.
+        shares: how much each row counts as an independent sample: 1, or 1/m for each of m copies, or 0.
         dimension: how many directions hold noise.
         repeats: how many rows have each one's value, even by chance, or None if all differ.
         cancelling: directions that hold no noise, because columns depend on each other.
@@ -68,7 +68,7 @@ class Extent:
 
     @cached_property
     def copies(self) -> Array:
-        """How many rows each one shares its vote with."""
+        """m for a row that is one of m copies, and else 1."""
         return 1 / np.where(self.shares > 0, self.shares, 1)
 
     @property
@@ -87,10 +87,12 @@ class Extent:
         )
 
     def faintest_signal(self, variances: Array) -> float:
-        """The signal variance at which c λ² Σ p/v² = 1. No weights recover a weaker component."""
+        """The signal variance at which λ² Σ shares/v² = d. No weights recover a weaker component."""
         least = variances[self.shares > 0].min()
-        ratios = least / np.maximum(variances, least) if least else None
-        return 0.0 if ratios is None else float(least * math.sqrt(self.dimension / (self.shares @ ratios**2)))
+        if not least:
+            return 0.0
+        ratios = least / np.maximum(variances, least)
+        return float(least * math.sqrt(self.dimension / (self.shares @ ratios**2)))
 
 
 class Outlook(NamedTuple):
@@ -143,7 +145,8 @@ class Bulk:
         self.level = self.edge = self.limit = 0.0
         self._terms = None
         shares, noise = extent.shares, weights * variances
-        if not (counted := (weights > 0) & (shares > 0)).all():
+        counted = (weights > 0) & (shares > 0)
+        if not counted.all():
             shares, weights, noise = shares[counted], weights[counted], noise[counted]
         if not noise.any():
             return
@@ -214,8 +217,8 @@ def _correlated_poles(poles: Array, correlation: float) -> Array:
     density = _spectral_density(poles.shape[-1], correlation)
     parts = len(density) // poles.shape[-1]
     nearby = np.maximum(uniform_filter1d(poles, math.ceil(density.max())), 0)
-    own, nearby = np.repeat(poles, parts, axis=-1), np.repeat(nearby, parts, axis=-1)
-    return own * np.minimum(density, 1) + nearby * np.maximum(density - 1, 0)
+    repeated, nearby = np.repeat(poles, parts, axis=-1), np.repeat(nearby, parts, axis=-1)
+    return repeated * np.minimum(density, 1) + nearby * np.maximum(density - 1, 0)
 
 
 def _merge(shares: Array, weights: Array, noise: Array) -> list[Array]:

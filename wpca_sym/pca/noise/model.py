@@ -8,6 +8,7 @@ components. The weights use a floor under v wherever a few rows would otherwise 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +27,7 @@ SPARE = 4
 LOOK_AHEAD = 2 * SPARE
 """How many beyond them are taken out before the noise is measured, if they stand clear."""
 
-TELLING_CELLS = 3000  # fewer pass for a few components and noise too easily
+ENOUGH_CELLS = 3000  # a smaller table passes for a few components and noise too easily
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class NoiseModel:
         assumed: the same as the weights assume them, with a floor under those that look too clean.
         observed: the same from each sample's own residual, which is what it adds to the bulk.
         column_noise: each column's noise, averaging 1, or None if they are equal.
-        pairs: eigenpairs of the covariance in its evened space, of which `rank` stand clear.
+        pairs: eigenpairs of the covariance in its whitened space, of which `rank` stand clear.
         is_flat: whether the eigenvalues after those are noise, and do not just trail off.
     """
 
@@ -71,13 +72,32 @@ class NoiseModel:
     @property
     def may_hide_signal(self) -> bool:
         """Whether the eigenvalues after the clear ones may belong to weaker components."""
-        return not self.is_flat or self.extent.freedom * self.extent.dimension < TELLING_CELLS / 2.5
+        return not self.is_flat or self.extent.freedom * self.extent.dimension < ENOUGH_CELLS / 2.5
 
     @property
     def is_low_rank(self) -> bool:
         """Whether a few components leave only noise, in data that could have shown otherwise."""
         cells = self.extent.freedom * self.extent.dimension
-        return self.is_flat and self.rank <= self.extent.few_components and cells >= TELLING_CELLS
+        return self.is_flat and self.rank <= self.extent.few_components and cells >= ENOUGH_CELLS
+
+
+class FittedNoise(NamedTuple):
+    """What a finished fit keeps of its `NoiseModel`, whose names it shares. It holds no reference to X.
+
+    Attributes:
+        column_noise: all ones if the columns are equal.
+        is_given: whether the user gave the variances.
+        leftover_fault: why the residuals are not independent noise, if the fit has seen a reason.
+        labels: each row's noise group, if there are groups.
+    """
+
+    extent: Extent
+    column_noise: Array
+    variances: Array
+    assumed: Array
+    is_given: bool
+    leftover_fault: str = ""
+    labels: Array | None = None
 
 
 def given_noise(space: WhitenedSpace, extent: Extent, variances: Array, count: int | None) -> NoiseModel:
@@ -95,7 +115,10 @@ def given_noise(space: WhitenedSpace, extent: Extent, variances: Array, count: i
 
 
 def usable_variances(space: WhitenedSpace, extent: Extent, variances: Array, count: int | None) -> Array:
-    """Noise-free samples take all the weight, which is only of use if they span the components."""
+    """The variances, with zeros raised to the least positive one unless those rows span the components.
+
+    Noise-free rows take all the weight, so the others could not supply a direction that they lack.
+    """
     noisy = variances > 0
     if noisy.all() or not noisy.any():
         return variances
@@ -129,14 +152,17 @@ def with_rank(model: NoiseModel, bulk: Bulk, count: int | None, *, by_column: bo
     # In few dimensions equal components may fill most of the space, which only the whole spectrum shows.
     first = size if size <= 32 else max(model.rank, count or SPARE) + 1
     # Equal columns are the simpler account, if they need no more components than are wanted.
-    unquestioned = size if not by_column else (count or 0) * (model.column_noise is None)
+    unquestioned = size
+    if by_column:
+        unquestioned = count if count and model.column_noise is None else 0
     counter = LeftoverTest(covariance, extent, bulk, most, count or model.rank, unquestioned).count_clear
     pairs, rank = leading_while(counter, covariance, bulk.limit, model.pairs.vectors, range(first, most + 1))
     freedom = max(extent.dimension - rank, 0.5) * max(extent.freedom - rank, 0.5) / extent.freedom
     level = max(covariance.total_variance - pairs.values[:rank].sum(), 0) / freedom
     # The tenth leaves room for the error in the columns' noise.
     is_flat = bool(pairs.values[rank] <= (1.1 if rank < most else 1) * bulk.limit_over_level * level)
-    if is_flat and len(pairs.values) == size and (rest := pairs.values[rank:]).any():
+    rest = pairs.values[rank:]
+    if is_flat and len(pairs.values) == size and rest.any():
         # With few eigenvalues, their whole spread tells more than the first does.
         width = math.sqrt(bulk.limit_over_level * size / extent.dimension) - 1
         is_flat = bool(rest.var() <= 2 * (width * rest.mean()) ** 2)
@@ -154,4 +180,6 @@ def with_variance_floor(
     classes = ScoreClasses.of(projection.scores, variances, extent.shares, variances)
     floor = variance_floor(classes.scaled(np.maximum(1 - excess, 0.1)), extent.center)
     shares = np.where(variances < floor / 10, 0, extent.shares)
-    return np.maximum(variances, floor), replace(extent, shares=shares) if shares.sum() > 2.5 else extent
+    if shares.sum() > 2.5:  # at least three rows must be left
+        extent = replace(extent, shares=shares)
+    return np.maximum(variances, floor), extent

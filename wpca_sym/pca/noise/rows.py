@@ -17,43 +17,43 @@ from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.samples import Array, squared
 
 
-def own_variances(projection: Projection, values: Array, weights: Array, extent: Extent) -> Array:
+def residual_variances(projection: Projection, values: Array, weights: Array, extent: Extent) -> Array:
     """Each sample's estimate from its own residual, after a fit with these eigenvalues and weights.
 
     `weights` has one row, or a row for each component.
     """
     rank, dimension = len(values), max(extent.dimension - len(values), 1)
-    own = np.maximum(projection.leftovers, 0) / dimension
+    observed = np.maximum(projection.leftovers, 0) / dimension
     beside_mean = np.maximum(1 - extent.center * weights[0] * extent.copies, 1e-6)
     if not rank:
-        return own / beside_mean
+        return observed / beside_mean
     leverages = (1 / values) @ (squared(projection.scores) * weights)
     kept = np.maximum(beside_mean - leverages * extent.copies, 1e-6)
     # A fit absorbs the share h of a sample's noise, but one that steers a component keeps only (1 − h)².
     kept *= np.minimum(kept / (beside_mean * (1 - min(3 * rank / extent.count, 0.5))), 1)
     # Weak components lean towards the noise, and so absorb more of it than their share.
-    level, ratio = weights[-1] @ own, extent.dimension / extent.freedom
+    level, ratio = weights[-1] @ observed, extent.dimension / extent.freedom
     signals = np.maximum(values - level * (1 + ratio), level * math.sqrt(ratio))
     absorbed = extent.dimension / dimension * np.sum(level / signals) if level else 0
     freedom = max(extent.freedom - rank, 1)
-    return own / (kept * (max(freedom - absorbed, freedom / 2) / (extent.shares @ kept)))
+    return observed / (kept * (max(freedom - absorbed, freedom / 2) / (extent.shares @ kept)))
 
 
 def pooled_variances(
-    own: Array, freedom: int | Array, labels: Array | None, extent: Extent, rank: int
+    observed: Array, freedom: int | Array, labels: Array | None, extent: Extent, rank: int
 ) -> Array:
     """Positive χ² estimates with `freedom` dimensions, pooled within groups or else over similar samples."""
     if labels is None:
-        return _floored(_shrunk(own, extent.shares, freedom * (1 + extent.is_complex)), extent, rank)
+        return _floored(_shrunk(observed, extent.shares, freedom * (1 + extent.is_complex)), extent, rank)
     shares = extent.shares * freedom + 1e-9  # a group may have only rows that do not count
-    logs = np.log(_floored(own, extent, rank))
+    logs = np.log(_floored(observed, extent, rank))
     typical = np.exp(np.bincount(labels, shares * logs) / np.bincount(labels, shares))
     # A sample that could make a component by itself, with 30 times the variance or more, leaves its group.
     edge = (1 + math.sqrt(extent.count / extent.dimension)) ** 2
-    wild = own > max(30, edge) * typical[labels]
+    wild = observed > max(30, edge) * typical[labels]
     shares[wild] = 0
-    means = np.bincount(labels, shares * own) / np.bincount(labels, shares)
-    return _floored(np.where(wild, own, means[labels]), extent, rank)
+    means = np.bincount(labels, shares * observed) / np.bincount(labels, shares)
+    return _floored(np.where(wild, observed, means[labels]), extent, rank)
 
 
 def are_far_out(observed: Array, given: Array) -> Array:

@@ -21,7 +21,7 @@ from wpca_sym.pca.eigen.space import Projection, WhitenedSpace
 from wpca_sym.pca.noise.bulk import Bulk, Extent
 from wpca_sym.pca.noise.columns import can_tell_columns, leftover_by_column, shrunk_columns, with_floor
 from wpca_sym.pca.noise.model import LOOK_AHEAD, NoiseModel, with_rank, with_variance_floor
-from wpca_sym.pca.noise.rows import own_variances, pooled_variances
+from wpca_sym.pca.noise.rows import pooled_variances, residual_variances
 from wpca_sym.pca.samples import Array, is_dask
 from wpca_sym.pca.survey import spread_rows
 from wpca_sym.pca.weighting import normalised, sample_weights
@@ -53,8 +53,10 @@ class NoiseSearch:
         """The first weights come from distances to the median."""
         rows, columns = self.space.samples.shape
         size = max(2000, 10 * columns)  # so many rows show every component that matters to a residual
-        if rows >= 4 * size and self.extent.shares[some := spread_rows(rows, size)].sum() > size / 4:
-            return self._from_pilot(self._on(some).run(median))
+        if rows >= 4 * size:
+            some = spread_rows(rows, size)
+            if self.extent.shares[some].sum() > size / 4:
+                return self._from_pilot(self._on_rows(some).run(median))
         distances = self.space.project(median, np.empty((0, columns)))
         is_wide = method_for(self.space.samples, self.count or 1) == "rows"
         if is_wide:  # with equal columns, all the rounds can be made in the span of the rows
@@ -66,11 +68,13 @@ class NoiseSearch:
             start = replace(start, covariance=covariance, pairs=Eigenpairs.none(columns))
         else:
             start = self._weighted(distances)
-        even = self._ranked(start)
-        if not self._may_whiten(even) or self._column_noise(even) is None:
-            return even if is_wide else self._refined(even)
+        equal_columns = self._ranked(start)
+        if not self._may_whiten(equal_columns) or self._column_noise(equal_columns) is None:
+            return equal_columns if is_wide else self._refined(equal_columns)
         # From equal columns, the noisiest would become components and stay.
-        start = self._with_columns(replace(even, rank=0), self._column_noise(replace(even, rank=0)))
+        start = self._with_columns(
+            replace(equal_columns, rank=0), self._column_noise(replace(equal_columns, rank=0))
+        )
         return self._refined(self._with_components(start))
 
     def variances(
@@ -80,12 +84,12 @@ class NoiseSearch:
         rank, freedom = len(values), max(round(extent.dimension) - len(values), 1)
         size = values.sum() if rank else _low_decile(projection.leftovers)
         least = self.space.samples.epsilon**1.5 * size / freedom or 1e-75  # so that weights stay finite
-        observed = np.maximum(own_variances(projection, values, weights[None], extent), least)
+        observed = np.maximum(residual_variances(projection, values, weights[None], extent), least)
         # In a group, a sample counts for the noise that the fit has left in it.
         votes = freedom if self.labels is None else projection.leftovers / observed + 1e-9
         return observed, pooled_variances(observed, votes, self.labels, extent, rank)
 
-    def _on(self, rows: Array) -> "NoiseSearch":
+    def _on_rows(self, rows: Array) -> "NoiseSearch":
         array = self.space.samples.array[rows]
         samples = replace(self.space.samples, array=array.compute() if is_dask(array) else array)
         labels = None if self.labels is None else np.unique(self.labels[rows], return_inverse=True)[1]
@@ -107,7 +111,8 @@ class NoiseSearch:
             if done >= 2 and not model.is_flat:
                 break
             projection = model.covariance.space.project(model.covariance.mean, model.clear.vectors)
-            if (weighted := self._weighted(projection, model, model.covariance.weights)) is model:
+            weighted = self._weighted(projection, model, model.covariance.weights)
+            if weighted is model:  # the weights have settled
                 break
             model = self._with_components(weighted)
         return model

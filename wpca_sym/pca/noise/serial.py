@@ -74,5 +74,5 @@ def with_correlation(
     # The leading score is signal and noise, so its correlation is a mean of theirs.
     mixed = np.vdot(scores[1:, 0], scores[:-1, 0]).real / np.vdot(scores[:, 0], scores[:, 0]).real
     noise_share = level / clear.values[0]
-    own = (mixed - noise_share * found.correlation) / (1 - noise_share)
-    return replace(found, score_correlation=float(np.clip(own, -0.99, 0.99)))
+    of_signal = (mixed - noise_share * found.correlation) / (1 - noise_share)
+    return replace(found, score_correlation=float(np.clip(of_signal, -0.99, 0.99)))
