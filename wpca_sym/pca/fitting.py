@@ -142,13 +142,15 @@ def _result(task: Task, solution: Solution, missing_cells: int, X: Any) -> Fit:
     solution = replace(solution, components=components, signals=signals)
     if solution.has_predictions and len(components) > 20:
         _ = solution.forecast  # which lets go of every sample's scores
-    is_given = np.ndim(task.given) == 1
+    variances = task.given
+    if variances is None or np.ndim(variances) != 1:
+        variances = scaling.restore_variances(solution.variances)
     return Fit(
         weighting=task.weighting_name,
         components=components,
         mean=scaling.restore(solution.mean).astype(task.raw.dtype),
         signal_variance=scaling.restore_variances(signals),
-        noise_variance=task.given if is_given else scaling.restore_variances(solution.variances),
+        noise_variance=variances,
         column_noise=solution.column_noise,
         explained_variance=scaling.restore_variances(solution.explained * solution.unbiased),
         explained_variance_ratio=solution.explained_ratios,
