@@ -81,6 +81,25 @@ def test_sorted_rows_are_not_taken_for_correlated_ones(order):
     np.testing.assert_allclose(fit.predicted_recovery, shuffled.predicted_recovery, atol=0.005)
 
 
+@pytest.mark.parametrize("count", [2, 3])
+def test_wines_in_the_order_of_their_classes_are_fitted_as_if_shuffled(count):
+    X = pytest.importorskip("sklearn.datasets").load_wine().data
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    fit, shuffled = weighted_pca(X, count), weighted_pca(np.random.default_rng(0).permutation(X), count)
+    np.testing.assert_allclose(fit.predicted_recovery, shuffled.predicted_recovery, atol=0.005)
+
+
+def test_sorted_groups_in_correlated_noise_do_not_make_every_score_correlated():
+    outcomes = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        truth = np.linalg.qr(rng.normal(size=(40, 2))).Q.T
+        scores = np.array([np.repeat([-3, 3], 200) + 1.5 * rng.normal(size=400), 2.6 * rng.normal(size=400)])
+        fit = weighted_pca(scores.T @ truth + autoregression(rng.normal(size=(400, 40)), 0.5), 2)
+        outcomes.append([np.vecdot(fit.components, truth) ** 2, fit.predicted_recovery])
+    np.testing.assert_allclose(*np.mean(outcomes, axis=0), atol=0.02)
+
+
 def test_the_correlation_is_measured_beside_gaps():
     rng = np.random.default_rng(0)
     residuals = autoregression(rng.normal(size=(500, 60)), 0.7)

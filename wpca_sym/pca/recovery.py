@@ -165,7 +165,9 @@ class RecoveryEstimator:
         energies = squared(means) + spreads
         inside = outlook(extent, weights, self.observed, energies[:shown] / gains[:shown]).recovery
         energies = energies + gains * self.observed
-        inflation = _inflation(np.square(extent.score_correlation))
+        # Sorted groups make one score follow its neighbours, which says nothing of the other scores.
+        lagged = _lag_one(_unit_rows(means)) if extent.correlation else np.zeros(len(means))
+        inflation = _inflation(np.outer(lagged, lagged))
         tangents = squared_tangents(amplitudes, energies, variances, extent.shares, inflation)
         return unwhitened_recovery(inside, gains[:shown, 0]), tangents
 
@@ -248,9 +250,17 @@ def _support(energies: Array, variances: Array, shares: Array) -> Array:
 
 def _autocorrelations(scores: Array) -> Array:
     """Each score's correlation from row to row, if the rows are a time series and not just sorted."""
-    units = scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-300)
+    units = _unit_rows(scores)
     is_series = serial_correlation(units[:, :10_000].T) != 0  # so many rows are enough to tell
-    return np.vecdot(units[:, :-1], units[:, 1:]).real * is_series
+    return _lag_one(units) * is_series
+
+
+def _unit_rows(scores: Array) -> Array:
+    return scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-300)
+
+
+def _lag_one(units: Array) -> Array:
+    return np.vecdot(units[:, :-1], units[:, 1:]).real
 
 
 def _inflation(product: Array) -> Array:

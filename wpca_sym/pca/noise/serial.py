@@ -5,6 +5,9 @@ carries ρ into the theory. It is estimated by the mean cosine c₁ between the 
 
 Rows that are merely sorted, by group or by score, also resemble their neighbours, but no more than they
 resemble the next but one. So c₁ counts only if it differs from the cosine c₂ at lag two by more than chance.
+
+A weak correlation is left out. For n rows of d columns it moves the edge of the noise's eigenvalues by about
+2ρ² √(d/n) of their mean, which has to exceed the Tracy-Widom scatter of the largest, d^(−1/6)/√n.
 """
 
 import math
@@ -59,7 +62,8 @@ def with_correlation(
         return float(np.clip(estimate * (1 + lost), -0.99, 0.99))
 
     # In wide data many components can take up all of the correlation, so it is also looked for after a few.
-    if not any(map(after, {len(clear.values), min(len(clear.values), int(extent.count / 20))})):
+    ranks = {len(clear.values), min(len(clear.values), int(extent.count / 20))}
+    if all(2 * after(rank) ** 2 < extent.dimension ** (-2 / 3) for rank in ranks):
         return extent
     for rank, value in enumerate([*clear.values, 0]):
         found = replace(extent, correlation=after(rank))
