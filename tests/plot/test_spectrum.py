@@ -46,3 +46,15 @@ def test_cell_variances_go_by_their_labels():
     ]
     np.testing.assert_allclose(*shown)
     assert shown[0].max() < 1.2 * fit.bulk_edge
+
+
+@pytest.mark.parametrize(("missing", "by_cell"), [(0.3, False), (0, True), (0.3, True)])
+def test_the_eigenvalues_of_the_noise_end_at_the_edge(missing, by_cell):
+    data, rng = draw((800, 100)), np.random.default_rng(1)
+    variances = data.noise[:, None] * (rng.lognormal(size=(800, 100)) if by_cell else 1)
+    X = data.signal + rng.standard_normal((800, 100)) * variances**0.5
+    X[rng.random(X.shape) < missing] = X[0] = np.nan
+    given = variances if by_cell else None
+    fit = weighted_pca(X, 3, noise_variance=given)
+    lines = {line.get_label(): line for line in plot.spectrum(Figure().add_subplot(), fit, X, given).lines}
+    assert lines["Not kept"].get_ydata()[0] == pytest.approx(fit.bulk_edge, rel=0.07)

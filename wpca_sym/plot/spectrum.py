@@ -44,31 +44,32 @@ def spectrum(
     return ax
 
 
-def _with_even_noise(fit: "Fit", X: Any, noise_variance: Any) -> tuple[Any, "Array"]:
-    """Complete samples like those that the fit saw, with equal noise in all columns, and their variances."""
-    by_cell = np.ndim(noise_variance) == 2
-    if not (by_cell or fit.missing_cells or fit.column_noise.min() < 1 or np.isinf(fit.noise_variance).any()):
-        return X, fit.noise_variance
+def _with_even_noise(fit: "Fit", X: Any, noise_variance: Any) -> tuple[Any, "Array", float]:
+    """Complete samples like those behind `explained_variance`, their noise variances, and a shift.
+
+    Each is its signal plus its residuals, scaled to the noise of its row. A gap has no residual, so the noise
+    that it lacks is added to every eigenvalue, as it is to `bulk_edge`.
+    """
+    by_cell, is_empty = np.ndim(noise_variance) == 2, np.isinf(fit.noise_variance)
+    if not (by_cell or fit.missing_cells or fit.column_noise.min() < 1 or is_empty.any()):
+        return X, fit.noise_variance, 0.0
     from wpca_sym.pca.arguments import read_noise, read_samples
 
     samples = read_samples(X)
     cells, signal = samples.rows(slice(None)), np.asarray(fit.denoise(X, noise_variance))
-    variances = np.outer(fit.noise_variance, np.maximum(fit.column_noise, 1e-300))
+    by_row = np.where(is_empty, 0, fit.noise_variance)
+    usual, actual = np.ones(1), fit.column_noise
     if by_cell:
-        variances = np.asarray(read_noise(noise_variance, X, samples), float)
-    precisions = np.divide(1, variances, out=np.zeros(cells.shape), where=(variances > 0) & ~np.isnan(cells))
-    by_column = (precisions / np.maximum(precisions.mean(axis=1, keepdims=True), 1e-300)).mean(axis=0)
-    by_column[by_column == 0] = 1
-    by_column *= np.mean(1 / by_column)
-    by_row = (precisions / by_column).mean(axis=1)
-    by_row[by_row == 0] = 1
-    residuals = np.where(precisions > 0, cells - signal, 0) * precisions / by_row[:, None] / by_column
-    loads = fit.mean_weights / by_row**2 @ precisions / by_column  # rows with few cells crowd their columns
-    residuals /= np.sqrt(np.where(loads > 0, loads / (loads.mean() or 1), 1))
-    return (signal + residuals) * np.sqrt(by_column), 1 / by_row
+        usual, actual = by_row[:, None], np.asarray(read_noise(noise_variance, X, samples), float)
+    seen = np.isfinite(cells) & np.isfinite(actual) & ~is_empty[:, None]
+    ratios = np.divide(usual, actual, out=np.zeros(cells.shape), where=seen & (actual > 0))
+    residuals = np.where(seen, cells - signal, 0) * np.sqrt(ratios)
+    fractions = seen.mean(axis=1)
+    shift = np.average(by_row * (1 - fractions), weights=fit.mean_weights)
+    return signal + residuals, np.where(is_empty, np.inf, by_row * fractions), float(shift)
 
 
-def _plot_the_rest(ax: "Axes", fit: "Fit", X: Any, variances: "Array") -> None:
+def _plot_the_rest(ax: "Axes", fit: "Fit", X: Any, variances: "Array", shift: float) -> None:
     from wpca_sym.model import Model
     from wpca_sym.pca import weighted_pca
     from wpca_sym.spectrum import noise_spectrum
@@ -81,7 +82,6 @@ def _plot_the_rest(ax: "Axes", fit: "Fit", X: Any, variances: "Array") -> None:
     whole = weighted_pca(
         X, wanted, weights=weights, noise_variance=variances, signal_variance=0, center=center, predict=False
     )
-    shift = fit.bulk_edge - whole.bulk_edge if fit.missing_cells else 0  # stand-ins for gaps add variance
     shown = whole.explained_variance[count : count + _FURTHER_EIGENVALUES] + shift
     if len(shown):
         ax.plot(np.arange(len(shown)) + count + 1, shown, ".", color=GREY, label="Not kept")
