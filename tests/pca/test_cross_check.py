@@ -24,7 +24,7 @@ def with_gaps(X, share):
 @pytest.mark.parametrize(("is_complex", "missing"), [(False, 0), (True, 0), (False, 0.2)])
 def test_both_agreements_are_the_true_recovery_of_a_half_squared(is_complex, missing):
     reported, truths = [], []
-    for seed in range(6):
+    for seed in range(16 if missing else 6):  # with gaps, one draw has a standard deviation of 0.07
         data = draw((800, 60), [8, 2], is_complex=is_complex, seed=seed)
         X = with_gaps(data.X, missing)
         check = cross_check(X, 2, splits=1)

@@ -179,7 +179,7 @@ def test_many_rows_that_have_only_the_same_few_columns(rows, cells, is_given):
     assert len(fit.components) == 3
     assert data.recovery(fit).min() > 0.96
     assert fit.model_check.passed
-    np.testing.assert_allclose(fit.signal_variance, data.signals, rtol=0.3)
+    np.testing.assert_allclose(fit.signal_variance, data.signals, rtol=0.15)
     assert data.overlap(weighted_pca(X, 3, "uniform")) > 0.95
     if is_given:
         np.testing.assert_allclose(fit.noise_variance, data.noise, rtol=0.01)
