@@ -96,8 +96,8 @@ TUNING = {
     "Baseball teams, standardised": from_r(
         "openintro/mlb_teams", "games_played", "home_attendance", standardised
     ),
-    "Tuberculosis cases": from_r("tidyr/who", "new_sp_m014", "newrel_f65"),
-    "Tuberculosis cases, logarithms": from_r("tidyr/who", "new_sp_m014", "newrel_f65", np.log1p),
+    "Tuberculosis cases": from_r("tidyr/who", "new_sp_m014", "new_ep_f65"),
+    "Tuberculosis cases, logarithms": from_r("tidyr/who", "new_sp_m014", "new_ep_f65", np.log1p),
 }
 HELD_OUT = {
     "Colleges": from_r("ISLR/College", "Apps", "Grad.Rate", standardised),

@@ -61,7 +61,7 @@ class Search:
     Attributes:
         shares: how much each row counts.
         start: a model without factors.
-        wanted, most: it stops looking for more factors once it has those that are wanted, or the most.
+        wanted, most: it stops looking for more factors if it has just those that are wanted, or the most.
         has_loud_rows: whether a row that varies much starts with much signal, as a large country or a bright
             patch should. Otherwise it starts as noise.
     """
@@ -83,7 +83,7 @@ class Search:
             size = self.most if self.wanted else min(max(2 * model.rank, model.rank + 6), self.most)
             fitted = self.settled(self._with_candidates(model, size - model.rank))
             has_gained, model = fitted.model.rank > model.rank, fitted.model
-            if not has_gained or model.rank >= (self.wanted or np.inf):
+            if not has_gained or model.rank == self.wanted:
                 break
         return self._merged(fitted) if len(self.variances.pattern.links) else fitted
 

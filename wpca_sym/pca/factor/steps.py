@@ -20,7 +20,7 @@ from wpca_sym.pca.factor.model import FactorModel
 from wpca_sym.pca.factor.pattern import read_pattern
 from wpca_sym.pca.factor.search import Fitted, Search
 from wpca_sym.pca.factor.summary import row_weights, summarise
-from wpca_sym.pca.factor.variances import TRUSTING, Floors, VarianceRule
+from wpca_sym.pca.factor.variances import CAUTIOUS, TRUSTING, Floors, VarianceRule
 from wpca_sym.pca.noise.bulk import Extent
 from wpca_sym.pca.noise.copies import independent_shares
 from wpca_sym.pca.noise.model import SPARE
@@ -62,9 +62,9 @@ def fit_factors(task: Task, progress: Callable[[int, int], None]) -> Solution:
 
     progress(4, 5)
     filler = fitted
-    if count and not is_credible:
+    if count and task.given is None and (rank > count or not is_credible):
         filler = replace(
-            _with_floors(search, Floors(rows=1, columns=0.5)), most=min(count, search.most)
+            _with_floors(search, CAUTIOUS), most=min(count, search.most), has_loud_rows=True
         ).run()
     elif rank > count:
         filler = search.settled(fitted.model.keeping(slice(count)))

@@ -22,13 +22,19 @@ from wpca_sym.pca.samples import Array, squared
 
 
 class Floors(NamedTuple):
-    """The least v and s, over their medians. None makes all rows, or all columns, alike."""
+    """The least v and s, over their medians. None makes all rows, or all columns, alike.
+
+    A noisy column's s is divided by up to `discount`. With few factors, a survey's one wide-ranging column
+    would otherwise be written off as noise, though its cells hold most of the error in the filled gaps.
+    """
 
     rows: float | None
     columns: float | None
+    discount: float = 1
 
 
 TRUSTING = Floors(rows=1e-3, columns=0.03)  # rare events in a quieter column would pass for wild rows
+CAUTIOUS = Floors(rows=1, columns=0.5, discount=3)
 
 
 @dataclass(frozen=True)
@@ -106,7 +112,8 @@ class VarianceRule:
         columns = shrunk_columns(observed, varying, freedom * (1 + self.extent.is_complex))
         if columns is None:
             return model._replace(columns=np.ones(len(varying)))
-        columns = np.maximum(columns, self.floors.columns * np.median(columns[varying]))
+        columns = np.maximum(columns / np.median(columns[varying]), self.floors.columns)
+        columns /= np.clip(columns**0.3, 1, self.floors.discount)
         columns /= np.exp(np.log(columns[varying]).mean())
         level = np.average(observed / columns, weights=freedom * varying)
         return model._replace(rows=model.rows * level, columns=columns)
