@@ -73,13 +73,15 @@ class Components(NamedTuple):
 
 
 def components_of(fitted: Fitted) -> Components:
-    search, model, by_row, by_column = fitted
+    search, model, by_row, by_column, _ = fitted
     rule, shares = search.variances, search.shares
-    extent, weights = rule.extent, shares / shares.sum()
-    mean, root = score_moments(
-        by_row.scores, np.diag(by_row.score_variances @ weights), weights, extent.center
-    )
-    left, lengths, vectors = np.linalg.svd(root.T @ model.loadings, full_matrices=False)
+    extent, weights = rule.extent, np.ones(len(shares))
+    for _ in range(3):
+        spread = np.diag(np.average(by_row.score_variances, axis=1, weights=shares * weights))
+        mean, root = score_moments(by_row.scores, spread, shares * weights, extent.center)
+        left, lengths, vectors = np.linalg.svd(root.T @ model.loadings, full_matrices=False)
+        used, typical = weights, np.median(lengths**2) if model.rank else 0
+        weights = ((typical + fitted.row_variances.min()) / (typical + fitted.row_variances)) ** 2
     errors = diagonals(model.transformed(left.conj().T @ root.T).covariances)[:, :-1]
     signals = lengths**2 + errors.sum(axis=0)
 
@@ -104,7 +106,7 @@ def components_of(fitted: Fitted) -> Components:
     by_component = (
         array[order] for array in (vectors, signals, inside, scores, uncertainties, reliabilities)
     )
-    return Components(*by_component, shares * extent.copies)  # type: ignore[call-arg]
+    return Components(*by_component, shares * used * extent.copies)  # type: ignore[call-arg]
 
 
 def link_variances(search: Search, model: FactorModel) -> Array:

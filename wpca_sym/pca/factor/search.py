@@ -41,6 +41,7 @@ class Fitted(NamedTuple):
     model: FactorModel
     by_row: RowSums
     by_column: ColumnSums
+    has_settled: bool
 
     @property
     def row_variances(self) -> Array:
@@ -128,7 +129,7 @@ class Search:
             turn = turn @ np.eye(model.rank)[~fades]
             last_evidence, last_loadings, last_rows = squared(turn) @ support, turn @ new.loadings, model.rows
             model = new._replace(loadings=ahead, priors=strengths / extent.dimension).transformed(turn)
-        return Fitted(self, model, by_row, by_column)
+        return Fitted(self, model, by_row, by_column, is_settled)
 
     def _merged(self, fitted: Fitted) -> Fitted:
         """Two instruments that share few columns can each get a copy of one factor, and the copies merge slowly.

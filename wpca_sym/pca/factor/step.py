@@ -106,19 +106,18 @@ def regressed(model: FactorModel, sums: ColumnSums, center: bool) -> FactorModel
 
 
 def score_moments(scores: Array, spread: Array, weights: Array, center: bool) -> tuple[Array, Array]:
-    """The scores' mean, and a root L of their covariance L Lᴴ. `spread` is Σ weight S, and the weights sum to 1."""
+    """The scores' weighted mean, and a root L of their covariance L Lᴴ. `spread` is the mean of S."""
+    weights = weights / weights.sum()
     mean = center * (scores @ weights)
     centred = scores - mean[:, None]
     values, vectors = np.linalg.eigh((centred * weights) @ centred.conj().T + spread)
     return mean, (vectors * np.sqrt(np.maximum(values, 1e-14 * values[-1:]))) @ vectors.conj().T
 
 
-def standardised(
-    model: FactorModel, scores: Array, spread: Array, weights: Array, center: bool
-) -> FactorModel:
-    """The first half of step 3. The weights are the rows' shares over their gains, and `spread` is Σ weight S."""
+def standardised(model: FactorModel, scores: Array, spread: Array, weights: Array, center: bool) -> FactorModel:
+    """The first half of step 3. The weights are the rows' shares over their gains. `spread` is Σ weight S."""
     total = weights.sum()
-    mean, root = score_moments(scores, spread / total, weights / total, center)
+    mean, root = score_moments(scores, spread / total, weights, center)
     root *= np.sqrt(total / (weights @ model.gains))
     return model._replace(mean=model.mean + mean @ model.loadings).transformed(root.T)
 

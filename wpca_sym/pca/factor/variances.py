@@ -84,7 +84,8 @@ class VarianceRule:
     def pooled(self, observed: Array, freedom: Array, rank: int, floor: float) -> Array:
         """v, from the variance that each row's residual shows."""
         shares = self.extent.shares
-        median = np.median(observed[shares > 0])
+        # In coarse ratings most rows may be nearly the same, and the median would collapse with them.
+        median = (np.quantile(observed[shares > 0], [0.5, 0.8]) * [1, 0.1]).max()
         # A row that the factors can match says nothing of its noise, and must not pass for clean.
         observed = np.maximum(observed, np.maximum(np.where(freedom < 1, 1, floor) * median, self.least))
         rows = pooled_variances(observed, np.maximum(freedom, 1), self.labels, self.extent, rank)
