@@ -80,16 +80,13 @@ class Cells:
         return WeightedCovariance(space, weights / weights.sum(), model.rank + 1)
 
     def _reader(self, model: FactorModel, kernel: Kernel) -> Kernel:
-        by_column = model._replace(
-            rows=np.empty(0), gains=np.empty(0), misfits=np.empty(0)
-        )  # Dask sends this with every chunk
-        products = outer_products(model.loadings.T)
-        return partial(_read, kernel, by_column, products, self.column_floor, self.samples.scaling.scale)
+        products, scale = outer_products(model.loadings.T), self.samples.scaling.scale
+        return partial(_read, kernel, model.without_rows(), products, self.column_floor, scale)
 
     def _by_row(self, model: FactorModel) -> list[Any]:
         if self.given is None:
-            return [model.rows, model.gains, model.misfits, *np.empty((2, 0, len(model.rows)))]
-        return [model.rows, model.gains, model.misfits, self.row_floor, self.given.T]
+            return [model.rows, model.gains, *np.empty((2, 0, len(model.rows)))]
+        return [model.rows, model.gains, self.row_floor, self.given.T]
 
 
 def _read(
@@ -101,7 +98,6 @@ def _read(
     values: Array,
     rows: Array,
     gains: Array,
-    misfits: Array,
     row_floor: Array,
     given: Array,
     *parts: Array,
@@ -124,9 +120,7 @@ def _read(
     information = weighted_sums(precisions, products)
     reaction = weighted_sums(precisions, model.covariances).conj()
     targets = (precisions * deviations) @ model.loadings.conj().T
-    scores, covariances = posterior(
-        information, 1 / gains[:, None], misfits[:, None, None] * reaction[:, :-1, :-1], targets
-    )
+    scores, covariances = posterior(information, 1 / gains[:, None], reaction[:, :-1, :-1], targets, cells)
     deviations -= scores @ model.loadings
     return kernel(Block(precisions, deviations, scores, covariances, gains, reaction, cells), *parts)
 

@@ -15,9 +15,8 @@ and the same holds for the loadings, with rows and columns exchanged. With κ = 
 variational Bayes. Leaving V out of (1) is the cavity (TAP) correction, which removes its bias in high
 dimensions. A factor that fits only noise then fades: its loadings fall to 0, and V rises to the prior.
 
-The term in V undoes the row's own pull on the loadings. That pull goes through its residual, so κ_j is the mean
-of P |residual|² in the row. It is under 1 by the share that the scores fit, which matters in rows of a dozen
-cells. For the loadings κ is 1.
+The term in V is Onsager's reaction, which undoes the row's own pull on the loadings. That pull goes through the
+row's residual, so κ_j is the share of its cells that the scores leave free. It matters in rows of a dozen cells.
 
 Loadings are stored with a row for each factor. The mean μ is solved for as one more, whose score is 1.
 """
@@ -37,7 +36,6 @@ class FactorModel(NamedTuple):
         covariances: d × (r + 1) × (r + 1), the posterior covariance of each column's loadings and mean.
         priors, scales: ρ for each factor, and t for each column.
         rows, columns, gains: v, s and g.
-        misfits: κ for each row.
         jitter: τ. A cell with the given variance σ² has the precision 1/(v (σ² + τ)), and v is usually 1.
     """
 
@@ -49,14 +47,13 @@ class FactorModel(NamedTuple):
     rows: Array
     columns: Array
     gains: Array
-    misfits: Array
     jitter: float = 0.0
 
     @classmethod
     def without_factors(cls, mean: Array, rows: Array) -> "FactorModel":
         ones, loadings = np.ones(len(mean)), np.empty((0, len(mean)), mean.dtype)
         covariances = np.zeros((len(mean), 1, 1), mean.dtype)
-        return cls(mean, loadings, covariances, np.empty(0), ones, rows, ones, *np.ones((2, len(rows))))
+        return cls(mean, loadings, covariances, np.empty(0), ones, rows, ones, np.ones(len(rows)))
 
     @property
     def rank(self) -> int:
@@ -68,6 +65,10 @@ class FactorModel(NamedTuple):
         with_mean[:-1, :-1], with_mean[-1, -1] = matrix, 1
         covariances = with_mean @ self.covariances @ with_mean.conj().T
         return self._replace(loadings=matrix @ self.loadings, covariances=covariances)
+
+    def without_rows(self) -> "FactorModel":
+        """What a kernel needs for all rows, since Dask sends that with every chunk."""
+        return self._replace(rows=np.empty(0), gains=np.empty(0))
 
     def keeping(self, factors: Array | slice) -> "FactorModel":
         return self.transformed(np.eye(self.rank)[factors])._replace(priors=self.priors[factors])
@@ -88,19 +89,24 @@ def diagonals(matrices: Array) -> Array:
     return np.einsum("jaa->ja", matrices).real
 
 
-def posterior(information: Array, prior: Array, reaction: Array, targets: Array) -> tuple[Array, Array]:
+def posterior(
+    information: Array, prior: Array, reaction: Array, targets: Array, cells: Array
+) -> tuple[Array, Array]:
     """The means (2) and covariances (1) of one side, for each of its rows or columns.
 
     Args:
         information: Σ P w wᵀ.
         prior: the diagonal of the prior's precision.
-        reaction: κ Σ P V, from the uncertainty of the other side.
+        reaction: Σ P V, from the uncertainty of the other side.
         targets: Σ P w (x − μ).
+        cells: how many terms those sums have.
     """
     precision = information.copy()
     diagonal = np.einsum("jaa->ja", precision)
     diagonal *= 1 + 1e-13  # one cell may be so precise that rounding hides the others
     diagonal += prior
     covariances = np.linalg.inv(precision)
-    precision += reaction
+    fitted = (1 - prior * diagonals(covariances)).sum(axis=1)
+    kappa = np.maximum(1 - fitted / np.maximum(cells, 1), 0)
+    precision += kappa[:, None, None] * reaction
     return np.linalg.solve(precision, targets[..., None])[..., 0], covariances

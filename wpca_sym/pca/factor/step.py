@@ -93,14 +93,14 @@ def _block_sums(center: bool, is_given: bool, block: Block, shares: Array) -> tu
     return np.append(covariance, np.column_stack(by_column)), np.vstack(by_row)
 
 
-def regressed(model: FactorModel, sums: ColumnSums, center: bool) -> FactorModel:
+def regressed(model: FactorModel, sums: ColumnSums, cells: Array, center: bool) -> FactorModel:
     """Step 2. The mean has a flat prior, or without centring stays 0."""
     flat = (
         1e-12 * np.median(sums.information[:, -1, -1].real * model.scales) or 1
     )  # a column may have no weight
     priors = np.append(1 / model.priors, flat) / model.scales[:, None]
     targets = sums.gradient + np.einsum("kab,bk->ka", sums.information[:, :, :-1], model.loadings)
-    means, covariances = posterior(sums.information, priors, sums.reaction, targets)
+    means, covariances = posterior(sums.information, priors, sums.reaction, targets, cells)
     covariances[:, -1, -1] *= center
     return model._replace(mean=model.mean + means[:, -1], loadings=means[:, :-1].T, covariances=covariances)
 
@@ -114,7 +114,9 @@ def score_moments(scores: Array, spread: Array, weights: Array, center: bool) ->
     return mean, (vectors * np.sqrt(np.maximum(values, 1e-14 * values[-1:]))) @ vectors.conj().T
 
 
-def standardised(model: FactorModel, scores: Array, spread: Array, weights: Array, center: bool) -> FactorModel:
+def standardised(
+    model: FactorModel, scores: Array, spread: Array, weights: Array, center: bool
+) -> FactorModel:
     """The first half of step 3. The weights are the rows' shares over their gains. `spread` is Σ weight S."""
     total = weights.sum()
     mean, root = score_moments(scores, spread / total, weights, center)

@@ -37,7 +37,10 @@ _MOST_FACTORS = 32  # a step costs their cube. A count may ask for three times a
 def fit_factors(task: Task, progress: Callable[[int, int], None]) -> Solution:
     progress(1, 5)
     search = _first_search(task)
-    fitted = _allowing_for_correlation(search.run(), recount=task.count is None)
+    fitted = search.run()
+    if not fitted.model.rank:  # quiet blanks would veto every factor, unless they start without signal
+        fitted = replace(search, has_loud_rows=True).run()
+    fitted = _allowing_for_correlation(fitted, recount=task.count is None)
     rank, extent = fitted.model.rank, search.variances.extent
     count = task.count or rank
 
@@ -119,8 +122,9 @@ def _allowing_for_correlation(fitted: Fitted, *, recount: bool) -> Fitted:
     times fewer rows. Such factors hide some of the correlation, so it is measured again once they have gone.
     """
     search = fitted.search
+    some = np.flatnonzero(search.shares == 1)[: 2**14 // len(fitted.model.mean) + 12]  # copies do not count
     while True:
-        model, some = fitted.model, slice(2**14 // len(fitted.model.mean) + 12)
+        model = fitted.model
         signal = model.mean + fitted.by_row.scores[:, some].T @ model.loadings
         rho = serial_correlation((search.cells.samples.rows(some) - signal) / np.sqrt(model.columns))
         if not (rho and recount):

@@ -107,7 +107,7 @@ def summarise(
 
 
 def _by_column(fitted: Fitted) -> FactorModel:
-    return fitted.model._replace(rows=np.empty(0), gains=np.empty(0), columns=fitted.column_noise)
+    return fitted.model.without_rows()._replace(columns=fitted.column_noise)
 
 
 def _filled(model: FactorModel, block: Block) -> Array:
