@@ -162,7 +162,7 @@ def test_copies_beside_gaps_are_no_more_evidence():
     data = draw((300, 60), [9, 4], "each")
     X = with_gaps(data.X)
     once = weighted_pca(X, "auto", noise_variance=data.noise)
-    thrice = weighted_pca(np.tile(X, (3, 1)), "auto", noise_variance=np.tile(data.noise, 3))
+    thrice = weighted_pca(np.repeat(X, 3, 0), "auto", noise_variance=np.repeat(data.noise, 3))
     assert len(thrice.components) == 2
     np.testing.assert_allclose(thrice.predicted_recovery, once.predicted_recovery, atol=0.01)
     np.testing.assert_allclose(thrice.predicted_recovery, data.recovery(thrice), atol=0.06)
@@ -251,3 +251,14 @@ def test_a_fit_with_gaps_pickles_without_the_data(by_cell):
     assert len(stored) < X.nbytes / 4
     np.testing.assert_array_equal(pickle.loads(stored).predicted_recovery, fit.predicted_recovery)
     np.testing.assert_array_equal(pickle.loads(stored).denoise(X), fit.denoise(X))
+
+
+@pytest.mark.parametrize("is_given", [False, True])
+@pytest.mark.parametrize("count", [2, "auto"])
+def test_quiet_blanks_beside_gaps_do_not_put_the_fit_behind_plain_pca(is_given, count):
+    is_blank = np.arange(600) < 310
+    data = draw((600, 50), [9, 4], np.where(is_blank, 0.01, 1))
+    X = with_gaps(data.X - is_blank[:, None] * data.signal)
+    plain = np.linalg.svd(np.nan_to_num(X - np.nanmean(X, axis=0)), full_matrices=False).Vh[:2]
+    fit = weighted_pca(X, count, noise_variance=data.noise if is_given else None)
+    assert (data.recovery(fit) > np.vecdot(plain, data.components) ** 2 - 0.01).all()

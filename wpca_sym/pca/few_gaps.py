@@ -15,11 +15,9 @@ from wpca_sym.pca.survey import spread_rows
 
 
 def has_few_gaps(gaps: Array, columns: int) -> bool:
-    """Whether at most one row in 50 has gaps, in at most one column in 50. One cell is always few."""
-    rows = len(gaps)
-    return (
-        rows > 20 and 0 < np.count_nonzero(gaps) <= max(rows / 50, 1) and gaps.max() <= max(columns / 50, 1)
-    )
+    """Whether at most one row in 50 has gaps, in at most one column in 50. One cell in 21 rows is few."""
+    rows, with_gaps = len(gaps), np.count_nonzero(gaps)
+    return bool(rows > 20 and 0 < with_gaps <= max(rows / 50, 1) and gaps.max() <= max(columns / 50, 1))
 
 
 def with_gaps_filled(samples: Samples, gaps: Array, fill: Callable[[Any, Any], Array]) -> Samples:

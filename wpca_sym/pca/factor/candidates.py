@@ -1,7 +1,7 @@
 """Start new factors from the leading eigenvectors of what a model leaves. See `model` for the symbols.
 
-The weighted residuals P e are the gradient of the likelihood in a new factor. Scale them by row and by column,
-so that pure noise has the variance 1. With γ = d/n, a component of variance λ over √γ then shows
+The weighted residuals P e are the gradient of the likelihood in a new factor. Scale them by row and by
+column, so that pure noise has the variance 1. With γ = d/n, a component of variance λ over √γ then shows
 
     the eigenvalue  (1 + λ)(1 + γ/λ),   and a vector with the squared cosine  r = (1 − γ/λ²)/(1 + γ/λ).
 

@@ -1,6 +1,6 @@
 """Passes over the cells of X with their precisions P and their rows' scores, a block of rows at a time.
 
-A given variance is obeyed down to a floor, a twentieth of the good cells' in its row and column. A few exact
+A given variance is obeyed down to a floor, a twentieth of its row's lower quartile. A few exact
 cells would otherwise pin the scores and the loadings to each other, and the fit could not move.
 """
 
@@ -63,7 +63,9 @@ class Cells:
             rows[is_noise_free] = rows[~is_noise_free].min()
         return cls(samples, given, np.maximum(rows, least / columns.min()), columns)
 
-    def map_reduce(self, model: FactorModel, kernel: Kernel, *per_row: Array) -> tuple[Array, Array]:
+    def map_reduce(
+        self, model: FactorModel, kernel: Callable[..., Any], *per_row: Array
+    ) -> tuple[Array, Array]:
         """`Samples.map_reduce`, for a kernel that takes a `Block`."""
         return self.samples.map_reduce(self._reader(model, kernel), *self._by_row(model), *per_row)
 
@@ -79,7 +81,7 @@ class Cells:
         space = WhitenedSpace(samples, samples.norms(np.ones(width)), center)
         return WeightedCovariance(space, weights / weights.sum(), model.rank + 1)
 
-    def _reader(self, model: FactorModel, kernel: Kernel) -> Kernel:
+    def _reader(self, model: FactorModel, kernel: Callable[..., Any]) -> Callable[..., Any]:
         products, scale = outer_products(model.loadings.T), self.samples.scaling.scale
         return partial(_read, kernel, model.without_rows(), products, self.column_floor, scale)
 
@@ -113,7 +115,7 @@ def _read(
     deviations = np.subtract(values, model.mean, order="C")
     seen = deviations == deviations
     precisions *= seen
-    # A NaN times 0 stays NaN, but its bits do not, and this is several times as fast as choosing.
+    # A NaN times 0 stays NaN, but the bits of a double do not, and this is several times as fast as choosing.
     deviations.view(np.int64).reshape(*seen.shape, -1)[...] *= seen[..., None]
 
     cells = np.count_nonzero(seen, axis=1)
@@ -151,7 +153,9 @@ def _floors(samples: Samples, given: Any) -> tuple[Array, Array]:
     columns = np.minimum(columns / np.median(columns), 1)  # a huge variance may only flag the gaps
     table = Samples(given, Scaling(np.dtype(float)), samples.threads)
     good, least = table.joined(partial(_good_levels, units=columns))
-    return np.maximum(good / _MOST_PRECISION, least), columns  # so a count of 0 is as sure as a count of 1
+    return np.maximum(
+        good / _MOST_PRECISION, least
+    ), columns  # a variance of 0 becomes the row's least positive one
 
 
 def _good_levels(variances: Array, units: Array) -> Array:

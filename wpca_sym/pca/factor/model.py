@@ -15,8 +15,9 @@ and the same holds for the loadings, with rows and columns exchanged. With κ = 
 variational Bayes. Leaving V out of (1) is the cavity (TAP) correction, which removes its bias in high
 dimensions. A factor that fits only noise then fades: its loadings fall to 0, and V rises to the prior.
 
-The term in V is Onsager's reaction, which undoes the row's own pull on the loadings. That pull goes through the
-row's residual, so κ_j is the share of its cells that the scores leave free. It matters in rows of a dozen cells.
+The term in V is Onsager's reaction, which undoes the row's own pull on the loadings. That pull goes through
+the row's residual, so κ_j is the share of its cells that the scores leave free. It matters in rows of a dozen
+cells.
 
 Loadings are stored with a row for each factor. The mean μ is solved for as one more, whose score is 1.
 """

@@ -56,7 +56,7 @@ def read_pattern(cells: Cells, shares: Array, varying: Array) -> Pattern:
         columns = column_cells / precisions
     row_cells, levels, mean_variances = by_row[:3]
     seen = by_row[3:].T.astype(np.uint32, order="C").view(np.uint8)
-    is_filled = seen.any(axis=1)
+    is_filled = np.count_nonzero(seen, axis=1) > 0
     if np.count_nonzero(is_filled) < 2:
         raise ValueError("X needs at least 2 samples with a cell that is not missing")
     _refuse_separate_sets(seen[is_filled], width)

@@ -18,7 +18,7 @@ import numpy as np
 from wpca_sym.pca.factor.cells import Block
 from wpca_sym.pca.factor.model import FactorModel, diagonals, outer_products, weighted_sums
 from wpca_sym.pca.factor.search import Fitted, Search
-from wpca_sym.pca.factor.step import score_moments
+from wpca_sym.pca.factor.step import matrix_root, score_moments
 from wpca_sym.pca.noise.bulk import Extent, outlook
 from wpca_sym.pca.recovery import Recovery, squared_tangents
 from wpca_sym.pca.samples import Array, squared
@@ -48,17 +48,17 @@ class Components(NamedTuple):
         amplitudes = self.reliabilities * np.sqrt(self.weights)
         return self._mixed(self.inside, amplitudes, squared(self.scores / self.reliabilities), extent, count)
 
-    def foreseen(self, extent: Extent, weights: Array, best: Array, variances: Array, count: int) -> Recovery:
-        """Under other weights, by the paper's theorem: their loss beside optimal weights is put on `inside`.
+    def foreseen(self, extent: Extent, weights: Array, noise: Array, count: int) -> Recovery:
+        """Under other weights: `inside`, times the paper's recovery for them over that for optimal weights.
 
-        A row counts as a complete one of these `variances`, or of the `best` ones if each cell has its
-        weight.
+        The theorem is for complete rows. `noise` has two variances for each row to stand for: one if each
+        cell is weighted by its own precision, and one if its cells count alike.
         """
-        signals = self.signals[:, None]
+        signals, (best, variances) = self.signals[:, None], noise
         optimal = outlook(extent, optimal_weights(best, extent.shares, self.signals), best, signals).recovery
         inside = self.inside * np.minimum(outlook(extent, weights, variances, signals).recovery, optimal)
         inside /= np.maximum(optimal, 1e-300)
-        inside[max(round(extent.shares @ (weights > 0)) - extent.center, 0) :] = 0  # beyond the rows' span
+        inside[max(round(extent.shares[weights > 0].sum()) - extent.center, 0) :] = 0  # beyond the rows' span
         return self._mixed(inside, np.sqrt(weights * extent.copies)[None], signals + variances, extent, count)
 
     def _mixed(
@@ -73,16 +73,17 @@ class Components(NamedTuple):
 
 
 def components_of(fitted: Fitted) -> Components:
-    search, model, by_row, by_column, _ = fitted
-    rule, shares = search.variances, search.shares
-    extent, weights = rule.extent, np.ones(len(shares))
-    for _ in range(3):
-        spread = np.diag(np.average(by_row.score_variances, axis=1, weights=shares * weights))
-        mean, root = score_moments(by_row.scores, spread, shares * weights, extent.center)
-        left, lengths, vectors = np.linalg.svd(root.T @ model.loadings, full_matrices=False)
-        used, typical = weights, np.median(lengths**2) if model.rank else 0
-        weights = ((typical + fitted.row_variances.min()) / (typical + fitted.row_variances)) ** 2
-    errors = diagonals(model.transformed(left.conj().T @ root.T).covariances)[:, :-1]
+    model, by_row, shares = fitted.model, fitted.by_row, fitted.search.shares
+    extent, noise = fitted.search.variances.extent, fitted.row_variances
+    # With the weights 1/(λ + v)² for a typical λ, no very noisy row decides the scores' covariance.
+    _, root = _score_covariance(fitted, shares)
+    typical = np.median(np.linalg.svdvals(root.T @ model.loadings) ** 2) if model.rank else 0
+    weights = shares * ((typical + noise.min()) / (typical + noise)) ** 2
+    mean, root = _score_covariance(fitted, weights)
+
+    left, lengths, vectors = np.linalg.svd(root.T @ model.loadings, full_matrices=False)
+    turn = left.conj().T @ root.T
+    errors = diagonals(model.transformed(turn).covariances)[:, :-1]
     signals = lengths**2 + errors.sum(axis=0)
 
     onto = vectors.conj() @ model.loadings.T
@@ -91,22 +92,36 @@ def components_of(fitted: Fitted) -> Components:
     priors = np.outer(squared(onto).sum(axis=1), model.gains)
     reliabilities = np.maximum(1 - uncertainties / np.maximum(priors, 1e-300), 1e-9)
 
-    pulls = squared(scores) * shares * rule.pattern.row_cells / fitted.row_variances
-    row_misfits = shares * extent.copies * by_row.squares / rule.row_freedom(model, by_row)
-    error = rule.column_misfits(model, by_column)[0] @ errors
-    # Bartlett's factor, from the correlations of the noise and of the scores from one row to the next.
-    lagged = np.vecdot(scores[:, :-1], scores[:, 1:]).real / np.maximum(squared(scores).sum(axis=1), 1e-300)
-    error *= (1 + extent.correlation * lagged) / (1 - extent.correlation * lagged)
-    error *= pulls @ row_misfits / np.maximum(pulls.sum(axis=1), 1e-300)
     # Even a link that says nothing leaves half of a component right, on average.
-    error += np.minimum(squared(left.conj().T @ root.T) @ link_variances(search, model), signals)
-    inside = lengths**2 / np.maximum(lengths**2 + error, 1e-300)
+    linked = np.minimum(squared(turn) @ link_variances(fitted.search, model), signals)
+    inside = lengths**2 / np.maximum(lengths**2 + _sandwich(fitted, scores, errors) + linked, 1e-300)
 
     order = np.argsort(-signals)
-    by_component = (
-        array[order] for array in (vectors, signals, inside, scores, uncertainties, reliabilities)
-    )
-    return Components(*by_component, shares * used * extent.copies)  # type: ignore[call-arg]
+    unordered = (vectors, signals, inside, scores, uncertainties, reliabilities)
+    return Components._make([*(array[order] for array in unordered), weights * extent.copies])
+
+
+def _score_covariance(fitted: Fitted, weights: Array) -> tuple[Array, Array]:
+    """The scores' mean, and L. Of each S only the diagonal is kept, since the rest averages out."""
+    mean, covariance = score_moments(fitted.by_row.scores, weights, fitted.search.variances.extent.center)
+    spread = np.average(fitted.by_row.score_variances, axis=1, weights=weights)
+    return mean, matrix_root(covariance + np.diag(spread))
+
+
+def _sandwich(fitted: Fitted, scores: Array, errors: Array) -> Array:
+    """Σ_k V_k for each component, times three factors that are 1 if the model holds.
+
+    They are the misfit P |e|² of the columns, weighted by V; that of the rows, weighted by the information
+    P |score|² that each gives; and Bartlett's factor for the correlation from one row to the next.
+    """
+    rule, model, shares = fitted.search.variances, fitted.model, fitted.search.shares
+    of_columns = rule.column_misfits(model, fitted.by_column)[0] @ errors
+    information = squared(scores) * shares * rule.pattern.row_cells / fitted.row_variances
+    misfits = shares * rule.extent.copies * fitted.by_row.squares / rule.row_freedom(model, fitted.by_row)
+    of_rows = information @ misfits / np.maximum(information.sum(axis=1), 1e-300)
+    lagged = np.vecdot(scores[:, :-1], scores[:, 1:]).real / np.maximum(squared(scores).sum(axis=1), 1e-300)
+    product = rule.extent.correlation * lagged
+    return of_columns * of_rows * (1 + product) / (1 - product)
 
 
 def link_variances(search: Search, model: FactorModel) -> Array:
@@ -114,7 +129,8 @@ def link_variances(search: Search, model: FactorModel) -> Array:
 
     Across a link φ they can move by b = φ w, since the scores on each side can move against them. With known
     scores the rows have the information D = Σ_j g_j bᵀ P_j b on that move, which is what V has counted. Free
-    scores take T (Wᵀ P_j W)⁻¹ Tᵀ from each row's, for T = bᵀ P_j W, and leave F. So |b|² (1/F − 1/D) is added.
+    scores take T (Wᵀ P_j W)⁻¹ Tᵀ from each row's, for T = bᵀ P_j W, and leave F. So |b|² (1/F − 1/D) is
+    added.
     """
     links = search.variances.pattern.links
     if not (len(links) and model.rank):
@@ -131,5 +147,5 @@ def _link_information(moves: Array, loadings: Array, block: Block, shares: Array
     coupling = weighted_sums(block.precisions, loadings.T.conj()[:, :, None] * moves.T[:, None])
     information = weighted_sums(block.precisions, outer_products(loadings.T))
     information += 1e-6 * np.eye(len(loadings)) / block.gains[:, None, None]  # a row may have too few cells
-    absorbed = np.vecdot(coupling, np.linalg.solve(information, coupling), axis=1).real
+    absorbed = np.vecdot(coupling.mT, np.linalg.solve(information, coupling).mT).real
     return shares * block.gains @ np.array([known, absorbed]), ()

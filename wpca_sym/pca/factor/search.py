@@ -60,8 +60,6 @@ class Search:
         shares: how much each row counts.
         start: a model without factors.
         wanted, most: it stops looking for more factors if it has just those that are wanted, or the most.
-        has_loud_rows: whether a row that varies much starts with much signal, as a large country or a bright
-            patch should. Otherwise it starts as noise.
     """
 
     cells: Cells
@@ -70,15 +68,15 @@ class Search:
     start: FactorModel
     wanted: int | None
     most: int
-    has_loud_rows: bool = False
 
     def run(self) -> Fitted:
         fitted = self.settled(self.start)
-        model = fitted.model._replace(scales=fitted.model.columns)  # without factors, s is the whole variance
-        if self.has_loud_rows:
-            variances = fitted.row_variances
-            model = model._replace(gains=np.clip(variances / np.median(variances), 1e-8, 1e8))
-        fitted = fitted._replace(model=model)
+        # Without factors, s and v are the whole variances. A row that varies much starts with much signal,
+        # as a large country or a bright patch should, and a quiet blank with little.
+        logs = np.log(fitted.row_variances)
+        logs = np.clip(logs - np.median(logs), -18, 18)
+        gains = np.exp(logs - np.average(logs, weights=self.shares))
+        fitted = fitted._replace(model=fitted.model._replace(scales=fitted.model.columns, gains=gains))
         while (rank := fitted.model.rank) < self.most:
             size = self.most if self.wanted else min(max(2 * rank, rank + 6), self.most)
             fitted = self.settled(with_candidates(fitted, size - rank))
@@ -124,8 +122,8 @@ class Search:
         by_row = by_row._replace(leverages=by_row.leverages * model.rows / last_rows)
         new = regressed(model, by_column, rule.pattern.column_cells, center)
         support = evidence(new, by_row.score_variances, shares, rule.extent.is_complex)
-        new = standardised(new, by_row.scores, by_column.score_covariance, shares / model.gains, center)
         new = rule.updated(new, by_row, by_column, shares)
+        new = standardised(new, by_row.scores, by_column.score_covariance, shares, center)
         return Fitted(self, model, by_row, by_column, has_settled=False), new, support
 
     def _variance_shift(self, old: FactorModel, new: FactorModel) -> float:

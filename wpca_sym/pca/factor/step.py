@@ -41,7 +41,8 @@ class ColumnSums(NamedTuple):
     """For each column, sums over its cells, each with its row's share. A last score of 1 stands for the mean.
 
     Attributes:
-        squares, information, reaction, gradient: Σ P |e|², Σ P z zᵀ, Σ P S and Σ P z e.
+        squares, information, reaction, gradient: Σ P |e|², Σ P z zᵀ, Σ P S and Σ P z e. In the first, each
+            row is divided by its own mean P |e|².
         score_covariance: Σ S/g, which is the same for all columns.
     """
 
@@ -97,7 +98,7 @@ def regressed(model: FactorModel, sums: ColumnSums, cells: Array, center: bool) 
     """Step 2. The mean has a flat prior, or without centring stays 0."""
     flat = (
         1e-12 * np.median(sums.information[:, -1, -1].real * model.scales) or 1
-    )  # a column may have no weight
+    )  # it only keeps a column without weight solvable
     priors = np.append(1 / model.priors, flat) / model.scales[:, None]
     targets = sums.gradient + np.einsum("kab,bk->ka", sums.information[:, :, :-1], model.loadings)
     means, covariances = posterior(sums.information, priors, sums.reaction, targets, cells)
@@ -105,22 +106,31 @@ def regressed(model: FactorModel, sums: ColumnSums, cells: Array, center: bool) 
     return model._replace(mean=model.mean + means[:, -1], loadings=means[:, :-1].T, covariances=covariances)
 
 
-def score_moments(scores: Array, spread: Array, weights: Array, center: bool) -> tuple[Array, Array]:
-    """The scores' weighted mean, and a root L of their covariance L Lᴴ. `spread` is the mean of S."""
+def score_moments(scores: Array, weights: Array, center: bool) -> tuple[Array, Array]:
+    """The weighted mean and covariance of the scores' posterior means."""
     weights = weights / weights.sum()
     mean = center * (scores @ weights)
     centred = scores - mean[:, None]
-    values, vectors = np.linalg.eigh((centred * weights) @ centred.conj().T + spread)
-    return mean, (vectors * np.sqrt(np.maximum(values, 1e-14 * values[-1:]))) @ vectors.conj().T
+    return mean, (centred * weights) @ centred.conj().T
+
+
+def matrix_root(covariance: Array) -> Array:
+    values, vectors = np.linalg.eigh(covariance)
+    return (vectors * np.sqrt(np.maximum(values, 1e-14 * values[-1:]))) @ vectors.conj().T
 
 
 def standardised(
-    model: FactorModel, scores: Array, spread: Array, weights: Array, center: bool
+    model: FactorModel, scores: Array, spread: Array, shares: Array, center: bool
 ) -> FactorModel:
-    """The first half of step 3. The weights are the rows' shares over their gains. `spread` is Σ weight S."""
-    total = weights.sum()
-    mean, root = score_moments(scores, spread / total, weights, center)
-    root *= np.sqrt(total / (weights @ model.gains))
+    """The first half of step 3, which brings the mean of (z zᴴ + S)/g to I. `spread` is Σ share S/g.
+
+    Rows only correct the share of a score that they show, so the step is lengthened by up to two to match.
+    """
+    weights, identity = shares / model.gains, np.eye(model.rank)
+    mean, covariance = score_moments(scores, weights, center)
+    excess = (covariance * weights.sum() + spread) / shares.sum() - identity
+    shown = np.maximum(1 - spread.diagonal().real / shares.sum(), 0.5)
+    root = matrix_root(identity + excess / np.sqrt(np.outer(shown, shown)))
     return model._replace(mean=model.mean + mean @ model.loadings).transformed(root.T)
 
 

@@ -3,7 +3,7 @@
 1. Fit the factor model with some factors to spare, and a variance for each row and each column.
 2. Decide whether it is credible: whether a few factors leave only noise.
 3. If so, the components are its own. If not, as with most real data, a noisy column may be signal that is
-   wanted, so they come from a second fit with the columns alike.
+   wanted, so they come from a second fit with the columns alike, and less trust in clean rows.
 4. A plain weighting has a fit with its own weights and one noise level. So has plain PCA, to compare with, if
    the model cannot foresee it.
 5. Gaps are filled by a model with no more factors than components. If the first was not credible, it is
@@ -37,10 +37,7 @@ _MOST_FACTORS = 32  # a step costs their cube. A count may ask for three times a
 def fit_factors(task: Task, progress: Callable[[int, int], None]) -> Solution:
     progress(1, 5)
     search = _first_search(task)
-    fitted = search.run()
-    if not fitted.model.rank:  # quiet blanks would veto every factor, unless they start without signal
-        fitted = replace(search, has_loud_rows=True).run()
-    fitted = _allowing_for_correlation(fitted, recount=task.count is None)
+    fitted = _allowing_for_correlation(search.run(), recount=task.count is None)
     rank, extent = fitted.model.rank, search.variances.extent
     count = task.count or rank
 
@@ -49,9 +46,7 @@ def fit_factors(task: Task, progress: Callable[[int, int], None]) -> Solution:
     has_even_noise = is_flat and np.ptp(fitted.model.columns) == 0
 
     progress(2, 5)
-    search = replace(
-        fitted.search, wanted=count, most=min(count + SPARE, search.most), has_loud_rows=not is_flat
-    )
+    search = replace(fitted.search, wanted=count, most=min(count + SPARE, search.most))
     best = fitted
     if count and not (is_credible or has_even_noise):
         best = _with_floors(search, Floors(rows=0.1, columns=None)).run()
@@ -66,9 +61,7 @@ def fit_factors(task: Task, progress: Callable[[int, int], None]) -> Solution:
     progress(4, 5)
     filler = fitted
     if count and task.given is None and (rank > count or not is_credible):
-        filler = replace(
-            _with_floors(search, CAUTIOUS), most=min(count, search.most), has_loud_rows=True
-        ).run()
+        filler = replace(_with_floors(search, CAUTIOUS), most=min(count, search.most)).run()
     elif rank > count:
         filler = search.settled(fitted.model.keeping(slice(count)))
 

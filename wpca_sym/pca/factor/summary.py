@@ -70,6 +70,7 @@ def summarise(
         vectors = completed(vectors, filled.solve(leading(count, ROUGH, noise_limit=np.inf)))
     variances, columns = _shown_variances(best), best.column_noise
     missing = weights @ (variances * (1 - fractions))
+    # The share 1 − f of a score comes from the gaps, and has the posterior variance (1 − f)² S.
     unknown = _padded(chosen.uncertainties @ (weights * (1 - fractions) ** 2), count)
     explained = filled.variances(vectors) + unknown + missing * squared(vectors) @ columns
 
@@ -100,7 +101,7 @@ def summarise(
         weighted_as=best.row_variances / fractions,
         tuned_for=signals if is_optimal else None,
         bulk_variances=variances * fractions,
-        bulk_shift=missing,
+        bulk_shift=float(missing),
         predictor=predictor,
         denoiser=partial(_denoiser, _full_denoiser(filler)),
     )
@@ -163,7 +164,7 @@ def _forecast(
     count: int,
 ) -> Forecast:
     """`measured` belongs to the fit's own plain weighting, or else to plain PCA."""
-    recoveries = {name: optimal.foreseen(extent, each, *noise, count) for name, each in weights.items()}
+    recoveries = {name: optimal.foreseen(extent, each, noise, count) for name, each in weights.items()}
     recoveries[OPTIMAL.name] = optimal.recovery(extent, count)
     if measured:
         recoveries[weighting if weighting in weights else UNIFORM.name] = measured.recovery(extent, count)

@@ -93,12 +93,13 @@ class VarianceRule:
         return rows * np.average(observed / rows, weights=shares * freedom)
 
     def _repaired(self, model: FactorModel, sums: RowSums, observed: Array, freedom: Array) -> FactorModel:
-        """τ takes one step of Fisher scoring, towards Σ P² |e|² = Σ P for residuals with all their freedom."""
+        """τ takes one step of Fisher scoring, towards Σ P² |e|² = Σ P for unfitted residuals."""
         is_wild = are_far_out(observed, np.ones(len(observed))) & (freedom >= 1)
-        votes = self.extent.shares * ~is_wild * (model.rows == 1)
+        was_tame = model.rows == 1
+        votes = self.extent.shares * ~is_wild * was_tame
         weighted_squares, precisions, information = sums.jitter_terms
         excess = weighted_squares - precisions * freedom / np.maximum(self.pattern.row_cells, 1)
-        precision = votes @ information or 1  # of τ, twice over
+        precision = votes @ information or 1  # τ's standard error is √(2/this)
         jitter = model.jitter + votes @ excess / precision
         is_needed = jitter > STANDARD_ERRORS * np.sqrt(2 / precision)
         return model._replace(rows=np.where(is_wild, observed, 1), jitter=jitter * is_needed)
@@ -121,15 +122,18 @@ class VarianceRule:
 
 
 def _freedom(cells: Array, fitted: Array, taken: Array) -> Array:
-    """The cells, less what their own side has `fitted`, and less the share that the other side has `taken`."""
+    """The cells, less what their own side has `fitted`, and less the share that the other has `taken`."""
     return np.maximum(cells - fitted, 0.01) * np.maximum(1 - taken / np.maximum(cells, 1), 0.1)
 
 
 def _gains(sums: RowSums, gains: Array, shares: Array) -> Array:
-    """g, under an inverse-gamma prior that is fitted to the moments of the logarithms, as in Smyth's limma."""
-    fitted = len(sums.scores) - sums.score_variances.sum(axis=0) / gains
+    """g, under an inverse-gamma prior fitted to the moments of the logarithms, as in Smyth's limma."""
+    # A row with a small g is judged as if it had the usual one, or a blank could not show that it is blank.
+    precisions = 1 / sums.score_variances - 1 / gains + 1 / np.maximum(gains, 1)
+    scores = sums.scores / (sums.score_variances * precisions)
+    fitted = (1 - 1 / (precisions * np.maximum(gains, 1))).sum(axis=0)
     shapes = np.maximum(fitted, 0.5) / 2  # of each estimate's gamma law
-    observed = squared(sums.scores).sum(axis=0) / (2 * shapes)
+    observed = squared(scores).sum(axis=0) / (2 * shapes)
     observed = np.maximum(observed, 0.03 * np.median(observed[shares > 0]) or 1)  # a row may be the mean
     logs = np.log(observed * shapes) - digamma(shapes)
     errors = 1 / shapes**2 + 1 / (shapes + 0.5)  # the trigamma function, nearly
