@@ -48,7 +48,7 @@ def test_it_is_weighted_pca(argument):
 def test_pipeline_with_data_frames():
     data = draw(TALL)
     frame = pd.DataFrame(data.X, index=np.arange(len(data.X))[::-1]).add_prefix("x")
-    groups = pd.Series(np.where(data.noise < 1, "clean", "noisy"), dtype="category")
+    groups = pd.Series(np.where(data.noise < 1, "clean", "noisy"), frame.index, dtype="category")
     model = WeightedPCA(2).set_output(transform="pandas")
     scores = model.fit_transform(frame, noise_groups=groups)
     assert scores.columns.tolist() == ["weightedpca0", "weightedpca1"]

@@ -1,10 +1,12 @@
 """`weighted_pca` as a scikit-learn transformer."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wpca_sym._support.containers import unpack
 from wpca_sym._support.extras import require
 from wpca_sym.pca import weighted_pca
 from wpca_sym.pca.arguments import DataMatrix, FitWeighting
@@ -44,6 +46,11 @@ class WeightedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     >>> WeightedPCA("auto").fit_transform(X).shape
     (500, 1)
     """
+
+    # A pipeline calls `fit_transform`, for which scikit-learn wants `fit` and `transform` to ask alike.
+    __metadata_request__fit: ClassVar = {"noise_variance": True}
+    __metadata_request__transform: ClassVar = {"noise_variance": True}
+    __metadata_request__score: ClassVar = {"noise_variance": True}
 
     def __init__(
         self,
@@ -99,11 +106,14 @@ class WeightedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def predicted_recovery_(self) -> Array:
         """The predicted squared cosine between each component and the true one."""
         check_is_fitted(self)
-        return self.fit_.predicted_recovery
+        try:
+            return self.fit_.predicted_recovery
+        except ValueError:  # scikit-learn looks through the fitted attributes with `hasattr`
+            raise AttributeError("predicted_recovery_ needs a fit with with_predictions=True") from None
 
     def fit_transform(self, X: DataMatrix, y: object = None, **known: DataMatrix | None) -> Array:
-        """Fit with the arguments of `fit`, and give the scores."""
-        return self.fit(X, y, **known).transform(X, known.get("noise_variance"))
+        """Fit with the arguments of `fit`, and give the scores that `transform(X)` then gives."""
+        return self.fit(X, y, **known).transform(X)
 
     def transform(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
         """The scores of the rows of X. Gaps, and cells whose variance is infinite, are filled first."""
@@ -114,7 +124,7 @@ class WeightedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The points that have the scores X."""
         check_is_fitted(self)
-        scores: Any = X if is_dask(X) else np.asarray(X)
+        scores: Any = X if is_dask(X) else np.asarray(unpack(X, "X").filled(np.nan))
         is_whitened = self.whiten and scores.shape[-1:] == (self.n_components_,)
         return self.fit_.inverse_transform(scores * self._spreads() if is_whitened else scores)
 
@@ -151,12 +161,15 @@ class WeightedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
         """Leave the cells to `weighted_pca`, whose errors name the row and column."""
-        # check_array would load a Dask array whole, and drop a mask, a memory map and a data frame's labels.
-        is_special = is_dask(X) or isinstance(X, np.ma.MaskedArray | np.memmap)
-        if is_special and X.dtype.kind == "c":
+        contents = unpack(X, "X")
+        values = contents.values
+        if not (is_dask(values) or isinstance(values, np.memmap)):  # check_array would load these whole
+            values = check_array(
+                values, accept_sparse="csr", dtype=None, ensure_all_finite=False, estimator=self
+            )
+        elif values.dtype.kind == "c":
             raise ValueError("Complex data not supported; wpca_sym.pca.weighted_pca takes it")
-        array = X
-        if not is_special:
-            array = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, estimator=self)
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        return type(X)(array, X.index, X.columns, copy=False) if hasattr(X, "iloc") else array
+        validate_data(
+            self, values if contents.frame is None else contents.frame, reset=reset, skip_check_array=True
+        )
+        return replace(contents, values=values)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from wpca_sym._support.containers import unpack
 from wpca_sym._support.scalars import SYMBOLIC, Scalar, as_float, describe, is_symbolic, read_scalar
 from wpca_sym._support.threads import map_ranges
 
@@ -104,8 +105,10 @@ def _copy_if_valid(floats: NDArray[np.float64]) -> NDArray[np.float64] | None:
 
 
 def _read_any(value: Any, name: str, grouped: bool) -> NDArray[Any]:
-    if isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value):
+    contents = unpack(value, name)
+    if contents.mask is not None:
         raise ValueError(f"{name} has masked entries; fill them or leave them out")
+    value = contents.values
     is_floats = type(value) is np.ndarray and value.ndim and value.dtype == _FLOAT64
     if is_floats and (copy := _copy_if_valid(value)) is not None:
         return copy

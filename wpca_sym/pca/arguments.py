@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wpca_sym._support.arrays import as_floats, first_index, read_array
+from wpca_sym._support.containers import Contents, as_variances, unpack
 from wpca_sym._support.scalars import describe, read_choice
+from wpca_sym.pca.labels import in_order_of
 from wpca_sym.pca.samples import Array, Samples, Scaling, SparseSamples, is_dask, is_sparse
 from wpca_sym.weights import OPTIMAL, WEIGHTINGS, Given, Weighting, read_weighting
 
@@ -43,11 +45,11 @@ class ColumnsError(ValueError):
         return self.args[0].format(*map(listed, self.args[1:]))
 
 
-def read_samples(X: DataMatrix, name: str = "X", masked: float = np.nan) -> Samples:
+def read_samples(X: DataMatrix | Contents, name: str = "X", masked: float = np.nan) -> Samples:
     """X as a table of numbers, without a copy if it is one already. Missing cells are NaN."""
-    array = (
-        _read_dask(X, masked) if is_dask(X) else _read_sparse(X) if is_sparse(X) else _plain(X, masked, name)
-    )
+    array = _read_table(unpack(X, name), masked, name)
+    if array.dtype.names:
+        raise TypeError(f"{name} holds records; stack its columns into one array")
     if array.ndim != 2:
         raise ValueError(f"{name} must be a table with a row for each sample, but its shape is {array.shape}")
     if array.dtype.kind not in "biufc":
@@ -67,9 +69,11 @@ def is_by_cell(noise_variance: Any) -> bool:
     return np.ndim(noise_variance) >= 2
 
 
-def read_noise(noise_variance: Any, X: DataMatrix, samples: Samples) -> Any:
+def read_noise(noise_variance: Any, X: DataMatrix | Contents, samples: Samples) -> Any:
     """A variance for each sample, or else for each cell, which may be infinite and is not copied."""
-    rows, given = samples.shape[0], in_order_of(X, noise_variance, "noise_variance")
+    rows, X = samples.shape[0], unpack(X, "X")
+    contents = as_variances(in_order_of(X, noise_variance, "noise_variance"), X.unit, "noise_variance")
+    given = contents.filled(np.inf)
     if not is_by_cell(given):
         if np.asarray(given).dtype.kind != "f" or not np.isposinf(given).any():
             return read_each(given, "noise_variance", rows, "sample")
@@ -92,35 +96,6 @@ def read_noise(noise_variance: Any, X: DataMatrix, samples: Samples) -> Any:
         fault = f"is {variances[0, column]}; give a variance of 0 or more, or infinity for no weight"
         _refuse_cell("noise_variance", row, column, fault)
     return cells
-
-
-def in_order_of(X: Any, values: Any, name: str) -> Any:
-    """A pandas argument in the order of a data frame's rows and columns."""
-    if not (hasattr(X, "iloc") and hasattr(values, "iloc")):
-        return values
-    for axis, (wanted, labels) in enumerate(zip(X.axes, values.axes, strict=False)):
-        if (order := label_order(wanted, labels, name)) is not None:
-            values = values.take(order, axis=axis)
-    return values
-
-
-def label_order(wanted: Any, labels: Any, name: str) -> Array | None:
-    """Where each wanted label stands in a pandas index, or None if they go by position."""
-    if len(wanted) != len(labels) or np.array_equal(wanted, labels):
-        return None
-    if labels.is_unique and len(set(order := labels.get_indexer(wanted)) - {-1}) == len(labels):
-        return order
-    # pandas numbers whatever has no labels, and cross-validation takes some of those numbers.
-    if labels.dtype.kind == "i" and labels.is_monotonic_increasing and labels.is_unique:
-        return None
-    ours, theirs = ([str(label).casefold() for label in each] for each in (wanted, labels))
-    known = set(ours)
-    for label, text, expected in zip(labels, theirs, ours, strict=True):
-        if text != expected and text in known:
-            raise ValueError(
-                f"{name} has the label {label!r} in another place, and its labels do not match one to one"
-            )
-    return None
 
 
 def read_count(n_components: Any, shape: tuple[int, int]) -> int | None:
@@ -147,7 +122,7 @@ def is_share(n_components: Any) -> bool:
     return isinstance(n_components, Real) and 0 < float(n_components) < 1
 
 
-def read_rule(weighting: FitWeighting, weights: Any, rows: int) -> Weighting:
+def read_rule(weighting: FitWeighting, weights: Any, X: Contents, rows: int) -> Weighting:
     """The weighting, or the explicit weights, which take its place. "likelihood" starts from optimal ones."""
     if isinstance(weighting, str):
         read_choice(weighting, "weighting", FIT_WEIGHTINGS, "is not known; use {}")
@@ -157,16 +132,21 @@ def read_rule(weighting: FitWeighting, weights: Any, rows: int) -> Weighting:
         )
     if weights is None:
         return OPTIMAL if weighting == "likelihood" else read_weighting(weighting, "weighting")
-    array = read_each(weights, "weights", rows, "sample")
+    array = read_weights(weights, X, rows)
     if not array.any():
         raise ValueError("weights are all zero")
     return Given(array)
 
 
-def read_signals(signal_variance: Any, count: int | None, n_components: Any) -> Array:
+def read_weights(weights: Any, X: Contents, rows: int) -> Array:
+    return read_each(in_order_of(X, weights, "weights"), "weights", rows, "sample")
+
+
+def read_signals(signal_variance: Any, X: Contents, count: int | None, n_components: Any) -> Array:
     if count is None or is_share(n_components):
         raise ValueError(f"signal_variance needs a number of components, not n_components={n_components!r}")
-    signals = read_each(signal_variance, "signal_variance", count, "component")
+    given = as_variances(unpack(signal_variance, "signal_variance"), X.unit, "signal_variance")
+    signals = read_each(given, "signal_variance", count, "component")
     if (np.diff(signals) > 0).any():
         raise ValueError("signal_variance must be in the order of the components, largest first")
     return signals
@@ -181,12 +161,12 @@ def read_each(value: Any, name: str, count: int, owner: str) -> Array:
     return array
 
 
-def read_groups(noise_groups: Any, rows: int) -> Array:
+def read_groups(noise_groups: Any, X: Contents, rows: int) -> Array:
     """Labels of any kind as numbers from 0."""
-    labels = np.asarray(noise_groups)
+    labels = np.asarray(in_order_of(X, noise_groups, "noise_groups").filled(np.nan))
     _check_length(labels, "noise_groups", rows, "sample")
     missing = _are_missing(labels) if labels.dtype == object else labels != labels
-    if (missing := missing | np.ma.getmask(noise_groups) if np.ma.isMA(noise_groups) else missing).any():
+    if missing.any():
         raise ValueError(f"noise_groups (row {np.argmax(missing)}): the label is missing")
     if labels.dtype != object:
         return np.unique(labels, return_inverse=True)[1]
@@ -201,6 +181,18 @@ def _check_length(array: Array, name: str, count: int, owner: str) -> None:
         )
 
 
+def _read_table(contents: Contents, masked: float, name: str) -> Any:
+    table = contents.filled(masked)
+    if is_dask(table):
+        return _read_dask(table, masked)
+    if is_sparse(table):
+        return _read_sparse(table)
+    try:
+        return table if type(table) is np.memmap else np.asarray(table)
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths") from None
+
+
 def _read_dask(X: Any, masked: float) -> Any:
     if type(X._meta) is not np.ndarray:
         dtype = np.promote_types(X.dtype, np.float32)
@@ -209,7 +201,8 @@ def _read_dask(X: Any, masked: float) -> Any:
 
 
 def _dense_chunk(chunk: Any, masked: float, dtype: Any) -> Array:
-    return _plain(chunk.todense() if hasattr(chunk, "todense") else chunk, masked, "X").astype(dtype)
+    dense = chunk.todense() if hasattr(chunk, "todense") else chunk
+    return np.asarray(unpack(dense, "X").filled(masked), dtype)
 
 
 def _read_sparse(X: Any) -> Any:
@@ -219,15 +212,6 @@ def _read_sparse(X: Any) -> Any:
         array = array.copy()
         array.sum_duplicates()
     return array
-
-
-def _plain(X: Any, masked: float, name: str) -> Array:
-    if np.ma.isMA(X) and np.ma.is_masked(X):
-        return np.where(X.mask, masked, X.data if X.dtype.kind in "biufc" else X.data.astype(object))
-    try:
-        return X if type(X) is np.memmap else np.asarray(X)
-    except ValueError:
-        raise ValueError(f"{name} has rows of different lengths") from None
 
 
 def _read_cells(cells: Array, name: str) -> Array:

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wpca_sym._support.containers import Contents, unpack
 from wpca_sym._support.threads import Threads, borrowed_threads
 from wpca_sym.pca import arguments
-from wpca_sym.pca.arguments import DataMatrix, FitWeighting, in_order_of
+from wpca_sym.pca.arguments import DataMatrix, FitWeighting
 from wpca_sym.pca.eigen.frames import with_fixed_signs
 from wpca_sym.pca.factor.cells import without_weightless
 from wpca_sym.pca.factor.steps import fit_factors
 from wpca_sym.pca.few_gaps import has_few_gaps, with_gaps_filled
+from wpca_sym.pca.hidden import HiddenCells
 from wpca_sym.pca.result import Fit
 from wpca_sym.pca.samples import Array, is_dask
 from wpca_sym.pca.solution import Solution
@@ -55,7 +57,7 @@ def weighted_pca(
         weighting: "optimal", "inverse_variance", "uniform", "cleanest", a function of the noise variance, or
             "likelihood", which climbs the Gaussian likelihood from the optimally weighted subspace.
         noise_variance: σ² for one coordinate: one number for all, one for each sample, or one for each cell
-            in the shape of X. Infinity means no weight.
+            in the shape of X. Infinity or a mask means no weight. A unit is converted to that of X².
         noise_groups: a label for each sample. One noise variance is estimated for each label.
         signal_variance: each component's variance θ², largest first, or one number for all. By default they
             are estimated, without the upward bias of eigenvalues in high dimensions.
@@ -71,26 +73,27 @@ def weighted_pca(
     >>> fit.signal_variance.round(), fit.predicted_recovery.round(2)
     (array([18.]), array([1.]))
     """
-    raw = arguments.read_samples(X)
+    table = unpack(X, "X")
+    raw = arguments.read_samples(table)
     rows, columns = raw.shape
     count = arguments.read_count(n_components, raw.shape)
-    rule = arguments.read_rule(weighting, in_order_of(X, weights, "weights"), rows)
+    rule = arguments.read_rule(weighting, weights, table, rows)
     if noise_variance is not None and noise_groups is not None:
         raise ValueError(
             "give noise_variance or noise_groups, not both: groups are for estimating the variances"
         )
-    given = None if noise_variance is None else arguments.read_noise(noise_variance, X, raw)
-    labels = (
-        None
-        if noise_groups is None
-        else arguments.read_groups(in_order_of(X, noise_groups, "noise_groups"), rows)
-    )
+    given = None if noise_variance is None else arguments.read_noise(noise_variance, table, raw)
+    labels = None if noise_groups is None else arguments.read_groups(noise_groups, table, rows)
     signals = (
-        None if signal_variance is None else arguments.read_signals(signal_variance, count, n_components)
+        None
+        if signal_variance is None
+        else arguments.read_signals(signal_variance, table, count, n_components)
     )
     is_small = columns <= _FEW_COLUMNS and rows * columns < _FEW_CELLS
     with nullcontext(Threads()) if is_small or is_dask(raw.array) else borrowed_threads() as threads:
-        raw = without_weightless(replace(raw, threads=threads), given)
+        whole = replace(raw, threads=threads)
+        raw = without_weightless(whole, given)
+        hidden = None if raw is whole else HiddenCells.of(whole, given)
         found = survey(raw, _foreseen_weights(rule, given), count, bool(center))
         missing_cells = int(found.gaps.sum())
         if has_few_gaps(found.gaps, columns) and not arguments.is_by_cell(given):
@@ -117,7 +120,7 @@ def weighted_pca(
             solution = fit_steps(task, report)
         if arguments.is_share(n_components):
             solution = solution.explaining(float(n_components))  # type: ignore[arg-type]
-        return _result(task, solution, missing_cells, X)
+        return _result(task, solution, missing_cells, table, hidden)
 
 
 def _filler(count: int | None, center: bool, complete: DataMatrix, with_gaps: DataMatrix) -> Array:
@@ -134,7 +137,9 @@ def _foreseen_weights(rule: Weighting, given: Any) -> Array | None:
     return sample_weights(INVERSE_VARIANCE, given, np.ones(len(given)))
 
 
-def _result(task: Task, solution: Solution, missing_cells: int, X: Any) -> Fit:
+def _result(
+    task: Task, solution: Solution, missing_cells: int, X: Contents, hidden: HiddenCells | None
+) -> Fit:
     """The fit in the units of X."""
     scaling = task.found.samples.scaling
     components = np.ascontiguousarray(with_fixed_signs(solution.components), task.raw.dtype)
@@ -158,5 +163,7 @@ def _result(task: Task, solution: Solution, missing_cells: int, X: Any) -> Fit:
         _solution=solution,
         _scaling=scaling,
         _fingerprints=np.array([task.found.checksums, task.found.norms]),
-        _columns=list(X.columns) if hasattr(X, "iloc") else None,
+        _columns=None if X.columns is None else list(X.columns),
+        _unit=X.unit,
+        _hidden=hidden,
     )

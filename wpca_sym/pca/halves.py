@@ -17,9 +17,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wpca_sym._support.containers import Contents, as_variances, unpack
 from wpca_sym._support.display import Result
 from wpca_sym.pca import arguments
-from wpca_sym.pca.arguments import DataMatrix, FitWeighting, in_order_of
+from wpca_sym.pca.arguments import DataMatrix, FitWeighting
 from wpca_sym.pca.fitting import weighted_pca
 from wpca_sym.pca.result import Fit
 from wpca_sym.pca.samples import Array
@@ -86,15 +87,20 @@ def cross_check(
 
     if not isinstance(splits, int | np.integer) or splits < 1:
         raise ValueError(f"splits must be a whole number from 1, not {splits!r}")
+    contents: Any = unpack(X, "X")
+    if signal_variance is not None:  # the halves are bare numbers
+        signal_variance = as_variances(
+            unpack(signal_variance, "signal_variance"), contents.unit, "signal_variance"
+        ).filled(np.nan)
     shared: dict[str, Any] = {"weighting": weighting, "signal_variance": signal_variance, "center": center}
     by_row: dict[str, Any] = {
         "noise_variance": noise_variance,
         "noise_groups": noise_groups,
         "weights": weights,
     }
-    count = len(weighted_pca(X, n_components, predict=False, **shared, **by_row).components)
+    count = len(weighted_pca(contents, n_components, predict=False, **shared, **by_row).components)
     rng = np.random.default_rng(seed)
-    table, by_row = _dense_rows(rng, X, **by_row)
+    table, by_row = _dense_rows(rng, contents, **by_row)
     if not count:
         return CrossCheck(len(table) // 2, np.empty(0), np.empty(0), np.empty(0), None, None)
 
@@ -125,7 +131,7 @@ def cross_check(
 
 
 def _dense_rows(
-    rng: np.random.Generator, X: DataMatrix, noise_variance: Any, noise_groups: Any, weights: Any
+    rng: np.random.Generator, X: Contents, noise_variance: Any, noise_groups: Any, weights: Any
 ) -> tuple[Array, dict[str, Array]]:
     """The rows that have any weight, with NaN in the cells that have none, and those rows' arguments."""
     samples = arguments.read_samples(X)
@@ -133,17 +139,13 @@ def _dense_rows(
     rows = np.sort(rng.permutation(size)[: max(_MOST_CELLS // width, 1)])
     table, by_row = samples.rows(rows), {}
     if noise_groups is not None:
-        by_row["noise_groups"] = arguments.read_groups(in_order_of(X, noise_groups, "noise_groups"), size)[
-            rows
-        ]
+        by_row["noise_groups"] = arguments.read_groups(noise_groups, X, size)[rows]
     if noise_variance is not None:
         by_row["noise_variance"] = np.asarray(arguments.read_noise(noise_variance, X, samples)[rows])
         table = np.where(np.isinf(by_row["noise_variance"]).reshape(len(rows), -1), np.nan, table)
     used = ~np.isnan(table).all(axis=1)
     if weights is not None:
-        by_row["weights"] = arguments.read_each(
-            in_order_of(X, weights, "weights"), "weights", size, "sample"
-        )[rows]
+        by_row["weights"] = arguments.read_weights(weights, X, size)[rows]
         used &= by_row["weights"] > 0
     return table[used], {name: values[used] for name, values in by_row.items()}
 

@@ -1,22 +1,18 @@
 """What a fit returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from wpca_sym._support.containers import Contents, unpack
 from wpca_sym._support.display import Result
-from wpca_sym.pca.arguments import (
-    DataMatrix,
-    is_by_cell,
-    label_order,
-    read_noise,
-    read_samples,
-    refuse_infinite,
-)
+from wpca_sym.pca.arguments import DataMatrix, is_by_cell, read_noise, read_samples, refuse_infinite
 from wpca_sym.pca.check import ModelCheck
 from wpca_sym.pca.factor.cells import without_weightless
+from wpca_sym.pca.hidden import HiddenCells
+from wpca_sym.pca.labels import label_order
 from wpca_sym.pca.posterior import Posterior
 from wpca_sym.pca.samples import Array, Kernel, Samples, Scaling, SparseSamples, is_dask
 from wpca_sym.pca.solution import Solution
@@ -53,6 +49,8 @@ class Fit(Result):
     _scaling: Scaling = field(kw_only=True)
     _fingerprints: Array = field(kw_only=True)
     _columns: list[Any] | None = field(kw_only=True)
+    _unit: Any = field(kw_only=True)
+    _hidden: HiddenCells | None = field(kw_only=True)
 
     _digits = 4
 
@@ -108,9 +106,9 @@ class Fit(Result):
         >>> weighted_pca([[0, 0], [3, 4], [6, 8]], 1, "uniform").transform([[9, 12]]).round(6)
         array([[10.]])
         """
-        samples = self._read(X)
+        samples, given = self._read(unpack(X, "X"), noise_variance)
         dtype, count = self._dtype(samples), len(self.components)
-        if not is_dask(X) and samples.shape[0] and not is_by_cell(noise_variance):
+        if not is_dask(samples.array) and samples.shape[0] and not is_by_cell(given):
             origin = None if isinstance(samples, SparseSamples) else self.mean
             with np.errstate(invalid="ignore"):
                 scores = (
@@ -121,7 +119,7 @@ class Fit(Result):
             if count and np.isfinite(scores).all():
                 offsets = self.components.conj() @ self.mean if origin is None else 0
                 return (scores - offsets).astype(dtype, copy=False)
-        samples, model, by_row = self._prepared(X, samples, noise_variance)
+        model, by_row = self._prepared(samples, given)
         scaling, mean, columns = self._scaling, self.mean, self.components.conj().T
 
         def project(block: Array, *parts: Array) -> Array:
@@ -131,7 +129,7 @@ class Fit(Result):
 
     def inverse_transform(self, scores: ArrayLike) -> Array:
         """The points that have these scores, n × d."""
-        array: Any = scores if is_dask(scores) else np.asarray(scores)
+        array: Any = scores if is_dask(scores) else np.asarray(unpack(scores, "scores").filled(np.nan))
         if array.shape[-1:] != (count := len(self.components),):
             raise ValueError(f"scores has shape {array.shape}, but the fit has {count} components")
         return array @ self.components + self.mean
@@ -165,21 +163,23 @@ class Fit(Result):
         >>> fit.denoise([[5, float("nan")]]).round(3)
         array([[ 5., 10.]])
         """
-        samples, posterior, by_row = self._prepared(X, self._read(X), noise_variance)
+        contents = unpack(X, "X")
+        samples, given = self._read(contents, noise_variance)
+        posterior, by_row = self._prepared(samples, given)
+        order = label_order(self._columns, contents.columns, "X")
         dtype, width, scaling = self._dtype(samples), len(self.mean), self._scaling
 
         def table(kernel: Kernel, dtype: DTypeLike) -> Array:
-            return self._labelled_as(
-                X, self._scaled(samples).mapped(kernel, width, dtype, *by_row, spill=True)
-            )
+            cells = self._scaled(samples).mapped(kernel, width, dtype, *by_row, spill=True)
+            return contents.like(cells if order is None else cells[:, np.argsort(order)])
 
         signal = table(lambda *parts: scaling.restore(posterior.signal(*parts)), dtype)
         return (signal, table(posterior.standard_errors, np.finfo(dtype).dtype)) if return_std else signal
 
     def score_samples(self, X: DataMatrix, noise_variance: DataMatrix | None = None) -> Array:
         """The log-likelihood of each sample's cells under the fitted model. Use it on held-out samples."""
-        samples = self._read(X)
-        samples, model, by_row = self._prepared(X, samples, noise_variance, as_new=True)
+        samples, given = self._read(unpack(X, "X"), noise_variance)
+        model, by_row = self._prepared(samples, given, as_new=True)
         return self._scaled(samples).joined(model.log_density, *by_row) if samples.shape[0] else np.empty(0)
 
     def as_dict(self) -> dict[str, Any]:
@@ -188,24 +188,22 @@ class Fit(Result):
         predictions = ["predicted_recovery", "predicted_subspace_recovery"] * self._solution.has_predictions
         return fields | {name: getattr(self, name) for name in (*predictions, "above_threshold", "bulk_edge")}
 
-    def _column_order(self, X: Any) -> Array | None:
-        is_labelled = self._columns is not None and hasattr(X, "iloc") and X.ndim == 2
-        return label_order(self._columns, X.columns, "X") if is_labelled else None
-
-    def _labelled_as(self, X: Any, table: Array) -> Any:
-        if not hasattr(X, "iloc"):
-            return table
-        order = self._column_order(X)
-        return type(X)(table if order is None else table[:, np.argsort(order)], X.index, X.columns)
-
-    def _in_order(self, X: Any) -> Any:
-        return X if (order := self._column_order(X)) is None else X.take(order, axis=1)
-
-    def _read(self, X: DataMatrix) -> Samples:
-        samples = read_samples(self._in_order(X))
+    def _read(self, X: Contents, noise_variance: DataMatrix | None) -> tuple[Samples, Any]:
+        """The cells that count and any variances, with their columns in the order of the fit."""
+        if X.unit is None:
+            X = replace(X, unit=self._unit)
+        if self._unit is not None and str(X.unit) != str(self._unit):
+            raise ValueError(f"X is in '{X.unit}', but the fit is in '{self._unit}'; convert X to that")
+        samples = read_samples(X)
         if samples.shape[1] != len(self.mean):
             raise ValueError(f"X has {samples.shape[1]} columns, but the fit has {len(self.mean)}")
-        return samples
+        given: Any = None if noise_variance is None else read_noise(noise_variance, X, samples)
+        if (order := label_order(self._columns, X.columns, "X")) is not None:
+            samples = replace(samples, array=samples.array[:, order])
+            given = given[:, order] if is_by_cell(given) else given
+        if self._hidden is not None and samples.shape[0] and not is_by_cell(given):
+            return self._hidden.as_gaps(samples), given
+        return without_weightless(samples, given), given
 
     def _dtype(self, samples: Samples) -> Any:
         return np.result_type(samples.dtype, np.complex64 if self.mean.dtype.kind == "c" else np.float32)
@@ -214,16 +212,9 @@ class Fit(Result):
         scaling = self._scaling
         return Samples(samples.array, scaling._replace(dtype=np.result_type(samples.double, scaling.dtype)))
 
-    def _prepared(
-        self, X: Any, samples: Samples, noise_variance: Any, *, as_new: bool = False
-    ) -> tuple[Samples, Posterior, list[Any]]:
-        """The cells that count, and the kernels with what they take for each row."""
-        solution, rows, given = self._solution, np.full(samples.shape[0], -1), noise_variance
-        if is_by_cell(given) and not hasattr(given, "iloc") and (order := self._column_order(X)) is not None:
-            given = np.asanyarray(given)[:, order]
-        if given is not None:
-            given = read_noise(given, self._in_order(X), samples)
-            samples = without_weightless(samples, given)
+    def _prepared(self, samples: Samples, given: Any, *, as_new: bool = False) -> tuple[Posterior, list[Any]]:
+        """The kernels, and what they take for each row."""
+        solution, rows = self._solution, np.full(samples.shape[0], -1)
         if len(rows):
             prints = fingerprints(self._scaled(samples))
             if not np.isfinite(prints).all():
@@ -234,10 +225,10 @@ class Fit(Result):
         variances, gains = np.where(is_known, [model.variances[rows], model.gains[rows]], np.nan)
         by_row = [gains, np.where(is_known, model.deflation[:, rows], 1)]
         if given is None:
-            return samples, posterior, [variances, *by_row]
+            return posterior, [variances, *by_row]
         if given.ndim == 2:
-            return samples, posterior, [np.ones(len(rows)), *by_row, given.T]
-        return samples, posterior, [self._scaling.convert_variances(given) + model.jitter, *by_row]
+            return posterior, [np.ones(len(rows)), *by_row, given.T]
+        return posterior, [self._scaling.convert_variances(given) + model.jitter, *by_row]
 
     def _find(self, prints: Array) -> Array:
         """For each of these fingerprints, the sample of the fit that has it to within 64 roundings, or −1."""
