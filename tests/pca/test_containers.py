@@ -153,6 +153,15 @@ def test_a_fill_value_is_a_gap_in_new_rows_unless_it_had_weight():
     assert_allclose(fit.transform(X[200:]), (X[200:] - fit.mean) @ fit.components.T, atol=1e-9)
 
 
+def test_a_polars_series_holds_variances():
+    assert_allclose(weighted_pca(DATA.X, 2, noise_variance=pl.Series(DATA.noise)).noise_variance, DATA.noise)
+
+
+@pytest.mark.parametrize("dtype", ["Float32", pd.SparseDtype(np.float32)])
+def test_single_precision_columns_stay_single(dtype):
+    assert weighted_pca(pd.DataFrame(DATA.X).astype(dtype), 2).components.dtype == np.float32
+
+
 def test_a_pipeline_routes_the_variances():
     target = DATA.X @ DATA.components[0]
     with sklearn.config_context(enable_metadata_routing=True):

@@ -68,6 +68,8 @@ def unpack(value: Any, name: str) -> Contents:
         return Contents(np.asarray(value), rows=value.index)
     if _is_a(value, "polars", "DataFrame"):
         return Contents(value.to_numpy(), columns=value.columns, frame=value)
+    if _is_a(value, "polars", "Series"):
+        return Contents(value.to_numpy())
     if _is_a(value, "pyarrow", "Table", "RecordBatch"):
         return Contents(np.asarray(value), columns=value.column_names)
     if _is_a(value, "pint", "Quantity"):
@@ -119,7 +121,8 @@ def _pandas_cells(frame: Any) -> NDArray[Any]:
     dtypes = set(frame.dtypes)
     is_nullable = not all(isinstance(dtype, np.dtype) for dtype in dtypes)
     if is_nullable and all(dtype.kind in "biuf" for dtype in dtypes):
-        return frame.to_numpy(float, na_value=np.nan)
+        is_single = all(dtype.type is np.float32 for dtype in dtypes)
+        return frame.to_numpy(np.float32 if is_single else float, na_value=np.nan)
     return np.asarray(frame)
 
 
