@@ -318,3 +318,31 @@ def test_octave_works_on_each_element(tmp_path):
     ]
     assert list(map(float, run.stdout.split())) == pytest.approx(expected, rel=1e-13)
     assert "shadows" not in run.stderr
+
+
+@each_language
+@pytest.mark.parametrize(
+    "rule",
+    [lambda x, k: x**-k, lambda x, k: x**k, lambda x, k: 3 / (x * (1 + x) ** k), lambda x, k: x**-20 * k],
+)
+def test_weights_may_be_out_of_range_before_they_are_scaled(language, build, rule, tmp_path):
+    k, u = sympy.symbols("k u")
+    model = model_at((2, [q, 1 - q], [v, u], signal))
+    for output in ("component_recovery", "eigenvalue"):
+        form = exact.closed_form(model, lambda x: rule(x, k), output)
+        function = build(form.export(language), output, tmp_path)
+        for first, second in [(1e-18, 1.1e-18), (1.1e18, 1e18), (1e-18, 1e18), (1e18, 1e-18)]:
+            for share in (0, 0.25, 1):
+                values = {q: share, v: first, u: second, signal: 30 * max(first, second), k: 20}
+                point = as_floats((2, [share, 1 - share], [first, second], values[signal]))
+                got = function(*(values[symbol] for symbol in form.parameters))
+                assert_close(got, [*point, lambda x: rule(x, 20)], output)
+
+
+@each_language
+def test_exponential_weights_do_not_underflow(language, build, tmp_path):
+    form = exact.closed_form(
+        model_at((2, [0.5, 0.5], [v, v + 1], 9000)), lambda x: sympy.exp(-x), "eigenvalue"
+    )
+    point = [2, [0.5, 0.5], [1000, 1001], 9000, lambda x: sympy.exp(1000 - x)]
+    assert_close(build(form.export(language), "eigenvalue", tmp_path)(1000), point, "eigenvalue")

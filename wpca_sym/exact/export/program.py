@@ -11,13 +11,12 @@ import sympy
 from sympy import Expr, Symbol
 
 from wpca_sym import formulas
-from wpca_sym._algebra.conversion import to_sympy
 from wpca_sym._algebra.poles import merge_poles
 from wpca_sym._algebra.zeros import extreme, sign
 from wpca_sym.exact.symbolic.forms import ONE, ZERO
 from wpca_sym.exact.symbolic_case import Level, SymbolicCase
 from wpca_sym.results import ALL_OUTPUTS
-from wpca_sym.weights import CLEANEST, INVERSE_VARIANCE, OPTIMAL, Weighting
+from wpca_sym.weights import CLEANEST, INVERSE_VARIANCE, OPTIMAL, OfVariance, Weighting
 
 BISECTIONS = 64
 """Each halves the logarithm of the bracket's ratio, so this many take float64's whole range down to 1 ulp."""
@@ -125,14 +124,44 @@ class _Writer:
     def _weights(self, p: list[Expr], v: list[Expr], case: SymbolicCase) -> list[Expr]:
         """A weighting's own formula, or its limit if a group turns out to be free of noise."""
         weighting = case.weighting
-        if not weighting.prefers_noise_free:
+        if not isinstance(weighting, OfVariance):
             return self.let_each("w", case.weights)
-        least, weights = self._least_variance(p, v), []
-        for n, variance in enumerate(v, 1):
-            is_noisy = _positive(variance)
-            formula = to_sympy(weighting.weight(variance, self.signal)) if variance != 0 else ZERO
-            weight, limit = self.let(f"f{n}", formula, is_noisy), self.let(f"clean{n}", ZERO, is_noisy, ONE)
-            weights.append(self.let(f"w{n}", weight, _positive(least), limit))
+        weights = self._relative_weights(p, v, weighting)
+        if not weighting.prefers_noise_free:
+            return weights
+        least = self._least_variance(p, v)
+        limits = [self.let(f"clean{n}", ZERO, _positive(x), ONE) for n, x in enumerate(v, 1)]
+        pairs = enumerate(zip(weights, limits, strict=True), 1)
+        return [self.let(f"w{n}", weight, _positive(least), limit) for n, (weight, limit) in pairs]
+
+    def _relative_weights(self, p: list[Expr], v: list[Expr], weighting: OfVariance) -> list[Expr]:
+        """Each weight over the largest, factor by factor: (v/v₀)⁻ᵏ is in range where v⁻ᵏ is not."""
+        x = sympy.Dummy()
+        factors = [factor.as_base_exp() for factor in sympy.Mul.make_args(weighting.function(x))]
+        powers = [(base, exponent) for base, exponent in factors if not exponent.has(x)]
+        growth = sympy.Add(*(exponent * sympy.log(base) for base, exponent in factors if exponent.has(x)))
+        groups, heaviest = [], [-sympy.oo, ZERO, *[ONE] * len(powers)]
+        for n, (share, variance) in enumerate(zip(p, v, strict=True), 1):
+            if weighting.prefers_noise_free:
+                share = self.let(f"noisy{n}", share, _positive(variance))
+            is_used = _positive(share)
+            rate = self.let(f"rate{n}", growth.subs(x, variance), is_used)
+            bases = [self.let(f"base{n}", base.subs(x, variance), is_used, ONE) for base, _ in powers]
+            units = [self.let(f"unit{n}", base, _positive(base), ONE) for base in bases]
+            logarithm = rate + _dot(map(sympy.log, units), (exponent for _, exponent in powers))
+            size = self.let(f"log_w{n}", logarithm, is_used, -sympy.oo)
+            is_heavier = sympy.Gt(size, heaviest[0], evaluate=not (size - heaviest[0]).free_symbols)
+            pairs = zip([size, rate, *units], heaviest, strict=True)
+            heaviest = [self.let("heaviest", new, is_heavier, old) for new, old in pairs]
+            groups.append((is_used, rate, bases))
+        _, top_rate, *top_units = heaviest
+        weights = []
+        for n, (is_used, rate, bases) in enumerate(groups, 1):
+            weight = sympy.exp(rate - top_rate)
+            for base, unit, (_, exponent) in zip(bases, top_units, powers, strict=True):
+                side = -1 if exponent.is_negative else 1  # SymPy would print 1/x²⁰, which overflows first
+                weight *= self.let(f"relative{n}", (base / unit) ** side) ** (side * exponent)
+            weights.append(self.let(f"f{n}", weight, is_used))
         return weights
 
     def _least_variance(self, p: list[Expr], v: list[Expr]) -> Expr:
