@@ -16,6 +16,7 @@ from wpca_sym import engines, formulas
 from wpca_sym._algebra.secular_floats import largest_root
 from wpca_sym._support.display import Result
 from wpca_sym._support.scalars import as_exact, is_symbolic, read_whole
+from wpca_sym.cases import Case, object_array, split
 from wpca_sym.formulas import Number
 from wpca_sym.model import PARAMETERS, Model
 from wpca_sym.results import Prediction
@@ -136,11 +137,22 @@ def _to_digits(model: Model, weights: Weights, digits: int) -> Denoising:
 
 
 def _exactly(model: Model, weights: Weights) -> Denoising:
+    from wpca_sym.exact.symbolic.rederived import rederived
+
+    model, weighting, _ = engines.read(model, weights)
+    shape, cases = split(model, weighting)
+    entries = object_array([entry for case in cases for entry in rederived(_formulas, case)])
+    return Denoising(*np.moveaxis(entries.reshape(*shape, 3, model.groups), -2, 0))
+
+
+def _formulas(case: Case) -> list[Any]:
+    """Each field in turn, with an entry for each group."""
     from sympy import CRootOf
 
     from wpca_sym._algebra.conversion import to_sympy
     from wpca_sym._algebra.evaluation import Guarded
     from wpca_sym.exact.numbers.in_constants import simplest
+    from wpca_sym.exact.symbolic.rederived import has_symbols
 
     def guarded(value: Any) -> Any:
         is_long = any(root.poly.degree() > _MAX_TIDIED_DEGREE for root in value.atoms(CRootOf))
@@ -148,14 +160,13 @@ def _exactly(model: Model, weights: Weights) -> Denoising:
 
     def tidy(value: Any) -> Any:
         if (value := to_sympy(value)).has(Guarded):
-            return value if has_symbols else Guarded(value)
+            return value if has_symbols(case) else Guarded(value)
         return value if is_symbolic(value) else simplest(value)
 
-    prediction = engines.predict(model, weights, exact=True)
-    inputs = (*(getattr(model, name) for name in PARAMETERS), prediction.weights)
-    has_symbols = any(is_symbolic(number) for numbers in inputs for number in np.ravel(numbers))
+    model = Model(**{name: getattr(case, name) for name in PARAMETERS})
+    prediction = engines.predict(model, getattr(case.weighting, "values", case.weighting), exact=True)
     result = _in_long_numbers(model, prediction, partial(_each, guarded), lambda x: to_sympy(as_exact(x)))
-    return Denoising(**{name: _each(tidy, values) for name, values in result.as_dict().items()})
+    return [tidy(value) for values in result.as_dict().values() for value in values]
 
 
 def _in_long_numbers(model: Model, prediction: Prediction, read_output: Any, read_input: Any) -> Denoising:

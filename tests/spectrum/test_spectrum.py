@@ -156,7 +156,7 @@ def test_formulas_in_symbols():
     c, v, z = sympy.symbols("c v z", positive=True)
     law = noise_spectrum(model(c, [1], [v]), "uniform", exact=True)
     assert sympy.expand(law.moment(4) - v**4 * (1 + 6 / c + 6 / c**2 + 1 / c**3)) == 0
-    assert law.mass_at_zero == sympy.Max(0, 1 - c)
+    assert law.mass_at_zero.doit() == sympy.Max(0, 1 - c)
     two = noise_spectrum(model(c, [0.2, 0.8], [1, v]), "uniform", exact=True)
     assert "edges" not in repr(two)
     for general, numbers in [(law, model(2, [1], [4])), (two, model(2, [0.2, 0.8], [1, 4]))]:

@@ -33,23 +33,36 @@ def in_digits(case: Case, others: Sequence[Any], dimension: int, parts: int, dig
 
 def exactly(case: Case, others: Sequence[Any], dimension: Any, parts: int) -> list[Any]:
     """The same as SymPy expressions. With symbols, each is undefined unless A(β) > 0."""
+    from wpca_sym.exact.symbolic.rederived import rederived
+
+    return rederived(_formulas, case, tuple(others), dimension, parts)
+
+
+def _formulas(case: Case, others: Sequence[Any], dimension: Any, parts: int) -> list[Any]:
     import sympy
 
     from wpca_sym._algebra.conversion import to_sympy
     from wpca_sym._algebra.largest_root import LargestRoot
     from wpca_sym._algebra.number_fields import NumberField, OutOfReach
+    from wpca_sym.exact.numbers.single import is_above_threshold
+    from wpca_sym.exact.symbolic_case import SymbolicCase
 
     if len(terms := case.terms(to_sympy)) > MAX_EXACT_GROUPS:
         raise ValueError(
             f"exact results at a finite size take at most {MAX_EXACT_GROUPS} groups with weight, "
             f"not {len(terms):,}; digits and floats take any number"
         )
+    undefined = [sympy.nan] * (4 + len(others))
+    if case.signal_variance in (0, *others):
+        return undefined
     beta = LargestRoot([term.signal_mass for term in terms], [term.pole for term in terms], 1)
     numbers = [case.samples_per_dimension, case.signal_variance, *others, dimension, beta]
     inputs = sympy.Tuple(*numbers, *(number for group in case.weighted_groups() for number in group))
     if not inputs.free_symbols:
         with suppress(OutOfReach):  # such as π, which the plain formula below keeps
             field = NumberField(inputs)
+            if not is_above_threshold(SymbolicCase.of(case)):
+                return undefined
             _, figures = _evaluate(
                 case, others, dimension, parts, field.element(beta), lambda x: field.element(to_sympy(x))
             )
@@ -62,7 +75,7 @@ def exactly(case: Case, others: Sequence[Any], dimension: Any, parts: int) -> li
 
     listed = _listed(figures, tidy, _square_root)
     if not (margin := tidy(expansion.A)).free_symbols:
-        return listed if margin > 0 else [sympy.nan] * len(listed)
+        return listed if margin > 0 else undefined
     above = sympy.Gt(margin, 0, evaluate=False)
     return [sympy.Piecewise((formula, above), (sympy.nan, True), evaluate=False) for formula in listed]
 

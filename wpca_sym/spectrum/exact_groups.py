@@ -42,7 +42,7 @@ class ExactGroups:
     """Distinct positive poles with their sizes c p. The weights are not scaled, so z is `unit` × x C(x)."""
 
     def __init__(self, case: Case) -> None:
-        c = case.samples_per_dimension
+        self.case, c = case, case.samples_per_dimension
         merged = merge_poles((w * v, c * p) for p, v, w in case.weighted_groups() if v != 0)
         if len(merged) > MAX_POLES:
             raise ValueError(

@@ -1,9 +1,10 @@
 """The noise spectrum in exact numbers, and as formulas. Points are SymPy expressions."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import sympy
 from flint import acb
 from sympy import Expr, Piecewise, Tuple
@@ -12,7 +13,9 @@ from wpca_sym import formulas
 from wpca_sym._algebra.balls import precision, to_ball, to_flint, to_mpf
 from wpca_sym._algebra.conversion import as_rational, exact_floats
 from wpca_sym._support.scalars import describe, is_symbolic
-from wpca_sym.cases import object_array
+from wpca_sym.cases import Case, object_array
+from wpca_sym.exact.symbolic.rederived import has_symbols, rederived
+from wpca_sym.exact.symbolic_case import Name
 from wpca_sym.spectrum import equations
 from wpca_sym.spectrum.exact_groups import ExactGroups, terms_of
 from wpca_sym.spectrum.in_balls import BallLaw, enclose_root
@@ -141,7 +144,7 @@ class ExactLaw:
         return equations.stieltjes(self._root(z), 1 / self._groups.unit)
 
     def moment(self, order: int) -> Expr:
-        groups = self._groups
+        groups, order = self._groups, int(order)
         if not groups.is_rational and order > MAX_SYMBOLIC_ORDER:
             raise ValueError(f"order: {order} is past {MAX_SYMBOLIC_ORDER}, the limit unless all is rational")
         groups.check_power(order, "this moment")
@@ -166,6 +169,41 @@ class ExactLaw:
         if len(groups.poles) > 1 and z.is_number and (turn := self._balls.turn_at(z)):
             return turn.root.to_sympy()
         return UpperRoot(groups.sizes, groups.poles, z / groups.unit)
+
+
+class SymbolicLaw:
+    """The `ExactLaw` of a case with symbols, in formulas that follow the case through a substitution."""
+
+    def __init__(self, groups: ExactGroups) -> None:
+        self._case, self._law = groups.case, ExactLaw(groups)
+        self.has_edges, self.ppf = self._law.has_edges, self._law.ppf
+        self.pdf, self.cdf, self.stieltjes, self.moment = (
+            partial(self._one, name) for name in ("pdf", "cdf", "stieltjes", "moment")
+        )
+
+    @property
+    def mass_at_zero(self) -> Expr:
+        return self._one("mass_at_zero")
+
+    @property
+    def edges(self) -> Any:
+        return object_array(rederived(_entries, self._case, Name("edges")))
+
+    @property
+    def masses(self) -> Any:
+        return object_array(rederived(_entries, self._case, Name("masses")))
+
+    def _one(self, name: str, *arguments: Any) -> Expr:
+        return rederived(_entries, self._case, Name(name), *arguments)[0]
+
+
+def _entries(case: Case, name: Name, *arguments: Expr) -> list[Expr]:
+    found = getattr(ExactLaw(ExactGroups(case)), name.name)
+    return list(np.ravel(found(*arguments) if arguments else found))
+
+
+def exact_law(groups: ExactGroups) -> ExactLaw | SymbolicLaw:
+    return SymbolicLaw(groups) if has_symbols(groups.case) else ExactLaw(groups)
 
 
 def _ends(size: Expr, pole: Expr) -> list[Expr]:

@@ -47,9 +47,9 @@ def noise_spectrum(
     engines.check_precision(digits, exact)
     model, weighting = _one_set(model, weights)
     if exact:
-        from wpca_sym.spectrum.in_symbols import ExactLaw
+        from wpca_sym.spectrum.in_symbols import exact_law
 
-        return NoiseSpectrum(model, weighting, ExactLaw(_exact_groups(model, weighting)), exact)
+        return NoiseSpectrum(model, weighting, exact_law(_exact_groups(model, weighting)), exact)
     if digits is None:
         return NoiseSpectrum(model, weighting, FloatLaw(model, weighting), exact)
     from wpca_sym.spectrum.in_balls import BallLaw

@@ -1,0 +1,132 @@
+"""Formulas of the spectrum, of denoising and at a finite size, which stay right under any substitution.
+
+Each is derived for groups that are not empty and not free of noise. So, like the outputs of `predict`, it
+keeps its case, and is derived again from the case that a substitution leaves.
+"""
+
+import pickle
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy import Expr, Symbol, Tuple
+from sympy.printing.precedence import PRECEDENCE, precedence
+
+from wpca_sym._algebra.conversion import exact_floats
+from wpca_sym._support.scalars import is_symbolic
+from wpca_sym.cases import Case
+from wpca_sym.exact.symbolic.nodes import OfParameters, Quantity
+from wpca_sym.exact.symbolic_case import Name, SymbolicCase
+
+
+def rederived(derive: Callable[..., Sequence[Expr]], case: Case, *arguments: Any) -> list[Expr]:
+    """The entries of `derive(case, *arguments)`, for a function at the top level of its module."""
+    if not has_symbols(case):
+        return list(derive(case, *arguments))
+    parameters, given = SymbolicCase.of(case).as_tuple(), Tuple(*arguments)
+    name = Name(f"{derive.__module__}:{derive.__name__}")
+    places = range(len(_derive(name, parameters, given)))
+    return [Rederived(parameters, name, given, sympy.Integer(place)) for place in places]
+
+
+def has_symbols(case: Case) -> bool:
+    numbers = case.samples_per_dimension, case.signal_variance, *case.proportions, *case.noise_variances
+    return any(map(is_symbolic, (*numbers, *case.weights)))
+
+
+@lru_cache(maxsize=256)
+def _derive(name: Name, parameters: Tuple, arguments: Tuple) -> Sequence[Expr]:
+    case = SymbolicCase.from_tuple(parameters)
+    case.check()
+    return resolve_name(name.name)(case, *arguments)
+
+
+class Rederived(OfParameters, Expr):
+    """It acts as its formula, which `doit()` returns, and becomes that once its case has no symbols."""
+
+    is_commutative = True
+    is_number = False
+    is_Function = True  # `solve` takes any other object for a constant
+
+    def __new__(cls, parameters: Tuple, name: Name, arguments: Tuple, place: Expr) -> Expr:
+        parameters = SymbolicCase.from_tuple(parameters).as_tuple()  # `xreplace` leaves Python's numbers
+        node = Expr.__new__(cls, exact_floats(parameters), name, exact_floats(arguments), place)
+        formula = node.formula  # which checks the case
+        return node if parameters.free_symbols else formula
+
+    @property
+    def formula(self) -> Expr:
+        parameters, name, arguments, place = self.args
+        entries = _derive(name, parameters, arguments)
+        # A piece of the bulk vanishes into 0 with its noise.
+        return sympy.S(entries[place]) if place < len(entries) else sympy.S.Zero
+
+    @property
+    def precedence(self) -> int:
+        return precedence(self.formula)
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        if exp is not None:
+            return rf"\left({printer.doprint(self.formula)}\right)^{{{exp}}}"
+        return printer.parenthesize(self.formula, PRECEDENCE["Add"])
+
+    def doit(self, **hints: Any) -> Expr:
+        return self.formula.doit(**hints) if self.formula.has(Quantity) else self.formula
+
+    def _eval_subs(self, old: Any, new: Any) -> Expr:
+        parameters, name, arguments, place = self.args
+        new = exact_floats(new)
+        return Rederived(parameters.subs(old, new), name, arguments.subs(old, new), place)
+
+    def _eval_evalf(self, prec: int) -> Expr:
+        return self if self.formula.free_symbols else self.formula.evalf(prec // 3 + 2)
+
+    def _eval_expand_basic(self, **hints: Any) -> Expr:
+        return self if self.formula.is_Piecewise else self.formula.expand(**hints)
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        return self.formula.diff(symbol)
+
+    def _eval_Integral(self, *limits: Any, **assumptions: Any) -> Expr:
+        return sympy.Integral(self.formula, *limits, **assumptions)
+
+    def _eval_nseries(self, x: Symbol, n: int, logx: Any, cdir: Any = 0) -> Expr:
+        return self.formula._eval_nseries(x, n, logx, cdir)
+
+    def _eval_as_leading_term(self, x: Symbol, logx: Any, cdir: Any) -> Expr:
+        return self.formula.as_leading_term(x, logx=logx, cdir=cdir)
+
+    def _pythoncode(self, printer: Any) -> str:
+        symbols = tuple(sympy.ordered(self.free_symbols))
+        printer.module_imports[__name__].add("rederived_in_floats")
+        values = ", ".join(map(printer._print, symbols))
+        return f"rederived_in_floats({pickle.dumps((self, symbols))!r}, {values})"
+
+    _numpycode = _pythoncode
+
+    def _mpmathcode(self, printer: Any) -> str:
+        return f"({printer._print(self.formula)})"
+
+
+def rederived_in_floats(pickled: bytes, *values: Any) -> Any:
+    """What `lambdify` calls: the formula, but a substitution wherever an entry of the model is 0."""
+    node, symbols, formula, entries = _compiled(pickled)
+    points = np.broadcast_arrays(*(1.0 * np.asarray(value) for value in values))
+    zeros = np.zeros(points[0].shape)
+    with np.errstate(all="ignore"):
+        result = np.asarray(formula(*points) + zeros)
+        has_zero = np.any([entry == zeros for entry in entries(*points)], axis=0)
+    for index in map(tuple, np.argwhere(has_zero)):
+        at_point = {symbol: point[index].item() for symbol, point in zip(symbols, points, strict=True)}
+        result[index] = node.subs(at_point)
+    return result[()]
+
+
+@lru_cache(maxsize=256)
+def _compiled(pickled: bytes) -> tuple[Any, ...]:
+    node, symbols = pickle.loads(pickled)
+    functions = (sympy.lambdify(symbols, part, "numpy") for part in (node.formula, node.case.positive()))
+    return node, symbols, *functions
