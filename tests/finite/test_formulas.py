@@ -111,7 +111,7 @@ def test_one_noise_level_gives_the_variance_of_paul():
     c, signal, d = sympy.symbols("c lambda d", positive=True)
     at = finite.predict(model_of(c, [1], [1], signal), "uniform", dimension=d, exact=True)
     paul = 2 * (1 + signal) ** 2 * (1 - 1 / (c * signal**2))
-    assert sympy.simplify(c * d * at.eigenvalue_std[0].args[0].expr ** 2 - paul) == 0
+    assert sympy.simplify(c * d * at.eigenvalue_std[0].doit().args[0].expr ** 2 - paul) == 0
     assert at.eigenvalue_std[0].subs({c: 1, signal: sympy.S.Half}) is sympy.nan
     with pytest.raises(TypeError, match="quantiles need numbers"):
         at.quantile(0.5)
