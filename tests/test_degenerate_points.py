@@ -74,3 +74,9 @@ def test_a_substitution_below_the_threshold_or_outside_any_model():
     assert spread.subs(signal, 1) is spread.subs(signal, 0) is sympy.nan
     with pytest.raises(ValueError, match="proportions"):
         noise_spectrum(model(q, v), "optimal", exact=True).mass_at_zero.subs(q, 2)
+
+
+def test_a_result_prints_as_its_formula():
+    moment = noise_spectrum(model(q, v), "uniform", exact=True).moment(1)
+    assert str(z * moment) == f"z*({moment.doit()})"
+    assert sympy.latex(moment**2) == sympy.latex(moment.doit() ** 2)

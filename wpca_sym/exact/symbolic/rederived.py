@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import sympy
 from sympy import Expr, Symbol, Tuple
-from sympy.printing.precedence import PRECEDENCE, precedence
 
 from wpca_sym._algebra.conversion import exact_floats
 from wpca_sym._support.scalars import is_symbolic
@@ -50,6 +49,7 @@ class Rederived(OfParameters, Expr):
     is_commutative = True
     is_number = False
     is_Function = True  # `solve` takes any other object for a constant
+    precedence, _latex, _eval_evalf = Quantity.precedence, Quantity._latex, Quantity._eval_evalf
 
     def __new__(cls, parameters: Tuple, name: Name, arguments: Tuple, place: Expr) -> Expr:
         parameters = SymbolicCase.from_tuple(parameters).as_tuple()  # `xreplace` leaves Python's numbers
@@ -64,15 +64,6 @@ class Rederived(OfParameters, Expr):
         # A piece of the bulk vanishes into 0 with its noise.
         return sympy.S(entries[place]) if place < len(entries) else sympy.S.Zero
 
-    @property
-    def precedence(self) -> int:
-        return precedence(self.formula)
-
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
-        if exp is not None:
-            return rf"\left({printer.doprint(self.formula)}\right)^{{{exp}}}"
-        return printer.parenthesize(self.formula, PRECEDENCE["Add"])
-
     def doit(self, **hints: Any) -> Expr:
         return self.formula.doit(**hints) if self.formula.has(Quantity) else self.formula
 
@@ -80,9 +71,6 @@ class Rederived(OfParameters, Expr):
         parameters, name, arguments, place = self.args
         new = exact_floats(new)
         return Rederived(parameters.subs(old, new), name, arguments.subs(old, new), place)
-
-    def _eval_evalf(self, prec: int) -> Expr:
-        return self if self.formula.free_symbols else self.formula.evalf(prec // 3 + 2)
 
     def _eval_expand_basic(self, **hints: Any) -> Expr:
         return self if self.formula.is_Piecewise else self.formula.expand(**hints)
