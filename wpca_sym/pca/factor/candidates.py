@@ -33,7 +33,7 @@ def with_candidates(fitted: "Fitted", count: int) -> FactorModel:
     covariance = search.cells.covariance(model, kernel, shares, center=False)
     values, vectors = covariance.solve(leading(count, ROUGH, noise_limit=np.inf))
     rest = (covariance.total_variance - values.sum()) / max(extent.dimension - model.rank - count, 1)
-    noise = np.clip(rest, 1e-6, 1)  # the variances so far have held the candidates too
+    noise = np.clip(rest, 0.05, 1)  # the variances so far have held the candidates too
 
     gamma = extent.dimension / extent.count
     excess, faintest = values / noise - 1 - gamma, 2.1 * math.sqrt(gamma)

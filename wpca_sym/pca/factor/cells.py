@@ -1,6 +1,6 @@
 """Passes over the cells of X with their precisions P and their rows' scores, a block of rows at a time.
 
-A given variance is obeyed down to a floor, a twentieth of its row's lower quartile. A few exact
+A given variance is obeyed down to a floor, a twentieth of its row's median. A few exact
 cells would otherwise pin the scores and the loadings to each other, and the fit could not move.
 """
 
@@ -159,14 +159,16 @@ def _floors(samples: Samples, given: Any) -> tuple[Array, Array]:
 
 
 def _good_levels(variances: Array, units: Array) -> Array:
-    """In these units, each row's lower quartile, or its ninth least variance if that is less, and its least.
+    """In these units, each row's median variance and its least one. Zeros count only if all are zero.
 
-    Zeros count only in a row that has nothing else.
+    Huge variances may flag most of a row's cells, so a median over 1,000 times the ninth least gives way to
+    it.
     """
     with np.errstate(all="ignore"):
         ordered = np.sort(variances / units, axis=1)
-    zeros = np.count_nonzero(ordered == 0, axis=1)
-    positive = np.count_nonzero(ordered < np.inf, axis=1) - zeros
-    first = np.where(positive > 0, zeros, 0)
-    places = np.array([first + np.minimum(positive // 4, 8), first])
-    return np.fmin(ordered[np.arange(len(ordered)), places], np.inf)
+        zeros = np.count_nonzero(ordered == 0, axis=1)
+        positive = np.count_nonzero(ordered < np.inf, axis=1) - zeros
+        first = np.where(positive > 0, zeros, 0)
+        places = np.array([first + positive // 2, first + np.minimum(positive // 4, 8), first])
+        median, ninth, least = np.fmin(ordered[np.arange(len(ordered)), places], np.inf)
+        return np.array([np.where(median > 1000 * ninth, ninth, median), least])
