@@ -4,6 +4,7 @@ import operator
 import random
 from fractions import Fraction
 
+import flint
 import mpmath
 import numpy as np
 import pytest
@@ -325,3 +326,62 @@ def test_a_function_of_a_result_that_jumps_where_a_group_vanishes(function):
     alpha = result(1, [q, 1 - q], [9, 1], 2, name="alpha")
     assert alpha.subs(q, 0) == 2  # but any share of the noisy group keeps α above its pole
     assert complex(limit(function(alpha), q, 0)) == pytest.approx(float(function(9)), rel=1e-14)
+
+
+@pytest.mark.parametrize("share", [sympy.Symbol("share"), sympy.Symbol("share", positive=True)])
+@pytest.mark.parametrize("function", [sympy.sin, sympy.atan])
+def test_a_function_of_a_root_that_jumps_where_a_mass_vanishes(function, share):
+    root = exact.LargestRoot([81 * share, 1 - share], [9, 1], 2)
+    assert root.subs(share, 0) == 2
+    assert series(function(root), share, 0, 1).removeO().subs(share, 0) == function(9)
+    assert limit(function(2 * root).doit(), share, 0) == function(18)
+    assert limit(function(root.subs(share, 1 / x)), x, oo) == function(9)
+    with pytest.raises(NotImplementedError, match="jumps"):
+        limit(function(root), share, 0)
+
+
+def test_a_limit_in_an_exponent_is_refused():
+    with pytest.raises(NotImplementedError, match="no series in rational powers"):
+        limit(result(2, [0.2, 0.8], [1, 4], 3, lambda variance: variance**-x), x, oo)
+    assert limit(result(2, [0.2, 0.8], [1, 4], 3, [1, e]), e, 0) == Rational(13, 33)
+
+
+@pytest.mark.parametrize(
+    ("signal_variance", "ends", "expected"),
+    [  # the recovery is 1 − 1/λ where λ > 1
+        (2 / (1 + (x - 20) ** 2), (0, 100), 2 / 3),
+        (2 / (1 + 10**8 * (x - 20) ** 2), (oo, -oo), -2e-4 / 3),
+        (sympy.pi / (sympy.pi - 1 + (x - 20) ** 2), (0, 100), 4 / 3 / np.pi),
+        (2 / sympy.cosh(x - 20), (0, 100), 2 * np.arccosh(2) - np.sqrt(3)),
+    ],
+)
+def test_an_integral_finds_a_narrow_stretch_above_the_threshold(signal_variance, ends, expected):
+    found = Integral(result(1, [1], [1], signal_variance), (x, *ends)).evalf(10)
+    assert found == pytest.approx(expected, rel=1e-9)
+
+
+def test_an_integral_over_an_exponent_of_the_weights():
+    def true(power):
+        weights = [1, Fraction(4 ** -float(power))]
+        shares = [Fraction(1, 5), Fraction(4, 5)]
+        return reference.predict(2, shares, [1, 4], 3, weights)["component_recovery"]
+
+    found = Integral(result(2, [0.2, 0.8], [1, 4], 3, lambda variance: variance**-x), (x, 1, 2)).evalf(8)
+    assert relative_error(found, mpmath.quad(true, [1, 2], method="gauss-legendre", maxdegree=3)) < 1e-7
+
+
+@pytest.mark.parametrize("module", ["numpy", "mpmath"])
+@pytest.mark.parametrize("value", [mpmath.iv.mpf([5, 6]), flint.arb(5, 1), "5"])
+def test_a_lambdified_result_names_a_type_that_it_cannot_take(module, value):
+    with pytest.raises(TypeError, match=f"takes floats.*not {type(value).__name__}"):
+        sympy.lambdify(signal, THREE, module)(value)
+
+
+def test_solvers_do_not_recurse_through_a_root():
+    beta = exact.LargestRoot([x, 1, 2], [5, 2, 1], 1)
+    formula = sympy.Piecewise((x, beta > 7), (0, True))
+    assert formula.is_constant() is False
+    with pytest.raises(NotImplementedError, match="use nsolve"):
+        sympy.solveset(formula - 3, x, sympy.Reals)
+    with pytest.raises(NotImplementedError, match="use nsolve"):
+        sympy.decompogen(THREE, signal)

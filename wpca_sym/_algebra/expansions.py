@@ -19,7 +19,8 @@ MAX_SPAN = 24
 """A series goes this many orders beyond the leading terms that it is built from."""
 
 EPSILON = sympy.Dummy("epsilon", positive=True)
-_TINY = sympy.Rational(1, 10**100)
+_TINY = sympy.Float("1e-100", 1000)
+"""A float, because the exact value of an entry such as 4^(1/ε) would never be finished."""
 
 
 class Expansion(NamedTuple):

@@ -80,6 +80,30 @@ class LargestRoot(Importable, Expr):
     def ball(self) -> arb:
         return _enclose(self, flint.ctx.prec)
 
+    def _subs(self, old: Any, new: Any, **hints: Any) -> Expr:
+        refuse_to_decompose(self, old, new)
+        # `series` starts by putting in a positive dummy, and a limit at infinity a dummy's reciprocal.
+        base, exponent = new.as_base_exp() if isinstance(new, Expr) else (new, 1)
+        is_expansion = base.is_Dummy and (base.is_positive or exponent == -1)
+        return Expr._subs(self.doit() if is_expansion else self, old, new, **hints)
+
+    def doit(self, **hints: Any) -> Expr:
+        """The same root where the masses are positive, and continuous."""
+        return ContinuousRoot(*self.args) if self.args[0].free_symbols else self
+
+    def _eval_expand_basic(self, **hints: Any) -> Expr:
+        """In a symbol that is positive already, the series of a function starts here instead."""
+        signed = [x for x in self.args[0].free_symbols if x.is_positive or x.is_negative]
+        return self.doit() if any(0 in self.args[0].subs(x, 0) for x in signed) else self
+
+    def is_meromorphic(self, x: Symbol, a: Any) -> None:
+        """Sums and products ask this, and need no refusal, since they use the root's own series."""
+
+    def _eval_is_meromorphic(self, x: Symbol, a: Expr) -> None:
+        """A function asks this in `limit`, just before it takes the value at the point for the limit."""
+        if a.is_finite and self.subs(x, a) != self.doit().subs(x, a):
+            raise NotImplementedError("a largest_root jumps at this point; call doit() before limit")
+
     def _eval_evalf(self, prec: int) -> Float | None:
         return None if self.free_symbols else to_float(self, prec)
 
@@ -130,6 +154,24 @@ class LargestRoot(Importable, Expr):
         return self._call(printer, "solve_in_mpmath")
 
     _numpycode = _pythoncode
+
+
+class ContinuousRoot(LargestRoot):
+    """A root that takes its limit where a mass vanishes: the least mass keeps it above that pole.
+
+    SymPy's functions take the value of their argument at a point for its limit there.
+    """
+
+    def __new__(cls, masses: Any, poles: Any, power: Any) -> Expr:
+        root = LargestRoot.__new__(cls if Tuple(*masses).free_symbols else LargestRoot, masses, poles, power)
+        bare = [pole for mass, pole in zip(masses, poles, strict=True) if mass == 0]
+        return sympy.Max(root, *bare) if bare and root is not sympy.nan else root
+
+
+def refuse_to_decompose(node: Expr, old: Any, new: Any) -> None:
+    """To solve an inequality, SymPy looks for f(g(x)) by putting x for g(x), and would do so for ever."""
+    if old == node and new in node.free_symbols:
+        raise NotImplementedError("SymPy cannot solve through a largest_root or a result; use nsolve")
 
 
 def quadratic_root(masses: Any, poles: Any) -> Expr:

@@ -6,6 +6,8 @@ derivative then its own derivatives, ordered as in a `Jet`.
 
 import math
 import sys
+from decimal import Decimal
+from fractions import Fraction
 from functools import reduce
 from typing import Any
 
@@ -21,9 +23,12 @@ from wpca_sym.model import PROPORTION_TOLERANCE, Model
 from wpca_sym.results import THRESHOLD_OUTPUTS
 from wpca_sym.weights import NAMED, Given
 
+_NUMBERS = (int, float, complex, Fraction, Decimal, mpmath.mpf, mpmath.mpc, type(mpmath.pi))
+
 
 def in_floats(field: str | int, scalars: Any, proportions: Any, variances: Any, weights: Any) -> Any:
     """For floats or arrays. Plots pass complex numbers, which count if they are real."""
+    _check_types(scalars, proportions, variances, [] if isinstance(weights, str) else weights)
     name, groups = weights if isinstance(weights, str) else None, len(proportions)
     entries = [*scalars, *proportions, *variances, *([] if name else weights)]
     table = np.stack(np.broadcast_arrays(*(part for entry in entries for part in entry)), axis=-1)
@@ -52,6 +57,7 @@ def in_floats(field: str | int, scalars: Any, proportions: Any, variances: Any, 
 
 def in_mpmath(field: str | int, scalars: Any, proportions: Any, variances: Any, weights: Any) -> Any:
     """To mpmath's own precision."""
+    _check_types(scalars, proportions, variances, [] if isinstance(weights, str) else weights)
     try:
         if len(scalars[0]) > 1:
             return mpmath.mpf(
@@ -69,9 +75,24 @@ def in_mpmath(field: str | int, scalars: Any, proportions: Any, variances: Any, 
 
 def sum_of_terms(*terms: Any) -> Any:
     """With mere rounding taken for 0, so that 1 − 0.9 − 0.1 is an empty group."""
+    _check_types(*terms)
     total, size = sum(terms), reduce(np.add, map(abs, terms))
     rounding = mpmath.mp.eps if isinstance(total, mpmath.mpf) else sys.float_info.epsilon
     return total * (abs(total) > size * rounding / 2)
+
+
+def _check_types(*values: object) -> None:
+    """NaN means an invalid model, so it must not also stand for an interval, a ball or text."""
+    for value in values:
+        if isinstance(value, list | tuple):
+            _check_types(*value)
+        elif hasattr(value, "__array__"):
+            if (array := np.asarray(value)).dtype.kind not in "biufc":
+                _check_types(*array.ravel().tolist())
+        elif not (isinstance(value, _NUMBERS) or getattr(value, "is_number", False)):
+            raise TypeError(
+                f"a lambdified result takes floats, fractions or mpmath's mpf, not {type(value).__name__}"
+            )
 
 
 def _solve(

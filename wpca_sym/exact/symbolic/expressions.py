@@ -23,8 +23,9 @@ from wpca_sym.exact.symbolic.forms import Form, derive
 from wpca_sym.exact.symbolic.integrals import IntegralOfResult
 from wpca_sym.exact.symbolic.nodes import OfParameters, Quantity
 from wpca_sym.exact.symbolic.sides import expansion_variable
+from wpca_sym.exact.symbolic.transition import zero_on_threshold
 from wpca_sym.exact.symbolic_case import Name, SymbolicCase
-from wpca_sym.results import OUTPUTS, THRESHOLD_OUTPUTS, Prediction, Threshold
+from wpca_sym.results import ALL_OUTPUTS, OUTPUTS, THRESHOLD_OUTPUTS, Prediction, Threshold
 from wpca_sym.weights import CLEANEST
 
 STEPS = sympy.symbols(f"step:{differentiation.MAX_ORDER}", cls=sympy.Dummy)
@@ -76,9 +77,11 @@ class SymbolicOutput(Quantity):
             sympy.sstr(self.formula, order="none") if len(self.args[2]) > 1 else printer._print(self.formula)
         )
 
-    @property
-    def above_threshold(self) -> Boolean:
-        return AboveThreshold(self._at_rest(self.case).as_tuple())
+    def zero_at_breaks(self, x: Symbol) -> list[Expr]:
+        """Expressions that vanish where an entry turns, or the model meets the threshold."""
+        case = self._at_rest(self.case)
+        slopes = [entry.diff(x) for entry in case.entries()]
+        return [*slopes, zero_on_threshold(case)] if ALL_OUTPUTS[self.args[1].name].has_threshold else slopes
 
     def _eval_Integral(self, *limits: Any, **assumptions: Any) -> Expr:
         return IntegralOfResult(self, *limits, **assumptions)

@@ -1,23 +1,25 @@
 """The integral of a result."""
 
 import traceback
-from itertools import pairwise
 from typing import Any
 
 import mpmath
 import sympy
-from sympy import Expr
+from flint import arb
+from sympy import Expr, Symbol
 from sympy.concrete.expr_with_limits import AddWithLimits
 from sympy.core.evalf import evalf_integral
 
-_PROBES = 64
+from wpca_sym._algebra.balls import evaluate, precision, to_ball, to_mpf
+
+_MAX_PIECES = 500
 
 
 class IntegralOfResult(sympy.Integral):
-    """`evalf` splits it at the threshold, where it has a kink."""
+    """`evalf` splits it at every kink and peak, since quadrature looks closely only near the ends."""
 
     def __new__(cls, function: Expr, *limits: Any, **assumptions: Any) -> Expr:
-        if not hasattr(function, "above_threshold"):  # a substitution has made it an ordinary expression
+        if not hasattr(function, "zero_at_breaks"):  # a substitution has made it an ordinary expression
             return sympy.Integral(function, *limits, **assumptions)
         return AddWithLimits.__new__(cls, function, *limits, **assumptions)
 
@@ -31,20 +33,17 @@ class IntegralOfResult(sympy.Integral):
         if self.free_symbols or [len(limit) for limit in self.limits] != [3]:
             return None
         [(x, *ends)] = self.limits
-        value, is_above = (
-            sympy.lambdify(x, f, "mpmath") for f in (self.function, self.function.above_threshold)
-        )
+        value = sympy.lambdify(x, self.function, "mpmath")
+        span = sympy.Interval.open(min(ends), max(ends))
         with mpmath.workprec(prec + 10):
-            low, high = (mpmath.mpf(str(end.evalf(mpmath.mp.dps + 2)).replace("oo", "inf")) for end in ends)
-            # Even steps in the arc tangent reach an infinite end too.
-            probes = map(mpmath.tan, mpmath.linspace(mpmath.atan(low), mpmath.atan(high), _PROBES + 2)[1:-1])
-            sides = [(point, is_above(point)) for point in (low, *probes, high) if mpmath.isfinite(point)]
-            kinks = [
-                _crossing(is_above, left, right)
-                for (left, one), (right, other) in pairwise(sides)
-                if {one, other} == {True, False}
-            ]
-            total, error = mpmath.quad(value, [low, *kinks, high], error=True)
+            factors = {f for part in self.function.zero_at_breaks(x) for f in sympy.Mul.make_args(part)}
+            cuts = [zero for factor in factors for zero in _zeros(factor, x, span)]
+            low, high, *inner = (
+                mpmath.mpf(str(point.evalf(mpmath.mp.dps + 2)).replace("oo", "inf"))
+                for point in (*ends, *cuts)
+            )
+            points = sorted({low, high, *inner}, reverse=high < low)
+            total, error = mpmath.quad(value, points, error=True)
             if not error < min(1, mpmath.ldexp(abs(total), -prec)) and error != 0:
                 raise ValueError(
                     "this integral does not settle to that precision: it may diverge, or run over values "
@@ -62,9 +61,51 @@ def stop_endless_quadrature() -> None:
             )
 
 
-def _crossing(is_above: Any, left: Any, right: Any) -> Any:
-    side = is_above(left)
-    for _ in range(mpmath.mp.prec):
-        middle = (left + right) / 2
-        left, right = (middle, right) if is_above(middle) == side else (left, middle)
-    return left
+def _zeros(expression: Expr, x: Symbol, span: sympy.Interval) -> list[Expr]:
+    """Every zero in the span. A search among sample points would miss two that are close together."""
+    numerator = expression.as_numer_denom()[0]
+    if not numerator.has(x) or isinstance(numerator, sympy.exp):
+        return []
+    if numerator.is_polynomial(x):
+        coefficients = sympy.Poly(numerator, x).all_coeffs()
+        rationals = [c if c.is_Rational else sympy.Rational(c.evalf(2 * mpmath.mp.dps)) for c in coefficients]
+        width = sympy.Rational(1, 2**mpmath.mp.prec)
+        brackets = sympy.Poly(rationals, x).sqf_part().intervals(eps=width, fast=True, sqf=True)
+        return [left for left, _ in brackets if left in span]
+    with precision(mpmath.mp.prec + 64):
+        return _zeros_by_bisection(expression, x, span)
+
+
+def _zeros_by_bisection(expression: Expr, x: Symbol, span: sympy.Interval) -> list[Expr]:
+    """Halve each piece on which ball arithmetic allows a zero. The pieces are in arctan x, to reach ±∞."""
+    whole = to_ball(sympy.atan(span.start)).union(to_ball(sympy.atan(span.end)))
+    middles, radius = [whole.mid()], whole.rad()
+    for _ in range(mpmath.mp.prec + 32):
+        radius /= 2
+        halves = [middle + step for middle in middles for step in (-radius, radius)]
+        middles = [half for half in halves if _enclose(expression, x, arb(half, radius).tan()).contains(0)]
+        if len(middles) > _MAX_PIECES:
+            raise ValueError(
+                f"cannot find every {x} at which this result turns or meets the threshold; shorten the "
+                "range, or change the variable so that the model's entries are rational in it"
+            )
+    zeros = {
+        sympy.Float(to_mpf(middle.tan(), mpmath.mp.prec), precision=mpmath.mp.prec) for middle in middles
+    }
+    return [zero for zero in zeros if zero in span and abs(zero) < 2**mpmath.mp.prec]
+
+
+def _enclose(expression: Expr, x: Symbol, ball: arb) -> arb:
+    def leaf(part: Expr) -> arb:
+        if not part.has(x):
+            return to_ball(part)
+        if part == x:
+            return ball
+        arguments = [evaluate(argument, leaf) for argument in part.args]
+        if part.is_Pow:
+            return arguments[0] ** arguments[1]
+        if len(arguments) > 1 or not hasattr(arb, name := type(part).__name__):
+            raise ValueError(f"cannot bound {part}; integrate over a range on which it has a simpler form")
+        return getattr(arguments[0], name)()
+
+    return evaluate(expression, leaf)

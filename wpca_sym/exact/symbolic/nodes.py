@@ -10,7 +10,7 @@ from sympy.printing.precedence import PRECEDENCE, precedence
 
 from wpca_sym._algebra.conversion import Importable, exact_floats
 from wpca_sym._algebra.expansions import EPSILON, Expansion, point_near_zero, series_of, small
-from wpca_sym._algebra.largest_root import LargestRoot
+from wpca_sym._algebra.largest_root import LargestRoot, refuse_to_decompose
 from wpca_sym.exact.symbolic.forms import Form
 from wpca_sym.exact.symbolic.integrals import stop_endless_quadrature
 from wpca_sym.exact.symbolic.lambdifying import code_for_engines
@@ -123,6 +123,7 @@ class Quantity(OfParameters, Expr):
 
         `_eval_subs` would be too late to refuse that, since its answers are cached.
         """
+        refuse_to_decompose(self, old, new)
         value = super()._subs(old, new, **hints)
         if new != 0 or value in (self, sympy.nan) or expansion_variable(of_limit=False) != old:
             return value

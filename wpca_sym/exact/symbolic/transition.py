@@ -48,6 +48,19 @@ def threshold_polynomial(case: SymbolicCase) -> Poly:
     return polynomial if bool(polynomial.as_expr().xreplace(point) > 0) == is_above else -polynomial
 
 
+def zero_on_threshold(case: SymbolicCase) -> Expr:
+    """An expression that is 0 on the threshold, and perhaps elsewhere. The entries need not be rational."""
+    if not case.has_noise() or case.signal_variance == 0:
+        return sympy.S.One
+    # With a symbol for each entry, SymPy cannot merge 4^x · 4^x into a part that the field lacks.
+    explicit = case if case.is_optimal else case.with_weights(case.weights)
+    names = {entry: sympy.Dummy() for entry in explicit.entries() if not entry.is_rational_function()}
+    rational = SymbolicCase.from_tuple(explicit.as_tuple().xreplace(names))
+    field = Field([_X, *rational.entries()])
+    factors = irreducible_factors(_vanishing_on_threshold(rational, field))  # so that zeros are simple
+    return sympy.Mul(*map(field.expanded, factors)).xreplace({name: entry for entry, name in names.items()})
+
+
 def _vanishing_on_threshold(case: SymbolicCase, field: Field) -> Polynomial:
     """The numerator of a margin without roots, or else the resultant of A's and B's numerators."""
     derivation = Derivation(case)
