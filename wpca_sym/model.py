@@ -19,7 +19,7 @@ from wpca_sym._support.arrays import (
     read_array,
     read_numbers,
 )
-from wpca_sym._support.quantiles import Distribution, read_quantiles
+from wpca_sym._support.quantiles import Distribution, fingerprint, read_quantiles
 from wpca_sym._support.scalars import as_exact, describe, is_symbolic, read_whole
 
 PROPORTION_TOLERANCE = 1e-6
@@ -107,7 +107,8 @@ class Model:
         """The model in which each sample is a group, with the noise variance at its own quantile.
 
         Sample j of n, counted from 0, has the quantile (j + ½)/n. The largest variance then grows with n as
-        it does in data, which matters because plain PCA's recovery can depend on it alone.
+        it does in data, which matters because plain PCA's recovery can depend on it alone. The model
+        remembers the distribution: another size has its own quantiles, and simulations draw from it.
 
         Args:
             dimension: the length of a sample.
@@ -122,12 +123,19 @@ class Model:
         array([1., 3., 5., 7.])
         """
         samples = read_whole(samples, "samples", 1, MAX_SAMPLES)
-        return cls.from_counts(
+        model = cls.from_counts(
             dimension=dimension,
             counts=np.ones(samples),
             noise_variances=read_quantiles(noise_variance, (np.arange(samples) + 0.5) / samples),
             signal_variance=signal_variance,
         )
+        model.__dict__["_distribution"] = noise_variance
+        return model
+
+    @property
+    def noise_distribution(self) -> Distribution | None:
+        """What `from_distribution` was given, or None for a model of fixed groups."""
+        return self.__dict__.get("_distribution")
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -140,8 +148,44 @@ class Model:
         return self._stored("proportions").shape[-1]
 
     def replace(self, **changes: Numbers) -> Self:
-        """A model with some parameters changed."""
-        return self._constructor(changes)(**changes)
+        """A model with some parameters changed.
+
+        A distribution stays unless the groups are replaced. A new c then gives it the nearest whole number
+        of samples at the same dimension.
+        """
+        if self.noise_distribution is None or changes.keys() - {"samples_per_dimension", "signal_variance"}:
+            return self._constructor(changes)(**changes)
+        ratio = changes.pop("samples_per_dimension", None)
+        model = self._constructor()(**changes)
+        model.__dict__["_distribution"] = self.noise_distribution
+        return model if ratio is None else model.resized(samples_per_dimension=ratio)
+
+    def resized(
+        self, *, dimension: Numbers | None = None, samples_per_dimension: Numbers | None = None
+    ) -> Self:
+        """The model for data of another size. Fixed groups are the same at every dimension."""
+        ratio = samples_per_dimension
+        if self.noise_distribution is None:
+            return self if ratio is None else self.replace(samples_per_dimension=ratio)
+        if dimension is None and ratio is None:
+            return self
+        if dimension is None:
+            dimension = self.groups / self.floats()[0]
+            if "_counts" in self.__dict__:  # as it was given, with no rounding
+                dimension = self.__dict__["_counts"]["dimension"]
+        sizes = {
+            "samples_per_dimension": self.floats()[0] if ratio is None else ratio,
+            "dimension": dimension,
+        }
+        c, d = (as_floats(read_numbers(size, name), name) for name, size in sizes.items())
+        if c.ndim or d.ndim:
+            raise ValueError("a distribution has other groups at each size: give one size, not a batch")
+        return self.from_distribution(
+            dimension=dimension,
+            samples=int(c * d + 0.5),
+            noise_variance=self.noise_distribution,
+            signal_variance=self.signal_variance,
+        )
 
     def floats(self) -> tuple[Floats, ...]:
         """The four parameters in order, each rounded to a read-only float64 array of its own shape."""
@@ -168,6 +212,11 @@ class Model:
 
     def check_groups(self, array: NDArray[Any], name: str) -> None:
         """Raise unless the last axis of `array` has one entry for each group."""
+        if array.shape[-1] != self.groups and self.noise_distribution is not None:
+            raise ValueError(
+                f"{name} has length {array.shape[-1]}, but at this size the distribution has "
+                f"{self.groups:,} samples; weights that suit every size are a name or a function"
+            )
         if array.shape[-1] != self.groups:
             raise ValueError(
                 f"{name} has length {array.shape[-1]} but proportions has length {self.groups}: "
@@ -197,8 +246,10 @@ class Model:
             return self.__dict__[name]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Model) and all(
-            np.array_equal(getattr(self, name), getattr(other, name)) for name in PARAMETERS
+        return (
+            isinstance(other, Model)
+            and all(np.array_equal(getattr(self, name), getattr(other, name)) for name in PARAMETERS)
+            and fingerprint(self.noise_distribution) == fingerprint(other.noise_distribution)
         )
 
     def __hash__(self) -> int:
@@ -206,11 +257,12 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Unpickled arrays are writable, so go through the constructor.
-        return self._constructor(), ()
+        return self._constructor(), (), {"_distribution": self.noise_distribution}
 
     def __repr__(self) -> str:
         listed = (f"{name}={_show(getattr(self, name))}" for name in PARAMETERS)
-        return f"Model({', '.join(listed)})"
+        origin = "" if self.noise_distribution is None else " from a distribution"
+        return f"Model({', '.join(listed)}){origin}"
 
 
 def check_model(model: Any) -> None:

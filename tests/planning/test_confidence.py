@@ -94,7 +94,9 @@ def test_the_cutoff_of_white_noise_is_at_the_tracy_widom_quantile(distribution, 
     n, d = 4000, 1000
     white = Model.from_counts(dimension=d, counts=[n], noise_variances=[1], signal_variance=0)
     found = planning.detection(white, dimension=d, false_alarm=false_alarm, distribution=distribution)
-    centre, width = (n**0.5 + d**0.5) ** 2, (n**0.5 + d**0.5) * (n**-0.5 + d**-0.5) ** (1 / 3)
+    half = 0.5 if distribution == "gaussian" else 0
+    centre = ((n - half) ** 0.5 + (d - half) ** 0.5) ** 2
+    width = (n**0.5 + d**0.5) * (n**-0.5 + d**-0.5) ** (1 / 3)
     assert (n * found.cutoff - centre) / width == pytest.approx(level, abs=1e-3)
     assert found.chance == pytest.approx(false_alarm, rel=1e-3)
 

@@ -16,9 +16,11 @@ def log_normal(dimension, samples):
 def test_a_group_for_each_sample_gives_what_dense_draws_give(weights):
     model, rng, trials = log_normal(40, 160), np.random.default_rng(0), 600
     run = simulate(model, weights, dimension=40, trials=trials, seed=0)
-    data = rng.standard_normal((trials, 160, 40)) * np.sqrt(model.noise_variances)[:, None]
+    variances = rng.lognormal(size=(trials, 160, 1))
+    data = rng.standard_normal((trials, 160, 40)) * np.sqrt(variances)
+    weighted = data if weights == "uniform" else data / (variances * (variances + 9))
     data[..., 0] += 3 * rng.standard_normal((trials, 160))
-    dense = np.linalg.eigh(data.mT * run.weights[0] @ data).eigenvectors[:, 0, -1] ** 2
+    dense = np.linalg.eigh(data.mT @ weighted).eigenvectors[:, 0, -1] ** 2
     assert stats.ks_2samp(run.component_recovery[:, 0], dense).pvalue > 0.01
 
 
@@ -28,6 +30,7 @@ def test_a_large_model_meets_its_prediction():
 
 
 def test_a_dimension_that_would_round_to_another_model_is_refused():
+    fixed = log_normal(500, 2000).replace(noise_variances=np.linspace(1, 2, 2000))
     with pytest.raises(ValueError, match="round to 2,000 samples, but the model has 2,800"):
-        simulate(log_normal(500, 2000), "optimal", dimension=700)
-    assert simulate(log_normal(500, 2000), "optimal", dimension=1000, trials=1).counts.sum() == 4000
+        simulate(fixed, "optimal", dimension=700)
+    assert simulate(fixed, "optimal", dimension=1000, trials=1).counts.sum() == 4000

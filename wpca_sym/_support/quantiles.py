@@ -39,3 +39,14 @@ def read_quantiles(distribution: Distribution, shares: Floats) -> Floats:
             "which is no variance; check its parameters"
         )
     return variances
+
+
+def draw_variances(distribution: Distribution, samples: int, rng: np.random.Generator) -> Floats:
+    """Independent draws in ascending order, which is that of a model's quantiles."""
+    return read_quantiles(distribution, np.sort(rng.random(samples)))
+
+
+def fingerprint(distribution: Distribution | None) -> list[float] | None:
+    """Quantiles from tail to tail, by which to compare distributions. SciPy compares them by identity."""
+    shares = 1 / (1 + np.exp(np.linspace(-18, 18, 145)))
+    return None if distribution is None else read_quantiles(distribution, shares).tolist()

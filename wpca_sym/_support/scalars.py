@@ -109,6 +109,8 @@ def _convert(value: Any) -> Any:
         return Fraction(int(value.numerator), int(value.denominator))
     if "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Expr):
         return _from_sympy(value)
+    if hasattr(value, "mid"):
+        raise TypeError("is an interval, not one number; give its midpoint as a float or a fraction")
     if hasattr(value, "man_exp"):
         return _from_mpmath(value)
     if hasattr(value, "as_mantissa_exp"):

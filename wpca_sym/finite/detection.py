@@ -1,5 +1,7 @@
 """How often a lone component's eigenvalue stands above what noise alone gives."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,7 @@ from wpca_sym.finite import edge_law, simulated
 from wpca_sym.finite.expansion import expand
 from wpca_sym.finite.simulated import GAUSSIANS, CannotSimulate
 from wpca_sym.model import Model
-from wpca_sym.weights import Given, Weighting
+from wpca_sym.weights import Given, OfVariance, Weighting
 
 MAX_WINDOW = 0.4
 """The edge's law needs the range over which α scatters to be a small share of its distance from a pole."""
@@ -36,20 +38,20 @@ def detect(
     cutoff, chance, window = _at_the_edge(
         ratio, samples, variances, weights, signals, dimension, false_alarm, parts
     )
-    doubted = np.asarray(~(window <= MAX_WINDOW))
+    # Random variances move the edge by more than its own width, which the edge's law leaves out.
+    is_drawn = model.noise_distribution is not None
+    doubted = np.asarray(~(window <= MAX_WINDOW) | is_drawn)
     if doubted.sum() > _MAX_SIMULATED_ROWS:
         raise CannotSimulate(
             f"at dimension {dimension:,}, {doubted.sum():,} rows are too small for the formulas, "
             f"and at most {_MAX_SIMULATED_ROWS} are simulated at once; give fewer, or run simulate"
         )
     for row in map(tuple, np.argwhere(doubted)):
-        alone = Model(
-            samples_per_dimension=ratio[row],
-            proportions=proportions[row],
-            noise_variances=variances[row],
-            signal_variance=signals[row][0],
-        )
-        cutoff[row], chance[row] = _simulate(alone, Given(weights[row]), dimension, false_alarm, distribution)
+        alone, own = model.replace(signal_variance=signals[row][0]), weighting
+        if not is_drawn:
+            groups = {"proportions": proportions[row], "noise_variances": variances[row]}
+            alone, own = alone.replace(samples_per_dimension=ratio[row], **groups), Given(weights[row])
+        cutoff[row], chance[row] = _simulate(alone, own, dimension, false_alarm, distribution)
     return cutoff, chance, doubted
 
 
@@ -80,6 +82,9 @@ def _at_the_edge(
         sharpness = np.cbrt((1 + (samples * (poles / from_alpha) ** 3).sum(axis=-1)) * dimension)
         edge, width = eigenvalue(alpha, from_alpha), alpha / ratio * sharpness / dimension
         window = alpha / from_alpha.min(axis=-1) / sharpness
+        # Real data centre on the edge for n − ½ samples of dimension d − ½ (Ma, arXiv:0810.1329). Each group
+        # gives up its share of the half sample as it shapes the edge. This is that shift, in widths.
+        level = level - (parts == 1) * sharpness**2 / (2 * dimension)
         lift = np.maximum(eigenvalue(beta, from_beta) - edge, 0) / width
         w = np.where(has_signal, np.sign(alpha - beta) * np.sqrt(lift), np.inf)
 
@@ -103,7 +108,14 @@ def _simulate(
     doubt = (
         f"at dimension {dimension:,}, too few samples or dimensions shape the noise's edge for its formulas"
     )
-    noise = simulated.run(model.replace(signal_variance=0), weighting, dimension, distribution, doubt)
+    for_noise = weighting
+    if model.noise_distribution is not None:
+        doubt = "the formulas for the noise's edge need fixed variances, such as those of your own data"
+        if weighting.follows_signal:
+            for_noise = OfVariance(
+                partial(weighting.formula, reference_variance=1, signal_variance=float(model.floats()[-1]))
+            )
+    noise = simulated.run(model.replace(signal_variance=0), for_noise, dimension, distribution, doubt)
     if (trials := len(noise.eigenvalue)) * false_alarm < _LEAST_ALARMS:
         raise CannotSimulate(
             f"{doubt}, and {trials:,} trials are too few for a false_alarm under {_LEAST_ALARMS / trials:g}; "

@@ -9,12 +9,14 @@ import numpy as np
 
 from wpca_sym._algebra.secular_floats import largest_root
 from wpca_sym._support.arrays import Floats
+from wpca_sym._support.quantiles import read_quantiles
 from wpca_sym.finite.expansion import FirstOrder, at_size, expand
 from wpca_sym.finite.result import Answer
 from wpca_sym.model import Model
 from wpca_sym.weights import Weighting
 
 _POWERS = np.arange(5.0)[:, None]
+_RARE = 1e-3  # the formulas must hold for variances so extreme that only this share of data sets has one
 _SADDLES = np.linspace(-12, 12, 1200)  # an even number, since the formula is 0/0 in the middle
 
 normal_quantile = np.vectorize(NormalDist().inv_cdf, otypes=[float])
@@ -99,6 +101,14 @@ def by_formula(
     model: Model, weighting: Weighting, dimension: int, parts: int, place: int, limits: Strains = LIMITS
 ) -> Answer | Doubt:
     """For the component at this place in the model's signal variances."""
+    if model.noise_distribution is not None:
+        variances, tail = model.floats()[2].copy(), _RARE / model.groups
+        variances[[0, -1]] = read_quantiles(model.noise_distribution, np.array([tail, 1 - tail]))
+        extreme = by_formula(
+            model.replace(noise_variances=variances), weighting, dimension, parts, place, limits
+        )
+        if isinstance(extreme, Doubt):
+            return extreme
     others = model.floats()[-1].ravel().tolist()
     signal = others.pop(place)
     if (point := expansion_at(model, weighting, signal)) is None:
@@ -111,15 +121,20 @@ def by_formula(
     root_std = math.sqrt(expansion.root_variance / (dimension * parts))
     deviation = math.sqrt(expansion.recovery_variance / (dimension * parts))
     eigenvalue_std = math.sqrt(figures.eigenvalue_variance)
+    drawn_recovery, drawn_eigenvalue = _scatter_of_draws(model, weighting, signal, expansion, unit)
     push = sum(leak * abs(1 - other / signal) for leak, other in zip(leaks, others, strict=True))
     strains = Strains(
         threshold=2 * expansion.steepness * root_std,
         pole=math.hypot((1 + wildest) * root_std, wildest * math.sqrt(2 / (dimension * parts))),
-        eigenvalue=eigenvalue_std / figures.eigenvalue,
+        eigenvalue=math.hypot(eigenvalue_std, drawn_eigenvalue) / figures.eigenvalue,
         loss=deviation and deviation / expansion.noise_leak,
         leak=sum(leaks) / limit,
         repulsion=push / limit,
         crowding=len(others) / dimension,
+    )
+    deviation, eigenvalue_std = (
+        math.hypot(deviation, drawn_recovery),
+        math.hypot(eigenvalue_std, drawn_eigenvalue),
     )
     for name, strain, most in zip(Strains._fields, strains, limits, strict=True):
         if not strain <= most:
@@ -128,13 +143,35 @@ def by_formula(
         raise ValueError("the eigenvalues are outside the range of float64: rescale the variances or weights")
     return Answer(
         component_recovery=figures.recovery,
-        component_recovery_std=math.sqrt(figures.recovery_variance),
+        component_recovery_std=math.hypot(math.sqrt(figures.recovery_variance), drawn_recovery),
         eigenvalue=eigenvalue,
         eigenvalue_std=eigenvalue_std * unit,
         overlaps=[*leaks[:place], figures.recovery, *leaks[place:]],
         trials=0,
         quantiles=Law(limit, deviation, leaks, parts, eigenvalue, eigenvalue_std * unit).quantile,
     )
+
+
+def _scatter_of_draws(
+    model: Model, weighting: Weighting, signal: float, at: FirstOrder, unit: float
+) -> tuple[float, float]:
+    """The deviations that random variances add to the recovery and to the eigenvalue, in units of β/c.
+
+    Each is the deviation of one sample's influence on the limit, over √n. With q and b as in `expansion`,
+    a sample of mass δ moves β by the share δ q/slope, A by −δ b², the slope by δ q b and W by δ w/c.
+    """
+    if model.noise_distribution is None:
+        return 0.0, 0.0
+    ratio, proportions, variances, _ = model.floats()
+    weights = weighting.in_floats(proportions, variances, signal)
+    distances = unit * ratio - weights * variances
+    q, b = weights * signal / distances, weights * variances / distances
+    slope = at.A / at.recovery
+    gain = 2 * (at.steepness + ratio * np.mean(q * b * (1 + b)) / slope)
+    recovery = at.recovery * ((gain - b) * q / slope - b * b / at.A)
+    eigenvalue = at.A * q / slope + b - weighting.is_scaled * at.eigenvalue * weights / ratio
+    scale = float(ratio) / math.sqrt(model.groups)
+    return scale * float(recovery.std()), scale * float(eigenvalue.std())
 
 
 def expansion_at(model: Model, weighting: Weighting, signal: float) -> tuple[FirstOrder, float, float] | None:

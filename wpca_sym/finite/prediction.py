@@ -10,12 +10,12 @@ from wpca_sym._support.scalars import Scalar, as_exact, is_symbolic, read_choice
 from wpca_sym.cases import split
 from wpca_sym.finite import simulated
 from wpca_sym.finite.floats import Doubt, by_formula
-from wpca_sym.finite.hidden import below_threshold
+from wpca_sym.finite.hidden import below_threshold, taken_over
 from wpca_sym.finite.result import Answer, FinitePrediction
 from wpca_sym.finite.simulated import GAUSSIANS, CannotSimulate
 from wpca_sym.model import PARAMETERS, Model, check_model
-from wpca_sym.simulation.design import MAX_SIZE
-from wpca_sym.weights import Given, Weighting, Weights, read_weighting
+from wpca_sym.simulation.design import MAX_SIZE, read_sweep
+from wpca_sym.weights import Given, Weighting, Weights
 
 MAX_COMPONENTS = 1000
 
@@ -55,11 +55,17 @@ def predict(
     """
     engines.check_precision(digits, exact)
     parts = read_parts(distribution)
-    model, weightings, sweep = read_sweep(model, weights, exact=exact)
+    model = read_model(model, exact=exact)
     components = np.size(model.signal_variance)
-    shape = (*sweep, components)
     size: Any = dimension if exact and is_symbolic(dimension) else read_dimension(dimension, components)
+    model = model.resized(dimension=size)
+    weightings, sweep = read_sweep(model, weights)
+    shape = (*sweep, components)
     if exact or digits is not None:
+        if model.noise_distribution is not None:
+            raise ValueError(
+                "the scatter of a distribution's variances is in floats: leave out digits and exact"
+            )
         if digits is not None:
             from wpca_sym.precise import MAX_DIGITS
 
@@ -74,9 +80,8 @@ def predict(
             try:
                 found = from_simulator(model, weighting, size, distribution, doubts)
             except CannotSimulate:
-                if len(doubts) > 1 or not (
-                    edge := below_threshold(model, weighting, size, parts, min(doubts))
-                ):
+                hidden = below_threshold if model.noise_distribution is None else taken_over
+                if len(doubts) > 1 or not (edge := hidden(model, weighting, size, parts, min(doubts))):
                     raise
                 found = [edge]
             entries.update(zip(doubts, found, strict=True))
@@ -94,7 +99,8 @@ def from_simulator(
 ) -> list[Answer]:
     """Answers for the components at these places."""
     place, doubt = next(iter(doubts.items()))
-    if len(doubts) == 1:  # then the other components' own weights need not be solved for
+    # For one component and fixed variances, the other components' own weights need not be solved for.
+    if len(doubts) == 1 and model.noise_distribution is None:
         _, proportions, variances, signals = model.floats()
         weighting = Given(weighting.in_floats(proportions, variances, signals.flat[place]))
     reason = _explain(model, place, doubt, dimension)
@@ -116,10 +122,8 @@ def read_dimension(dimension: Scalar, components: int) -> int:
     return whole
 
 
-def read_sweep(
-    model: Model, weights: Any, *, exact: bool = False
-) -> tuple[Model, list[Weighting], tuple[int, ...]]:
-    """The model of one data set, each weighting, and the shape of their sweep."""
+def read_model(model: Model, *, exact: bool = False) -> Model:
+    """The model of one data set."""
     check_model(model)
     ratio, proportions, variances, _ = (
         (getattr(model, name) for name in PARAMETERS) if exact else model.floats()
@@ -130,16 +134,7 @@ def read_sweep(
         raise ValueError(
             f"signal_variance must list from 1 to {MAX_COMPONENTS:,} components, not {components:,}"
         )
-    if isinstance(weights, list | tuple) and any(map(_is_rule, weights)):
-        rows, sweep = list(weights), True
-    elif isinstance(weighting := read_weighting(weights), Given) and weighting.values.ndim > 1:
-        rows, sweep = list(map(Given, weighting.values)), True
-    else:
-        rows, sweep = [weighting], False
-    read = [engines.read(model, row) for row in rows]
-    if not rows or any(isinstance(row, Given) and row.values.ndim > 1 for _, row, _ in read):
-        raise ValueError("weights: a sweep has one or more rows, each a name or one weight for each group")
-    return read[0][0], [row for _, row, _ in read], (len(rows),) if sweep else ()
+    return model.as_printed()
 
 
 def _explain(model: Model, place: int, doubt: Doubt, dimension: int) -> str:
@@ -183,8 +178,3 @@ def _proven(
         overlaps = [*leaks[:place], recovery, *leaks[place:]]
         answers.append(Answer(recovery, recovery_std, eigenvalue, eigenvalue_std, overlaps, 0, law))
     return answers
-
-
-def _is_rule(row: Any) -> bool:
-    is_function = callable(row) and not getattr(row, "is_Symbol", False)
-    return is_function or (isinstance(row, str) and row[:1].isalpha())

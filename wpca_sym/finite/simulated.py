@@ -18,6 +18,7 @@ GAUSSIANS = {"gaussian": 1, "complex_gaussian": 2}
 MIN_TRIALS, MAX_TRIALS = 1_000, 10_000
 # A core does about 1.5e9 units of `trial_work` a second. A clock would make results unrepeatable.
 _USUAL_WORK, _MOST_WORK = 2e9, 4e10
+_LONE_TRIAL_WORK = 3e6  # the overhead of a trial that has its own variances, and so shares no batch
 
 
 class CannotSimulate(ValueError):
@@ -37,6 +38,8 @@ def run(
 ) -> Simulation:
     """As many trials as are quick, with a fixed seed. `doubt` says why, and `runs` how often."""
     work = trial_work(model, weighting, dimension) * GAUSSIANS[distribution]
+    if model.noise_distribution is not None:
+        work += _LONE_TRIAL_WORK
     if runs * work * MIN_TRIALS > _MOST_WORK:
         raise CannotSimulate(
             f"{doubt}, and {MIN_TRIALS:,} simulated trials would be slow; run simulate with fewer trials"

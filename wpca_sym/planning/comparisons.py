@@ -69,6 +69,7 @@ def extra_data(
     added = read_floats(extra_samples_per_dimension, "extra_samples_per_dimension")
     added_variance = read_floats(extra_noise_variance, "extra_noise_variance")
     dimension = read_dimension(dimension)
+    model = model.resized(dimension=dimension)
     shape = broadcast_rows(
         model=model.shape, extra_samples_per_dimension=added.shape, extra_noise_variance=added_variance.shape
     )

@@ -1,26 +1,21 @@
 """The number of samples with which a stated share of data sets reaches a target."""
 
 import math
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
+from wpca_sym import engines
 from wpca_sym.finite import simulated
 from wpca_sym.finite.detection import detect
 from wpca_sym.finite.floats import Doubt, by_formula
 from wpca_sym.finite.prediction import from_simulator
 from wpca_sym.model import Model
 from wpca_sym.planning.common import FALSE_ALARM
+from wpca_sym.planning.search import FIRST_STEP, MOST_SAMPLES, least_count
 from wpca_sym.weights import Weighting
 
-Surplus = Callable[[int], float]
-"""By how much a number of samples passes the goal, or NaN if that is not known."""
-
-_FIRST_STEP = 1.2
-_MOST_SAMPLES = 1e300
 _SIMULATIONS = 5  # a search takes about this many, and its first is refused if they would be slow together
-_STRAIGHT = 0.05  # over this share of the samples, a straight line is as good as more simulations
 _ROUNDING = 1e-14  # a simulated recovery without noise is 1 only within this
 
 
@@ -38,22 +33,19 @@ def samples_for_confidence(
     """The samples, and whether the simulator decided them. The search starts from those of the limit."""
     _, proportions, variances, signals = model.floats()
     signal, parts = signals.flat[component], simulated.GAUSSIANS[distribution]
-    if in_the_limit > _MOST_SAMPLES or (target == 1 and signals.size > 1):  # a leak is never 0
+    if in_the_limit > MOST_SAMPLES or (target == 1 and signals.size > 1):  # a leak is never 0
         return math.inf, False
     weighted = proportions[weighting.in_floats(proportions, variances, signal) > 0].sum()
     # With fewer, the simulator would find a group empty or, in some trial, the rank too low.
     rank = signals.size + (signals.size > 1)
-    fewest = math.ceil(max(0.5 / proportions[proportions > 0].min(), rank / weighted))
+    filled = 0.5 / proportions[proportions > 0].min() if model.noise_distribution is None else 1
+    fewest = math.ceil(max(filled, rank / weighted))
     start = max(1, math.ceil(in_the_limit))
     to_come = iter([_SIMULATIONS])
 
     def with_samples(samples: int) -> Model:
-        return Model(
-            samples_per_dimension=samples / dimension,
-            proportions=proportions,
-            noise_variances=variances,
-            signal_variance=signals,
-        )
+        sized = model.resized(dimension=dimension, samples_per_dimension=samples / dimension)
+        return engines.read(sized, weighting)[0]
 
     @cache
     def found(samples: int) -> tuple[float, bool]:
@@ -75,31 +67,11 @@ def samples_for_confidence(
         return float(entry.quantiles(np.array(1 - confidence), "component_recovery")) - target + _ROUNDING
 
     if target == 0:
-        samples = _least(lambda n: found(n)[0], max(start, fewest), fewest, lambda n: found(n)[1])
+        samples = least_count(lambda n: found(n)[0], max(start, fewest), fewest, lambda n: found(n)[1])
         return samples, samples < math.inf and found(int(samples))[1]
-    samples = _least(lambda n: surplus(n, False), start, 1, lambda _: False)
+    samples = least_count(lambda n: surplus(n, False), start, 1, lambda _: False)
     if samples == 1 or (samples < math.inf and surplus(int(samples) - 1, False) < 0):
         return samples, False
     # The search was stopped by the end of the formulas' reach, so the answer lies beyond it.
-    start = max(fewest, int(min(samples, _FIRST_STEP * start)))
-    return _least(lambda n: surplus(n, True), start, fewest, lambda _: True), True
-
-
-def _least(surplus: Surplus, start: int, fewest: int, is_simulated: Callable[[int], bool]) -> float:
-    """Bracket the crossing in growing steps, then close in on it. An unknown surplus counts as too little."""
-    low = high = start
-    step = _FIRST_STEP
-    while not surplus(high) >= 0:
-        if high > _MOST_SAMPLES / step:
-            return math.inf
-        low, high, step = high, math.ceil(high * step), min(step**1.5, 1e9)
-    while surplus(low) >= 0:
-        if low == fewest:
-            return low
-        low, high, step = max(fewest, math.floor(low / step)), low, min(step**1.5, 1e9)
-    while high - low > max(1, _STRAIGHT * high * is_simulated(high)):
-        middle = max(math.isqrt(low * high), low + 1)
-        low, high = (low, middle) if surplus(middle) >= 0 else (middle, high)
-    if high == low + 1:
-        return high
-    return low + math.ceil((high - low) * surplus(low) / (surplus(low) - surplus(high)))
+    start = max(fewest, int(min(samples, FIRST_STEP * start)))
+    return least_count(lambda n: surplus(n, True), start, fewest, lambda _: True), True

@@ -15,6 +15,7 @@ from wpca_sym.cases import single_case
 from wpca_sym.model import Model, broadcast_rows
 from wpca_sym.planning import common
 from wpca_sym.planning.least_samples import least_samples
+from wpca_sym.planning.search import least_count
 from wpca_sym.results import Value
 from wpca_sym.weights import Weighting, Weights
 
@@ -50,6 +51,7 @@ def samples_needed(
     """The least samples per dimension from which the component recovery stays at or above `target`.
 
     The model's own samples per dimension are not used. A target of 0 asks for any recovery at all.
+    A distribution has its quantiles at each size that is tried, at `dimension` or else at its own.
 
     Args:
         dimension: also answer in whole samples.
@@ -68,6 +70,8 @@ def samples_needed(
     model, weighting, shape = engines.read(model, weights)
     shape = broadcast_rows(model=shape, target=recovery.shape)
     needed, signal = least_samples(model, weighting, recovery, shape), model.floats()[-1]
+    if model.noise_distribution is not None:
+        needed = _for_distribution(model, weighting, recovery, needed, size)
     samples = simulated = None
     if confidence is not None:
         counts, simulated = _with_confidence(
@@ -106,9 +110,33 @@ def critical_samples(model: Model, weights: Weights = "optimal", *, target: Scal
     from wpca_sym.planning.crossings import crossings
 
     case, recovery = single_case(model, weights), as_exact(common.read_target(target))
+    if model.noise_distribution is not None:
+        raise ValueError("a distribution has other groups at each c, so use samples_needed")
     if not (isinstance(recovery, Fraction) and case.replace(samples_per_dimension=1).is_rational):
         raise TypeError("critical_samples takes one target, and a model and weights in rational numbers")
     return [crossing.to_sympy() for crossing in crossings(case, recovery)]
+
+
+def _for_distribution(
+    model: Model, weighting: Weighting, targets: Floats, estimates: Floats, dimension: int | None
+) -> Floats:
+    """For each row, the c of the fewest samples that are enough with their own quantiles as variances."""
+    ratio, _, _, signals = model.floats()
+    size = dimension or model.groups / common.read_float(ratio, "samples_per_dimension")
+
+    def surplus(signal: float, target: float, samples: int) -> float:
+        sized = model.resized(dimension=size, samples_per_dimension=samples / size)
+        sized, own, _ = engines.read(sized.replace(signal_variance=signal), weighting)
+        return samples - size * float(least_samples(sized, own, np.array(target), ()))
+
+    needed = estimates.copy()
+    for row, (signal, target, estimate) in enumerate(np.broadcast(signals, targets, estimates)):
+        if estimate < np.inf:
+            start = int(estimate * size) + 1
+            samples = least_count(partial(surplus, signal, target), start, 1, lambda _: False)
+            # Half a sample less rounds up to the same number, whether or not the target must be passed.
+            needed.flat[row] = max(samples - 0.5, samples - surplus(signal, target, int(samples))) / size
+    return needed
 
 
 def _with_confidence(
@@ -123,13 +151,14 @@ def _with_confidence(
     """The whole samples for each row, as floats, and whether each was simulated."""
     from wpca_sym.finite import prediction
     from wpca_sym.planning.confidence import samples_for_confidence
+    from wpca_sym.simulation.design import read_sweep
 
     share = common.read_share(confidence, "confidence", 0.5, 0.999)
     if dimension is None:
         raise ValueError(
             "confidence needs a dimension, since the scatter between data sets depends on their size"
         )
-    if prediction.read_sweep(model, weighting)[2]:
+    if read_sweep(prediction.read_model(model), weighting)[1]:
         raise ValueError("weights: with a confidence, give one weighting and not a batch of them")
     components = np.arange(np.size(model.signal_variance)).reshape(model.shape)
     prediction.read_parts(distribution)

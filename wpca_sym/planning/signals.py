@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from wpca_sym import engines
 from wpca_sym._support.scalars import Scalar
-from wpca_sym.model import Model
-from wpca_sym.planning.common import FALSE_ALARM, read_share
+from wpca_sym.model import Model, check_model
+from wpca_sym.planning.common import FALSE_ALARM, read_dimension, read_share
 from wpca_sym.results import Threshold, Value
 from wpca_sym.weights import Weights
 
@@ -53,6 +53,8 @@ def detection(
     >>> found.critical_signal_variance, round(found.chance, 2)
     (0.5, 0.58)
     """
+    check_model(model)
+    model = model.resized(dimension=read_dimension(dimension))
     threshold = engines.threshold(model, weights, digits=digits, exact=exact)
     alarms = read_share(false_alarm, "false_alarm", 1e-4, 0.5)
     if dimension is None:

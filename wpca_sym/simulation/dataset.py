@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wpca_sym._support.quantiles import draw_variances
 from wpca_sym._support.scalars import Scalar
 from wpca_sym._support.threads import map_ranges
 from wpca_sym.model import Model
@@ -45,10 +46,13 @@ def draw(
     >>> dataset.data.shape, dataset.components.shape
     ((100, 100), (1, 100))
     """
-    design, sampler, seed = read_design(model, dimension), read_distribution(distribution), read_seed(seed)
+    model, design = read_design(model, dimension)
+    sampler, seed = read_distribution(distribution), read_seed(seed)
     first = np.random.default_rng(seed)
     (components,), (scores,), groups = draw_truth(design, sampler, 1, first)
     _, _, noise_variances, _ = model.as_printed().floats()
+    if model.noise_distribution is not None:
+        noise_variances = draw_variances(model.noise_distribution, design.samples, first)
     variances = noise_variances[groups]
     levels, signals = np.sqrt(variances)[:, None], scores * np.sqrt(design.signal_variances)
     data = np.empty((design.samples, design.dimension), scores.dtype)

@@ -4,7 +4,7 @@ import math
 import secrets
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from wpca_sym._support.arrays import as_floats
 from wpca_sym._support.scalars import as_exact, describe, read_whole
 from wpca_sym.model import Model, check_model
 from wpca_sym.simulation.blocks import Array
-from wpca_sym.weights import Given
+from wpca_sym.weights import Given, Weighting, read_weighting
 
 MAX_SIZE = 10**18
 """The largest dimension and number of samples. Beyond it, sampling noise sinks towards rounding error."""
@@ -40,6 +40,13 @@ class Design:
     signal: Array
     noise: Array
 
+    @classmethod
+    def of(cls, dimension: int, counts: Array, signal_variances: Array, noise_variances: Array) -> Self:
+        signal, noise = np.sqrt(signal_variances)[:, None], np.sqrt(noise_variances)
+        units = np.maximum(signal.max(), noise)
+        units[units == 0] = 1
+        return cls(dimension, counts, signal_variances, units, signal / units, noise / units)
+
     @property
     def components(self) -> int:
         return len(self.signal_variances)
@@ -49,22 +56,19 @@ class Design:
         return int(self.counts.sum())
 
 
-def read_design(model: Model, dimension: Any) -> Design:
+def read_design(model: Model, dimension: Any) -> tuple[Model, Design]:
+    """The model at this dimension, and its design."""
     signal_variances = read_components(model)
-    model = model.as_printed()
-    _, _, noise_variances, _ = model.floats()
     dimension = read_whole(dimension, "dimension", 1, MAX_SIZE)
     if not 1 <= len(signal_variances) <= dimension:
         raise ValueError(
             f"signal_variance must list from 1 to {dimension:,} components, the dimension, "
             f"not {len(signal_variances):,}"
         )
-    signal, noise = np.sqrt(signal_variances)[:, None], np.sqrt(noise_variances)
-    units = np.maximum(signal.max(), noise)
-    units[units == 0] = 1
-    return Design(
-        dimension, _counts(model, dimension), signal_variances, units, signal / units, noise / units
-    )
+    model = model.resized(dimension=dimension)
+    printed = model.as_printed()
+    _, _, noise_variances, _ = printed.floats()
+    return model, Design.of(dimension, _counts(printed, dimension), signal_variances, noise_variances)
 
 
 def read_components(model: Model) -> Array:
@@ -82,22 +86,29 @@ def read_seed(seed: Any) -> int:
     return read_whole(seed, "seed", 0)
 
 
-def read_sweep(model: Model, design: Design, weights: Any) -> Array:
-    """The weights of each component, of shape (components, groups) or (sweep, components, groups)."""
-    shape = (design.components, model.groups)
+def read_sweep(model: Model, weights: Any) -> tuple[list[Weighting], tuple[int, ...]]:
+    """Each weighting, and the shape of their sweep, which is () for a lone one."""
     if _lists_weightings(weights):
-        rows = [read_sweep(model, design, row) for row in weights]
+        rows, is_sweep = list(weights), True
+    elif isinstance(weighting := read_weighting(weights), Given) and weighting.values.ndim > 1:
+        rows, is_sweep = list(map(Given, weighting.values)), True
     else:
-        _, weighting, _ = engines.read(model.replace(signal_variance=1), weights)
-        if not isinstance(weighting, Given):
-            return np.broadcast_to(engines.threshold(model, weighting).weights, shape)
-        array = as_floats(weighting.values, "weights", grouped=True)
-        if array.ndim == 1:
-            return np.broadcast_to(array, shape)
-        rows = list(array[..., None, :])
-    if not rows or any(row.ndim != 2 for row in rows):
+        rows, is_sweep = [weighting], False
+    rows = list(map(read_weighting, rows))
+    if not rows or any(isinstance(row, Given) and row.values.ndim > 1 for row in rows):
         raise ValueError("weights: a sweep has one or more rows, each a name or one weight for each group")
-    return np.array([np.broadcast_to(row, shape) for row in rows])
+    return [engines.read(model, row)[1] for row in rows], (len(rows),) if is_sweep else ()
+
+
+def sweep_weights(model: Model, weightings: list[Weighting]) -> Array:
+    """The weights of each component, correctly rounded, of shape (sweep, components, groups)."""
+    rows = (
+        as_floats(row.values, "weights", grouped=True)
+        if isinstance(row, Given)
+        else engines.threshold(model, row).weights
+        for row in weightings
+    )
+    return np.array([np.broadcast_to(row, (np.size(model.signal_variance), model.groups)) for row in rows])
 
 
 def check_rank(design: Design, weights: Array) -> None:
@@ -142,6 +153,9 @@ def _rational(number: Any) -> Fraction:
 
 def _lists_weightings(weights: Any) -> bool:
     rows = weights.tolist() if isinstance(weights, np.ndarray) else weights
-    return isinstance(rows, list | tuple) and any(
-        callable(row) or (isinstance(row, str) and row[:1].isalpha()) for row in rows
-    )
+    return isinstance(rows, list | tuple) and any(map(_is_rule, rows))
+
+
+def _is_rule(row: Any) -> bool:
+    is_function = callable(row) and not getattr(row, "is_Symbol", False)
+    return is_function or (isinstance(row, str) and row[:1].isalpha())

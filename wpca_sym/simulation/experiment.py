@@ -1,17 +1,19 @@
 """One batch of trials: draw the data, run weighted PCA, and measure it against the ground truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wpca_sym._support.quantiles import Distribution, draw_variances
 from wpca_sym._support.threads import one_blas_thread
 from wpca_sym.simulation.blocks import Array, inner
 from wpca_sym.simulation.data import Data
 from wpca_sym.simulation.dense import DenseData
-from wpca_sym.simulation.design import Design
+from wpca_sym.simulation.design import Design, check_rank
 from wpca_sym.simulation.distributions import Sampler, complex_gaussian, gaussian, stream
 from wpca_sym.simulation.revealed import RevealedData
 from wpca_sym.simulation.solver import leading_eigenpairs
+from wpca_sym.weights import Weighting
 
 
 @dataclass(frozen=True)
@@ -28,18 +30,41 @@ class Experiment:
 
         Along the last axis are the component recovery, the score recovery, the eigenvalue and the overlaps.
         """
-        rng = stream(self.seed, trials.start)
+        return self._measure(len(trials), stream(self.seed, trials.start))
+
+    def _measure(self, trials: int, rng: np.random.Generator) -> tuple[Array, int]:
         kind = RevealedData if self.sampler in (gaussian, complex_gaussian) else DenseData
-        measured = np.empty((len(trials), *self.weights.shape[:-1], 3 + self.design.components))
+        measured = np.empty((trials, *self.weights.shape[:-1], 3 + self.design.components))
         known: dict[bytes, Array] = {}
         with one_blas_thread():
-            data = kind(self.design, self.sampler, len(trials), rng)
+            data = kind(self.design, self.sampler, trials, rng)
             for index in np.ndindex(self.weights.shape[:-1]):
                 key = self.weights[index].tobytes()
                 if key not in known:
                     known[key] = measure(data, self.weights[index])
                 measured[:, *index] = known[key][:, index[-1]]
         return measured, data.entries
+
+
+@dataclass(frozen=True)
+class RandomVariances(Experiment):
+    """Each trial draws its own noise variances, and its weights follow them."""
+
+    noise: Distribution
+    weightings: list[Weighting]
+
+    def run(self, trials: range) -> tuple[Array, int]:
+        measured, entries = zip(*(self._trial(stream(self.seed, trial)) for trial in trials), strict=True)
+        return np.concatenate(measured), max(entries)
+
+    def _trial(self, rng: np.random.Generator) -> tuple[Array, int]:
+        counts, signals = self.design.counts, self.design.signal_variances
+        variances = draw_variances(self.noise, len(counts), rng)
+        design = Design.of(self.design.dimension, counts, signals, variances)
+        rows = (row.in_floats(counts / len(counts), variances, signals) for row in self.weightings)
+        weights = np.array([np.broadcast_to(row, self.weights.shape[-2:]) for row in rows])
+        check_rank(design, weights)
+        return replace(self, design=design, weights=weights.reshape(self.weights.shape))._measure(1, rng)
 
 
 def measure(data: Data, weights: Array) -> Array:

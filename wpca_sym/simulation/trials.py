@@ -10,9 +10,9 @@ from wpca_sym._support.scalars import Scalar, describe, read_whole
 from wpca_sym._support.threads import cores, one_blas_thread
 from wpca_sym.model import Model
 from wpca_sym.simulation.blocks import Array
-from wpca_sym.simulation.design import MAX_SIZE, check_rank, read_design, read_seed, read_sweep
+from wpca_sym.simulation.design import MAX_SIZE, check_rank, read_design, read_seed, read_sweep, sweep_weights
 from wpca_sym.simulation.distributions import Distribution, read_distribution
-from wpca_sym.simulation.experiment import Experiment
+from wpca_sym.simulation.experiment import Experiment, RandomVariances
 from wpca_sym.simulation.memory import BYTES_PER_ENTRY, check_memory, memory_limit
 from wpca_sym.simulation.results import QUANTITIES, Simulation
 from wpca_sym.weights import Weights
@@ -38,7 +38,8 @@ def simulate(
     """Run weighted PCA on random data sets of the model, and measure how well it recovers the truth.
 
     Args:
-        model: one set of parameters, whose `signal_variance` lists the components.
+        model: one set of parameters, whose `signal_variance` lists the components. If it has a
+            distribution, each trial draws its own noise variances.
         weights: a named weighting, a function of the noise variance, or one weight for each group. With
             "optimal", each component has its own weights. A 2-D array, or a list with names in it, is a
             sweep on the same data sets.
@@ -69,16 +70,22 @@ def simulate(
         )
     if progress and not callable(progress):
         raise TypeError(f"progress: {describe(progress)} is not a function of (done, total)")
-    design = read_design(model, dimension)
+    model, design = read_design(model, dimension)
     if design.components > _MAX_COMPONENTS:
         raise ValueError(f"{design.components:,} components are more than the limit of {_MAX_COMPONENTS:,}")
     trials = read_whole(trials, "trials", 1, MAX_SIZE)
-    seed, sweep = read_seed(seed), read_sweep(model, design, weights)
+    seed = read_seed(seed)
+    weightings, rows = read_sweep(model, weights)
+    sweep = sweep_weights(model, weightings).reshape(*rows, design.components, model.groups)
     check_rank(design, sweep)
     shape = (trials, *sweep.shape[:-1], len(QUANTITIES) + design.components)
     check_memory(8 * np.prod(shape, dtype=float), f"the results of {trials:,} trials", "run fewer trials")
 
     experiment = Experiment(design, sweep, read_distribution(distribution), seed)
+    if model.noise_distribution is not None:
+        experiment = RandomVariances(
+            **vars(experiment), noise=model.noise_distribution, weightings=weightings
+        )
     measured, done = np.empty(shape), 0
     # Each batch takes the limit for its own thread. Holding it here spares them from setting it anew.
     with one_blas_thread(), closing(_batches(experiment, trials, executor)) as batches:
