@@ -18,8 +18,8 @@ def test_a_group_for_each_sample_gives_what_dense_draws_give(weights):
     run = simulate(model, weights, dimension=40, trials=trials, seed=0)
     variances = rng.lognormal(size=(trials, 160, 1))
     data = rng.standard_normal((trials, 160, 40)) * np.sqrt(variances)
-    weighted = data if weights == "uniform" else data / (variances * (variances + 9))
     data[..., 0] += 3 * rng.standard_normal((trials, 160))
+    weighted = data if weights == "uniform" else data / (variances * (variances + 9))
     dense = np.linalg.eigh(data.mT @ weighted).eigenvectors[:, 0, -1] ** 2
     assert stats.ks_2samp(run.component_recovery[:, 0], dense).pvalue > 0.01
 

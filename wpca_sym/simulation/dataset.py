@@ -11,7 +11,7 @@ from wpca_sym.model import Model
 from wpca_sym.results import Result
 from wpca_sym.simulation.blocks import Array
 from wpca_sym.simulation.dense import BLOCK_ENTRIES, draw_truth
-from wpca_sym.simulation.design import read_design, read_seed
+from wpca_sym.simulation.design import at_dimension, read_design, read_seed
 from wpca_sym.simulation.distributions import Distribution, read_distribution, stream
 
 
@@ -46,7 +46,8 @@ def draw(
     >>> dataset.data.shape, dataset.components.shape
     ((100, 100), (1, 100))
     """
-    model, design = read_design(model, dimension)
+    model = at_dimension(model, dimension)
+    design = read_design(model, dimension)
     sampler, seed = read_distribution(distribution), read_seed(seed)
     first = np.random.default_rng(seed)
     (components,), (scores,), groups = draw_truth(design, sampler, 1, first)

@@ -56,8 +56,12 @@ class Design:
         return int(self.counts.sum())
 
 
-def read_design(model: Model, dimension: Any) -> tuple[Model, Design]:
-    """The model at this dimension, and its design."""
+def at_dimension(model: Model, dimension: Any) -> Model:
+    check_model(model)
+    return model.resized(dimension=read_whole(dimension, "dimension", 1, MAX_SIZE))
+
+
+def read_design(model: Model, dimension: Any) -> Design:
     signal_variances = read_components(model)
     dimension = read_whole(dimension, "dimension", 1, MAX_SIZE)
     if not 1 <= len(signal_variances) <= dimension:
@@ -65,10 +69,9 @@ def read_design(model: Model, dimension: Any) -> tuple[Model, Design]:
             f"signal_variance must list from 1 to {dimension:,} components, the dimension, "
             f"not {len(signal_variances):,}"
         )
-    model = model.resized(dimension=dimension)
     printed = model.as_printed()
     _, _, noise_variances, _ = printed.floats()
-    return model, Design.of(dimension, _counts(printed, dimension), signal_variances, noise_variances)
+    return Design.of(dimension, _counts(printed, dimension), signal_variances, noise_variances)
 
 
 def read_components(model: Model) -> Array:
@@ -88,9 +91,11 @@ def read_seed(seed: Any) -> int:
 
 def read_sweep(model: Model, weights: Any) -> tuple[list[Weighting], tuple[int, ...]]:
     """Each weighting, and the shape of their sweep, which is () for a lone one."""
+    model = model.replace(signal_variance=1)  # the rows of a sweep are not components
     if _lists_weightings(weights):
         rows, is_sweep = list(weights), True
     elif isinstance(weighting := read_weighting(weights), Given) and weighting.values.ndim > 1:
+        engines.read(model, weighting)  # names a faulty row
         rows, is_sweep = list(map(Given, weighting.values)), True
     else:
         rows, is_sweep = [weighting], False

@@ -10,7 +10,15 @@ from wpca_sym._support.scalars import Scalar, describe, read_whole
 from wpca_sym._support.threads import cores, one_blas_thread
 from wpca_sym.model import Model
 from wpca_sym.simulation.blocks import Array
-from wpca_sym.simulation.design import MAX_SIZE, check_rank, read_design, read_seed, read_sweep, sweep_weights
+from wpca_sym.simulation.design import (
+    MAX_SIZE,
+    at_dimension,
+    check_rank,
+    read_design,
+    read_seed,
+    read_sweep,
+    sweep_weights,
+)
 from wpca_sym.simulation.distributions import Distribution, read_distribution
 from wpca_sym.simulation.experiment import Experiment, RandomVariances
 from wpca_sym.simulation.memory import BYTES_PER_ENTRY, check_memory, memory_limit
@@ -70,7 +78,8 @@ def simulate(
         )
     if progress and not callable(progress):
         raise TypeError(f"progress: {describe(progress)} is not a function of (done, total)")
-    model, design = read_design(model, dimension)
+    model = at_dimension(model, dimension)
+    design = read_design(model, dimension)
     if design.components > _MAX_COMPONENTS:
         raise ValueError(f"{design.components:,} components are more than the limit of {_MAX_COMPONENTS:,}")
     trials = read_whole(trials, "trials", 1, MAX_SIZE)
