@@ -2,14 +2,14 @@
 
 import csv
 import io
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wpca_sym._support.tables import open_lines, read_numbers, read_table
+from wpca_sym._support.tables.delimited import Hints, read_delimited
+from wpca_sym._support.tables.formats import read_table
 from wpca_sym._support.tables.records import cut, is_blank, read_records
 
 VALUES = [[1.5, -2, 3e-7], [4, 5.25, 6], [7.125, 8, 9]]
@@ -21,22 +21,19 @@ def table(tmp_path):
     def save_and_open(content, progress=None, **options):
         path = tmp_path / "data.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(files.enter_context(open_lines(path, progress)), **options)
+        return read_table(path, Hints(**options), progress)
 
-    with ExitStack() as files:
-        yield save_and_open
+    return save_and_open
 
 
 def contents(table):
-    blocks = list(table.blocks())
-    numbers = np.vstack([rows.numbers(table.number_columns) for rows in blocks])
-    return numbers.tolist(), [
-        [text for rows in blocks for text in rows.texts(at)] for at in table.text_columns
-    ]
+    others = {*table.text_columns, *table.index_columns, *table.blank_columns}
+    numbers = table.matrix([at for at in range(table.width) if at not in others])
+    return numbers.tolist(), list(map(table.texts, table.text_columns))
 
 
 def lines(table):
-    return [line for rows in table.blocks() for line in rows.lines]
+    return table.lines.tolist()
 
 
 def as_text(cells, separator=","):
@@ -188,8 +185,9 @@ def test_columns_are_found_by_name_or_number(table):
         found.column("z")
 
 
-def test_missing_numbers_are_read_as_nan():
-    assert np.isnan(read_numbers("NA,, \n,#N/A,-nan(ind),null", ",", False)).all()
+def test_missing_numbers_are_read_as_nan(table):
+    found = table("a,b,c,d,e,f,g\n1,7,3,9,2,2,4\nNA,, ,#N/A,-nan(ind),null,NULL\n")
+    assert np.isnan(contents(found)[0][1]).all()
 
 
 @pytest.mark.parametrize(
@@ -209,9 +207,6 @@ def test_missing_numbers_are_read_as_nan():
         ('x,y,site\n1,2,a\n3,4,"\n5,6,"\n7,8,b\n', "the quote on line 3 .* takes in the rows below"),
         ('x\tnote\n1\t"5\\""\n2\t"b"\n3\t"c"\n', "the quote on line 2 .* takes in the rows below"),
         ("x;y\n987;2\n1.250;3\n", "line 3, column 1 .*thousands separator"),
-        (CLEAN + "Average,4.2,3.75,5\n", "line 5 is a row of totals or means"),
-        (CLEAN + "Total,12.625,11.25,15\n", "line 5 is a row of totals"),
-        ("a,2\n" * 60_000 + "Total,2\n", "line 60001 is a row of totals"),
         ("1,2\n" * 60_000 + '"3,4\n', "the quote on line 60001 is never closed"),
         (CLEAN.replace("5.25", "一"), "line 3, column 3 .*'一' is not a number"),
         (CLEAN.replace("5.25", "5_25"), "line 3, column 3 .*'5_25' is not a number"),
@@ -254,25 +249,27 @@ def test_records_are_those_of_the_csv_module(text):
     expected = [[cell.strip() for cell in cells] for cells in rows]
     expected = [cells for cells in expected if not is_blank("".join(cells))]
     try:
-        found = [[cell.strip() for cell in cut(record, ",")] for _, record in read_records(lines, ",")]
+        found = [[cell.strip() for cell in cut(record, ",")] for _, record, _ in read_records(lines, ",")]
     except ValueError:
         assert expected[-1] != ["end"] or takes_in_a_row
     else:
         assert [cells for cells in found if not is_blank("".join(cells))] == expected
         assert expected[-1] == ["end"]
+        assert [width for _, _, width in read_records(lines, ",")] == list(map(len, found))
         assert not takes_in_a_row
 
 
 @given(st.text("0129-+.,eE_ []tf", max_size=6), st.sampled_from(",;"), st.booleans())
 def test_a_cell_reads_the_same_whatever_its_neighbours(cell, separator, decimal_comma):
-    """Numerals, words and a numeral that JSON lacks each take a block along another path."""
+    """pandas reads a column of numerals, and we read one that has a typeset minus in it."""
 
     def outcome(neighbour):
+        rows = [["x", "y"], [1, 2], [1, f'"{cell}"'], [1, neighbour]]
+        hints = Hints(separator=separator, decimal=".,"[decimal_comma], names=["x"])
         try:
-            return np.nan_to_num(
-                read_numbers(f"{cell}{separator}{neighbour}", separator, decimal_comma)[:-1], nan=7
-            ).tolist()
+            found = next(read_delimited(io.StringIO(as_text(rows, separator)), hints))
+            return np.nan_to_num(found.numbers(1), nan=7).tolist()
         except ValueError as problem:
             return str(problem)
 
-    assert outcome("1") == outcome("NA") == outcome("01")
+    assert outcome("-1") == outcome("−1")

@@ -15,7 +15,6 @@ import pytest
 from tests import reference
 from tests.testing.limits.implementations import by_distance, in_own_type
 from wpca_sym import testing
-from wpca_sym._support.tables import table
 from wpca_sym.results import OUTPUTS
 from wpca_sym.testing.files import columns, results
 
@@ -172,7 +171,7 @@ def test_the_report_does_not_depend_on_where_blocks_end(check, rows, monkeypatch
     whole = check(form(rows[:-1]))
     monkeypatch.setattr(results, "_WINDOW_ROWS", 16)
     monkeypatch.setattr(columns, "_JSON_BLOCK_LINES", 8)
-    monkeypatch.setattr(table, "_BLOCK_CELLS", 150)
+    monkeypatch.setattr(columns, "_TABLE_BLOCK_ROWS", 8)
     assert check(form(rows[:-1])) == whole
     assert f"{2 if form is as_csv else 32} of 112 cases fail" in whole.out
 

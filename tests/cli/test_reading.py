@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from wpca_sym._support.tables.delimited import Hints
 from wpca_sym.cli.reading import read_data, read_variances
 
 RNG = np.random.default_rng(0)
@@ -198,7 +199,7 @@ def test_one_of_several_sheets_must_be_chosen():
         FRAME.to_excel(book, sheet_name="values", startrow=3, startcol=2)
     with pytest.raises(ValueError, match="--sheet; the workbook has 'errors, values'"):
         read_data(Path("book.xlsx"))
-    assert_array_equal(read_data(Path("book.xlsx"), sheet="values").samples, FRAME)
+    assert_array_equal(read_data(Path("book.xlsx"), Hints(sheet="values")).samples, FRAME)
 
 
 @pytest.mark.parametrize(
@@ -234,3 +235,18 @@ def test_a_file_of_variances_lines_up_with_the_samples(arrange):
 def test_bad_variances(variances, message):
     with pytest.raises(ValueError, match=f"^v.csv: .*{message}"):
         read_variances(saved(variances, "v.csv"), read_data(saved(FRAME)))
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("site,x,y\na,1,5\nb,2,3\nAverage,1.5,4\n", 4),
+        ("site,x,y\na,1,5\nb,2,3\nTotal,3,8\n", 4),
+        ("a,2\n" * 60_000 + "Total,2\n", 60001),
+    ],
+    ids=["average", "total", "long"],
+)
+def test_a_summary_is_known_by_its_label(text, line):
+    Path("data.csv").write_text(text)
+    with pytest.raises(ValueError, match=f"line {line} is a row of totals or means"):
+        read_data(Path("data.csv"))

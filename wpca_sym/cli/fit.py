@@ -56,6 +56,23 @@ def fit(
     header: Annotated[
         bool | None, Option(help="Whether the first row names the columns. Needed if the names are numbers.")
     ] = None,
+    separator: Annotated[
+        str | None, Option(metavar="MARK", help="What stands between cells: a character, tab or space.")
+    ] = None,
+    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None,
+    skip_rows: Annotated[int, Option(metavar="COUNT", min=0, help="Lines to pass over at the top.")] = 0,
+    missing_value: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="A number or word that marks a gap. May be repeated.")
+    ] = None,
+    keep_value: Annotated[
+        list[float] | None, Option(metavar="NUMBER", help="A value to fit although it seems to mark gaps.")
+    ] = None,
+    row_id: Annotated[
+        str | None,
+        Option(
+            "--id", metavar="COLUMN", help="A column to start each saved sample with, or line for its line."
+        ),
+    ] = None,
     center: Annotated[bool, Option(help="Whether to subtract a weighted mean.")] = True,
     save_components: Annotated[
         Path | None, _output("Write a row for each component: .csv, .tsv or .npy.")
@@ -76,7 +93,7 @@ def fit(
     Empty and NaN cells are missing.
     """
     from wpca_sym import pca
-    from wpca_sym.cli.reading import read_data, read_variances
+    from wpca_sym.cli.reading import read_data, read_hints, read_variances
     from wpca_sym.cli.saving import check_format
 
     if variance_file and (noise_groups or noise_variance):
@@ -84,19 +101,23 @@ def fit(
     _check_distinct([file, variance_file, save_components, save_scores, save_denoised, plot])
     for path in filter(None, (save_components, save_scores, save_denoised)):
         check_format(path)
+    if row_id and any(path and path.suffix.lower() == ".npy" for path in (save_scores, save_denoised)):
+        raise ValueError("a .npy file has no place for --id; save the samples as .csv or .tsv")
+    hints = read_hints(header, separator, decimal, skip_rows, sheet, missing_value or ())
     with progress("Reading") as report:
         data = read_data(
             file,
+            hints,
+            row_id=row_id,
             noise_groups=noise_groups,
             noise_variance=noise_variance,
             ignore=parse_list(ignore) if ignore else (),
             keep=parse_list(keep) if keep else (),
-            sheet=sheet,
-            header=header,
+            keep_values=keep_value or (),
             progress=report,
         )
         variances = (
-            read_variances(variance_file, data, header=header, progress=report) if variance_file else None
+            read_variances(variance_file, data, hints._replace(sheet=None), report) if variance_file else None
         )
     options: dict[str, Any] = {
         "n_components": _parse_components(n_components),
@@ -112,7 +133,7 @@ def fit(
         with progress("Cross-checking") as report:
             summary["cross_check"] = pca.cross_check(data.samples, **options, progress=report)
     with progress("Saving"):
-        _save(result, data, variances, save_components, save_scores, save_denoised, plot)
+        _save(result, data, variances, save_components, save_scores, save_denoised, plot, row_id)
     if as_json:
         print_json(as_document(summary))
     else:
@@ -152,22 +173,30 @@ def _save(
     scores: Path | None,
     denoised: Path | None,
     plot: Path | None,
+    row_id: str | None,
 ) -> None:
     """No file is replaced until all have been written."""
     from wpca_sym._support.files import replacing
     from wpca_sym.cli.saving import write_matrix
 
+    first = [row_id] if row_id else []
     with ExitStack() as files:
         if components:
             write_matrix(files.enter_context(replacing(components)), result.components, data.names)
         if scores:
             names = [f"component_{rank + 1}" for rank in range(len(result.components))]
             write_matrix(
-                files.enter_context(replacing(scores)), result.transform(data.samples, variances), names
+                files.enter_context(replacing(scores)),
+                result.transform(data.samples, variances),
+                first + names,
+                data.ids,
             )
         if denoised:
             write_matrix(
-                files.enter_context(replacing(denoised)), result.denoise(data.samples, variances), data.names
+                files.enter_context(replacing(denoised)),
+                result.denoise(data.samples, variances),
+                first + data.names,
+                data.ids,
             )
         if plot:
             from wpca_sym.plot import spectrum
@@ -189,6 +218,7 @@ def _summarise(result: "Fit", data: "DataFile") -> dict[str, Any]:
         "dimension": len(result.mean),
         "columns": data.names,
         "left_out": [{"column": name, "reason": reason} for name, reason in data.left_out],
+        "skipped_lines": list(data.skipped_lines),
         "weighting": result.weighting,
         "noise_variance": _range(known if len(known) else noise),
         "column_noise": _range(result.column_noise),
@@ -247,6 +277,8 @@ def _print(summary: dict[str, Any], source: str) -> None:
     print(f"Columns fitted: {_listed(summary['columns'])}.")
     if summary["left_out"]:
         print(f"Left out: {_listed(['{column} ({reason})'.format(**c) for c in summary['left_out']])}.")
+    if skipped := summary["skipped_lines"]:
+        print(f"Empty lines skipped: {_listed(list(map(str, skipped)))}. --id line numbers saved rows.")
     if 0 < len(summary["groups"]) <= _MOST_GROUPS_SHOWN:
         print()
         print_table(

@@ -1,44 +1,28 @@
-"""Read cells as numbers, and compare names."""
+"""Read the cells that pandas left as text, and compare names."""
 
 import math
 import re
-import struct
 import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
-
-from wpca_sym._support.tables.records import cut
 
 Words = Mapping[str, float]
 """The values of some texts that are not numerals, in lower case."""
 
-MISSING: Words = dict.fromkeys(
-    [
-        "",
-        "na",
-        "n/a",
-        "null",
-        "none",
-        "missing",
-        "nan(ind)",
-        "-nan(ind)",
-        "#n/a",
-        "#num!",
-        "#div/0!",
-        "#value!",
-    ],
-    math.nan,
-)
+GAPS = ("", "NA", "NaN", "nan", "N/A", "null", "None", "missing", "nan(ind)", "-nan(ind)")
+_SPREADSHEET_ERRORS = ("#N/A", "#NUM!", "#DIV/0!", "#VALUE!")
+MISSING: Words = dict.fromkeys(map(str.lower, GAPS + _SPREADSHEET_ERRORS), math.nan)
+FORMULA = "=..."
+"""What stands in a sheet for a formula that was never calculated."""
+UNSAVED = "is a formula with no saved value; recalculate the workbook in a spreadsheet program and save it"
+
+COMMA_NUMBER = re.compile(r"[+−-]?\d*([.'’\s]\d{3})*,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-COMMA_NUMBER = re.compile(r"[+−-]?\d*([.'’\s]\d{3})*,\d+([eE][+-]?\d+)?")
-_NO_NUMERAL = re.compile(r",(?! ?-?\d)([^,]*)")
-_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_AMBIGUOUS = "could have a decimal mark or a thousands separator; use points only, or --decimal for a fit"
 
 
 class BadCell(ValueError):
@@ -51,56 +35,29 @@ class BadCell(ValueError):
 
 def name_key(name: str) -> str:
     """What column names are compared by, so that 'Signal Variance' finds signal_variance."""
-    return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFKC", name)).casefold()
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def read_numbers(
-    text: str, separator: str, decimal_comma: bool, words: Words = MISSING
+    cells: Sequence[object], words: Words = MISSING, decimal: str = ".", is_certain: bool = False
 ) -> NDArray[np.float64]:
-    """The nearest floats to the cells between the separators.
-
-    Most files spell numbers as JSON does. orjson reads those ten times as fast as a loop, to the same values.
-    """
-    other_mark = "." if decimal_comma else ","
-    if other_mark == separator or other_mark not in text:
-        listed = text if separator == "," else text.replace(",", ".").replace(separator, ",")
-        if "t" not in text and "f" not in text:
-            with suppress(orjson.JSONDecodeError, struct.error):
-                return _as_floats(orjson.loads(f"[{listed}]") or [None])  # a blank is a cell too
-        with suppress(ValueError):
-            return _read_around_words(listed, words)
-    return _read_each(cut(text, separator), decimal_comma, words)
-
-
-def read_values(values: Sequence[Any], words: Words = MISSING) -> NDArray[np.float64]:
-    """The same for values from JSON, which may be numbers, texts or None."""
-    with suppress(struct.error):
-        return _as_floats(values)
-    # R writes a number as an array of one.
-    texts = [str(value[0] if type(value) is list and len(value) == 1 else value) for value in values]
-    return _read_each(texts, False, words)
-
-
-def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING
-
-
-def is_number(cell: str) -> bool:
-    """Whether a cell belongs in a column of numbers. NA does, and an empty cell says nothing."""
-    return as_number(cell) is not None or (bool(cell) and is_missing(cell))
-
-
-def uses_decimal_commas(cells: Sequence[str], separator: str) -> bool:
-    """Semicolons suggest it too, if whole numbers stand beside points that could all separate thousands."""
-    if any("," in cell and COMMA_NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell in cells):
-        return True
-    with_points = [cell for cell in cells if "." in cell] if separator == ";" else []
-    return 0 < len(with_points) < len(cells) and all(map(_THOUSANDS.fullmatch, with_points))
-
-
-def _as_floats(numbers: Sequence[Any]) -> NDArray[np.float64]:
-    """Unlike NumPy, struct refuses None and text. It is also twice as fast."""
-    return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
+    """The nearest floats. 1,250 has a thousands separator only if the decimal point `is_certain`."""
+    if set(map(type, cells)) <= {float, int}:
+        with suppress(OverflowError):
+            return np.array(cells, float)
+    other_mark = "," if decimal == "." else "."
+    numbers = np.empty(len(cells))
+    for position, cell in enumerate(cells):
+        text = str(cell).strip()
+        if isinstance(cell, str) and other_mark in text and _THOUSANDS.fullmatch(text):
+            if not is_certain:
+                raise BadCell(position, _AMBIGUOUS)
+            text = text.replace(other_mark, "")
+        number = words.get(text.lower(), as_number(text))
+        if number is None:
+            raise BadCell(position, UNSAVED if text == FORMULA else "is not a number")
+        numbers[position] = number
+    return numbers
 
 
 def as_number(cell: str) -> float | None:
@@ -111,23 +68,24 @@ def as_number(cell: str) -> float | None:
         return as_number(cell.replace(grouped[1], "")) if grouped else None
 
 
-def _read_around_words(listed: str, words: Words) -> NDArray[np.float64]:
-    """Gaps and words are taken out, so that orjson can still read the numerals between them."""
-    parts = _NO_NUMERAL.split(f",{listed}")
-    numbers = np.array(orjson.loads(f"[{',null'.join(parts[::2])[1:]}]"), float)
-    spellings = list(set(parts[1::2]))
-    values = dict(zip(spellings, _read_each(spellings, False, words).tolist(), strict=True))
-    numbers[np.isnan(numbers)] = list(map(values.get, parts[1::2]))
-    return numbers
+def as_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    return str(cell).strip()
 
 
-def _read_each(cells: list[str], decimal_comma: bool, words: Words) -> NDArray[np.float64]:
-    other_mark, numbers = "." if decimal_comma else ",", []
-    for position, cell in enumerate(map(str.strip, cells)):
-        if other_mark in cell and _THOUSANDS.fullmatch(cell):
-            problem = "could have a decimal mark or a thousands separator; save it with a decimal point only"
-            raise BadCell(position, problem)
-        if (number := words.get(cell.lower())) is None and (number := as_number(cell)) is None:
-            raise BadCell(position, "is not a number")
-        numbers.append(number)
-    return _as_floats(numbers)
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell belongs in a column of numbers. NA does, and an empty cell says nothing."""
+    return as_number(cell) is not None or cell == FORMULA or (bool(cell) and is_missing(cell))
+
+
+def uses_decimal_commas(cells: Sequence[str], separator: str) -> bool:
+    """Semicolons suggest it too, if whole numbers stand beside points that could all separate thousands."""
+    if any("," in cell and COMMA_NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell in cells):
+        return True
+    with_points = [cell for cell in cells if "." in cell] if separator == ";" else []
+    return 0 < len(with_points) < len(cells) and all(map(_THOUSANDS.fullmatch, with_points))

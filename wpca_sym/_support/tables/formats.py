@@ -1,19 +1,16 @@
 """Open a table in any format that is read, by the ending of its name."""
 
-import csv
-import io
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from wpca_sym._support.extras import require
-from wpca_sym._support.scalars import describe
-from wpca_sym._support.tables.records import NotText, naming, open_lines
-from wpca_sym._support.tables.table import Columns, Table, read_table
+from wpca_sym._support.tables.cells import as_text
+from wpca_sym._support.tables.delimited import Hints, read_delimited
+from wpca_sym._support.tables.records import NotText, open_lines
+from wpca_sym._support.tables.sheets import sheet_lines
+from wpca_sym._support.tables.table import Table
 
 _NOT_READ = {
     **dict.fromkeys([".h5", ".hdf5", ".hdf", ".h5ad"], "HDF5"),
@@ -28,111 +25,58 @@ _NOT_READ = {
 }
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class TypedTable(Columns):
-    """A table from a binary file. It is its own single block, with the methods of `Rows`."""
-
-    _columns: np.ndarray | list[np.ndarray]
-
-    def blocks(self) -> Iterator["TypedTable"]:
-        yield self
-
-    def texts(self, column: int) -> list[str]:
-        return [_as_text(value) for value in self._columns[column].tolist()]
-
-    def numbers(self, columns: Sequence[int]) -> np.ndarray:
-        for column in columns:
-            if self._columns[column].dtype.kind not in "biufc":
-                raise self.error(0, column, "is not stored as a number")
-        if isinstance(self._columns, list):
-            return np.stack([self._columns[column] for column in columns], axis=1)
-        is_run = columns[-1] - columns[0] < len(columns)  # which stays on the disk
-        return self._columns.T[:, slice(columns[0], columns[-1] + 1) if is_run else list(columns)]
-
-    def error(self, row: int, column: int, problem: str) -> ValueError:
-        return self.cell_error(f"row {row + 1}", column, self.texts(column)[row], problem)
-
-
-@contextmanager
-def open_table(
-    path: Path,
-    *,
-    header: bool | None = None,
-    names: Collection[str] = (),
-    sheet: str | None = None,
-    progress: Callable[[int, int], None] | None = None,
-) -> Iterator[Table | TypedTable]:
-    """Errors in the block name the file. `header` and `names` are as for `read_table`."""
+def read_table(path: Path, hints: Hints, progress: Callable[[int, int], None] | None = None) -> Table:
     ending = path.suffix.lower()
-    with naming(path):
-        if ending == ".npy":
-            yield _read_npy(path)
-        elif ending in (".parquet", ".pq"):
-            yield _read_parquet(path)
-        elif ending in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-            yield read_table(_sheet_lines(path, sheet), header=header, names=names)
-        else:
-            try:
-                with open_lines(path, progress) as lines:
-                    yield read_table(lines, header=header, names=names)
-            except NotText:
-                problem = "the file is not UTF-8 text"
-                if kind := _NOT_READ.get(ending):
-                    problem = f"{kind} files are not read"
-                raise ValueError(
-                    f"{problem}; save it as CSV in UTF-8, .csv.gz, .parquet, .xlsx or .npy"
-                ) from None
+    if ending == ".npy":
+        return _read_npy(path)
+    if ending in (".parquet", ".pq") or (path.is_dir() and any(path.rglob("*.parquet"))):
+        return _read_parquet(path)
+    if ending in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+        return next(read_delimited(sheet_lines(path, hints.sheet), hints._replace(separator="\t")))
+    try:
+        with open_lines(path, progress) as lines:
+            return next(read_delimited(lines, hints))
+    except NotText:
+        kind = _NOT_READ.get(ending)
+        problem = f"{kind} files are not read" if kind else "the file is not UTF-8 text"
+        raise ValueError(f"{problem}; save it as CSV in UTF-8, .csv.gz, .parquet, .xlsx or .npy") from None
 
 
-def _as_text(value: object) -> str:
-    if value is None or value != value:
-        return ""
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def _read_npy(path: Path) -> TypedTable:
+def _read_npy(path: Path) -> Table:
     try:
         array = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError) as error:
         raise ValueError(f"the file is not a .npy file of numbers: {error}") from None
     if array.ndim != 2 or array.dtype.kind not in "biufc" or not array.size:
         raise ValueError(f"the file holds {array.dtype} of shape {array.shape}, not a table of numbers")
-    return TypedTable(None, array.shape[1], list(range(array.shape[1])), [], [], array.T)
+    return Table(None, array.T)
 
 
-def _read_parquet(path: Path) -> TypedTable:
-    arrow, parquet = (require(module, extra="parquet") for module in ("pyarrow", "pyarrow.parquet"))
-    with path.open("rb") as file:
-        try:
-            table = parquet.ParquetFile(file).read()
-        except (arrow.ArrowException, OSError) as error:
-            raise ValueError(f"the file cannot be read as Parquet: {error}") from None
-    if not table.num_rows:
+def _read_parquet(path: Path) -> Table:
+    """One file, or a folder of them."""
+    import pandas as pd
+
+    arrow = require("pyarrow", extra="parquet")
+    try:
+        frame = pd.read_parquet(path.absolute(), engine="pyarrow")
+    except (arrow.ArrowException, OSError) as error:
+        path.stat()  # a file that is not there has a plainer error
+        raise ValueError(f"the file cannot be read as Parquet: {error}") from None
+    if frame.empty:
         raise ValueError("there are no rows of numbers")
-    names, stored_index = table.column_names, (table.schema.pandas_metadata or {}).get("index_columns", [])
-    columns = [(c.cast("float64") if arrow.types.is_decimal(c.type) else c).to_numpy() for c in table.columns]
-    index = [at for at, name in enumerate(names) if name in stored_index]
-    numbers = [at for at, column in enumerate(columns) if column.dtype.kind in "iuf" and at not in index]
-    texts = sorted(set(range(len(names))) - {*numbers, *index})
-    return TypedTable(names, len(names), numbers, texts, index, columns)
-
-
-def _sheet_lines(path: Path, sheet: str | None) -> Iterator[str]:
-    """A sheet has titles, notes and totals as a text file does, so it is read as one."""
-    calamine = require("python_calamine", extra="excel")
-    with path.open("rb") as file:
-        try:
-            book = calamine.load_workbook(file)
-            titles = [title for title in book.sheet_names if sheet in (None, title)]
-            sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
-        except calamine.CalamineError as error:
-            raise ValueError(f"the file cannot be read as a workbook: {error}") from None
-    tables = [found.to_python(skip_empty_area=False) for found in sheets]
-    tables = [rows for rows in tables if len(tables) == 1 or float in map(type, chain.from_iterable(rows))]
-    if len(tables) != 1:
-        known = describe(", ".join(book.sheet_names))
-        raise ValueError(f"choose a sheet of numbers with --sheet; the workbook has {known}")
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_as_text, row) for row in tables[0])
-    text.seek(0)
-    return text
+    columns = list(frame.items())
+    if not isinstance(frame.index, pd.RangeIndex):  # which is not stored
+        for level, name in enumerate(frame.index.names):
+            columns.append(
+                (name or f"__index_level_{level}__", frame.index.get_level_values(level).to_series())
+            )
+    cells = []
+    for _, column in columns:
+        if pd.api.types.is_numeric_dtype(column) and column.to_numpy().dtype != object:
+            cells.append(column.to_numpy())
+        else:
+            is_label = isinstance(column.dtype, pd.CategoricalDtype)  # even if its categories are numbers
+            values = column.astype(object).map(as_text) if is_label else column.astype(object)
+            cells.append(values.astype(object).where(column.notna(), np.nan).to_numpy())
+    texts = [at for at in range(frame.shape[1]) if cells[at].dtype == object]
+    return Table([str(name) for name, _ in columns], cells, texts, range(frame.shape[1], len(cells)))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from copy import copy
-from itertools import chain, filterfalse, islice, takewhile, tee, zip_longest
+from itertools import accumulate, chain, filterfalse, islice, takewhile, tee, zip_longest
 from statistics import mode
 
 import numpy as np
@@ -15,7 +15,7 @@ from wpca_sym._support.tables.records import WHITESPACE, Record, is_blank, is_ma
 
 # A comma comes last, because it may be the decimal mark.
 _SEPARATORS = ("\t", ";", "|", ",")
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
+_EXCEL_HINT = re.compile(r'"?sep=([\t -!#-~])"?\W*', re.IGNORECASE)
 _WORD_BREAK = re.compile(r"[\s,;|]")
 _UNNAMED = re.compile(r"(Unnamed: [\d.]+)?")  # pandas calls an index this when it reads one back
 _FEWEST_NUMBERED_COLUMNS = 3
@@ -25,7 +25,9 @@ _SEPARATOR_LINES = 40
 Sample = Sequence[Sequence[str]]
 
 
-def find_records(lines: Iterator[str], keys: Set[str]) -> tuple[Iterator[Record], str, list[int]]:
+def find_records(
+    lines: Iterator[str], keys: Set[str], given: str | None
+) -> tuple[Iterator[Record], str, list[int]]:
     """The records, their separator, and a list that takes in the lines of empty cells as they are passed.
 
     A line that starts with # or % is a comment, unless it is cut like a row, as with a label such as #1.
@@ -50,7 +52,7 @@ def find_records(lines: Iterator[str], keys: Set[str]) -> tuple[Iterator[Record]
     top = list(islice(filterfalse(is_marked, filterfalse(is_blank, ahead)), _SEPARATOR_LINES))
     if not (sample := top or list(filterfalse(is_blank, above))[-_SEPARATOR_LINES:]):
         raise ValueError("the file is empty")
-    separator = hint[1] if hint else _find_separator(sample)
+    separator = given or (hint[1] if hint else _find_separator(sample))
     separators = mode(line.count(separator) for line in reversed(sample))
     if top and not has_keys(top[0]):
         for at in [at for at, line in enumerate(above) if has_keys(line) and skip(at, line)][-1:]:
@@ -66,8 +68,8 @@ def _find_separator(lines: Sequence[str]) -> str:
     def agreeing_lines(separator: str) -> int:
         widths: Counter[int] = Counter()
         with suppress(ValueError):  # a quote may close further down, or under another separator
-            widths.update(text.count(separator) for _, text in read_records(lines, separator))
-        return max((count for separators, count in widths.items() if separators), default=0)
+            widths.update(width for _, _, width in read_records(lines, separator))
+        return max((count for width, count in widths.items() if width > 1), default=0)
 
     best = max(_SEPARATORS, key=agreeing_lines)
     with_commas = (word.strip('"') for line in lines for word in line.split() if "," in word)
@@ -144,20 +146,40 @@ def _filled(cells: Sequence[str]) -> int:
 
 def _are_numbered_columns(rows: Sample) -> bool:
     """Whether the first row names the columns with numbers, as pandas and spectrometers do."""
-    if len(rows) < 2 or not (order := _orderliness(first := _read(rows[0]))):
+    if not _starts_with_axis(rows):
         return False
-    others = list(map(_read, rows[1:]))
-    if max(map(_orderliness, others)) >= order:
-        return False
-    alone_is_whole = not _has_fractions(first) and any(map(_has_fractions, others))
-    if alone_is_whole and np.array_equal(first, range(len(first))):
+    if _alone_is_whole(rows) and np.array_equal(_read(rows[0]), range(len(rows[0]))):
         return True
-    if alone_is_whole or len(first) > _FEWEST_NUMBERED_COLUMNS + 1:
+    if _alone_is_whole(rows) or len(rows[0]) > _FEWEST_NUMBERED_COLUMNS + 1:
         raise ValueError(
             f"the first row ({', '.join(rows[0][:3])}, ...) could be column names or data; "
             "say whether the file has a header, or put a letter in each name"
         )
     return False
+
+
+def is_second_header(titles: Sequence[str], rows: Sample) -> bool:
+    """Whether the first of some rows of numbers is a row of units, or a second level of column names."""
+    first = rows[0]
+    if not all(map(is_number, filter(None, first))):
+        return all(as_number(cell) is None for cell in first)
+    if len(first) > _FEWEST_NUMBERED_COLUMNS + 1 and _starts_with_axis(rows):
+        return True
+    # Two levels name each column once, but the upper one repeats or, in a sheet, spans columns.
+    upper: list[str] = list(accumulate(titles, lambda before, title: title or before))
+    if not all(first) or not len(set(upper)) < len(set(zip(upper, first, strict=True))) == len(first):
+        return False
+    return _alone_is_whole(rows) or 2 * len(set(first)) <= len(first)
+
+
+def _starts_with_axis(rows: Sample) -> bool:
+    """Whether the first row is more orderly than any other."""
+    order = _orderliness(_read(rows[0])) if len(rows) > 1 else 0
+    return order > 0 and all(_orderliness(_read(row)) < order for row in rows[1:])
+
+
+def _alone_is_whole(rows: Sample) -> bool:
+    return not _has_fractions(_read(rows[0])) and any(_has_fractions(_read(row)) for row in rows[1:])
 
 
 def _has_fractions(values: np.ndarray) -> bool:

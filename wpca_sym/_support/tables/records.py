@@ -1,4 +1,4 @@
-"""Stream a file's lines, and turn them into records that have no quotes."""
+"""Stream a file's lines, and find where each row starts and how many cells it has."""
 
 import csv
 import gzip
@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, filterfalse, islice, tee
+from itertools import chain
 from typing import TextIO
 
 WHITESPACE = " "
@@ -19,12 +19,12 @@ is_marked = re.compile(r"\s*(#(?!N/A|NUM!|DIV/0!|VALUE!)|%)").match
 
 _is_blank_or_marked = re.compile(r'[\s,;|"]*+(?:[#%]|$)').match
 _CHUNK_CHARACTERS = 2**17
+_MOST_LINES_IN_A_ROW = 200
 
-Record = tuple[int, str]
-"""The line that a row starts on, from 1, and its cells between separators.
+Record = tuple[int, str, int]
+"""The line that a row starts on, from 1, its text, and its number of cells.
 
-A separator inside a cell is held as NUL, which no file may contain. Rows stay whole, because making a
-string of each cell would take longer than reading its number.
+pandas tells neither the line nor the number: it pads a short row in silence.
 """
 
 
@@ -66,62 +66,43 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise ValueError(f"{path}: {problem}") from None
 
 
-def peek(lines: Iterator[str], count: int) -> tuple[list[str], Iterator[str]]:
-    """The first lines that are not blank, and all the lines. The file may be a pipe, which is read once."""
-    ahead, lines = tee(lines)
-    return list(islice(filterfalse(is_blank, ahead), count)), lines
-
-
 def read_records(
     lines: Iterable[str],
     separator: str,
-    first_line: int = 1,
     skip: Callable[[int, str], bool] = lambda _, line: bool(is_blank(line)),
 ) -> Iterator[Record]:
     """The records, less the blank or marked lines that `skip` picks. A quoted cell may span lines."""
     if separator == WHITESPACE:
-        lines = (single_spaced(line) + "\n" for line in lines)
-    numbered = enumerate(lines, first_line)
-    for number, line in numbered:
-        if _is_blank_or_marked(line) and skip(number, line):
+        lines = (" ".join(line.split()) + "\n" for line in lines)
+    quoted_cells = re.compile(re.escape(separator) + r' *"((?:[^"]++|"")*+)("?)').findall
+    numbered = enumerate(lines, 1)
+    for number, text in numbered:
+        if _is_blank_or_marked(text) and skip(number, text):
             continue
-        try:
-            yield number, _unquoted(line, separator, numbered) if '"' in line else line
-        except csv.Error:  # also past the module's limit of 131,072 characters in a cell
-            raise ValueError(
-                f"the quote on line {number} is never closed, or takes in the rows below; "
-                'in a quoted cell, write a quote as ""'
-            ) from None
+        separators = text.count(separator)
+        if '"' in text:
+            while (quoted := quoted_cells(separator + text)) and not quoted[-1][1]:  # it is still open
+                last, line = next(numbered, (number, ""))
+                if not line or last - number > _MOST_LINES_IN_A_ROW:
+                    raise _stray_quote(number)
+                text += line
+            separators = text.count(separator) - sum(cell.count(separator) for cell, _ in quoted)
+            # Two stray quotes, such as ditto marks, have a whole row between them.
+            if any("\n" in cell and cell.count(separator) >= separators > 0 for cell, _ in quoted):
+                raise _stray_quote(number)
+        yield number, text, separators + 1
 
 
 def cut(text: str, separator: str) -> list[str]:
-    """The cells of a record, or of several that are joined by the separator. They may have outer spaces."""
-    cells = text.split(separator)
-    return [cell.replace("\0", separator) for cell in cells] if "\0" in text else cells
+    """The cells of one record."""
+    try:
+        return list(map(str.strip, next(csv.reader([text], delimiter=separator, skipinitialspace=True))))
+    except csv.Error as error:
+        raise ValueError(f"the file is not a table: {error}") from None
 
 
-def single_spaced(text: str) -> str:
-    text = text.strip()
-    is_plain = text.isascii() and "  " not in text and "\t" not in text and "\n" not in text
-    return text if is_plain else " ".join(text.split())
-
-
-def _unquoted(line: str, separator: str, following: Iterator[tuple[int, str]]) -> str:
-    """The csv module is slow, so it gets only the cells from the first quote to the last."""
-    start = line.rfind(separator, 0, line.index('"')) + 1
-    stop = (line + separator).index(separator, line.rindex('"'))
-
-    def pieces() -> Iterator[str]:
-        yield from (line[start:stop], line[stop:])
-        yield from (later for _, later in following)
-        raise csv.Error  # at a plain end, the reader would close the quote in silence
-
-    reader = csv.reader(pieces(), delimiter=separator, skipinitialspace=True)
-    cells = next(reader)
-    quoted = separator.join([cell.replace(separator, "\0") for cell in cells])
-    if reader.line_num == 1:
-        return line[:start] + quoted + line[stop:]
-    record = line[:start] + quoted
-    if 0 < record.count(separator) <= max(cell.count(separator) * ("\n" in cell) for cell in cells):
-        raise csv.Error  # two stray quotes, such as ditto marks, with a whole row between them
-    return record
+def _stray_quote(line: int) -> ValueError:
+    return ValueError(
+        f"the quote on line {line} is never closed, or takes in the rows below; "
+        'in a quoted cell, write a quote as ""'
+    )

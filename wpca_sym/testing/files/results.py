@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from wpca_sym._support.tables import naming, open_lines
+from wpca_sym._support.tables.records import naming, open_lines
 from wpca_sym.model import Model
 from wpca_sym.testing.files.columns import LABELS, LINE, WEIGHTING, ColumnBlock, Lists, read_blocks
 from wpca_sym.testing.files.vectors import CASE, TOTAL, read_outputs
