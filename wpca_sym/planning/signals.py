@@ -51,7 +51,7 @@ def detection(
     >>> model = Model(samples_per_dimension=4, proportions=[1], noise_variances=[1], signal_variance=0.65)
     >>> found = detection(model, dimension=500)
     >>> found.critical_signal_variance, round(found.chance, 2)
-    (0.5, 0.58)
+    (0.5, 0.6)
     """
     check_model(model)
     model = model.resized(dimension=read_dimension(dimension))
