@@ -155,3 +155,9 @@ def test_numbered_partitions_are_labels():
     with pytest.raises(ValueError, match=r"column 5 \(batch\): '3' is not stored as a number"):
         read_data(Path("parts"))
     assert read_data(Path("parts"), noise_groups="batch").labels == ["3", "8"]
+
+
+@pytest.mark.parametrize(("first", "expected"), [("1,2,3,4,5", [1, 2, 3, 4, 5]), ("?,?,?,?,?", [np.nan] * 5)])
+def test_an_odd_first_sample_is_no_second_header(first, expected):
+    Path("data.csv").write_text(f"a,b,c,d,e\n{first}\n4,1,5,2,2\n3,3,1,5,4\n2,5,4,1,3\n")
+    assert_array_equal(read_data(Path("data.csv"), Hints(missing=["?"])).samples[0], expected)

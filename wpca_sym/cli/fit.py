@@ -1,7 +1,7 @@
 """`wpca-sym fit`."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -94,7 +94,7 @@ def fit(
     """
     from wpca_sym import pca
     from wpca_sym.cli.reading import read_data, read_hints, read_variances
-    from wpca_sym.cli.saving import check_format
+    from wpca_sym.cli.saving import check_format, save_results
 
     if variance_file and (noise_groups or noise_variance):
         raise ValueError("give only one of --variance-file, --noise-variance and --noise-groups")
@@ -133,7 +133,7 @@ def fit(
         with progress("Cross-checking") as report:
             summary["cross_check"] = pca.cross_check(data.samples, **options, progress=report)
     with progress("Saving"):
-        _save(result, data, variances, save_components, save_scores, save_denoised, plot, row_id)
+        save_results(result, data, variances, save_components, save_scores, save_denoised, plot, row_id)
     if as_json:
         print_json(as_document(summary))
     else:
@@ -163,47 +163,6 @@ def _check_distinct(paths: list[Path | None]) -> None:
     for path in given:
         if given.count(path) > 1:
             raise ValueError(f"{path.name} is named twice; each output needs a file of its own")
-
-
-def _save(
-    result: "Fit",
-    data: "DataFile",
-    variances: Any,
-    components: Path | None,
-    scores: Path | None,
-    denoised: Path | None,
-    plot: Path | None,
-    row_id: str | None,
-) -> None:
-    """No file is replaced until all have been written."""
-    from wpca_sym._support.files import replacing
-    from wpca_sym.cli.saving import write_matrix
-
-    first = [row_id] if row_id else []
-    with ExitStack() as files:
-        if components:
-            write_matrix(files.enter_context(replacing(components)), result.components, data.names)
-        if scores:
-            names = [f"component_{rank + 1}" for rank in range(len(result.components))]
-            write_matrix(
-                files.enter_context(replacing(scores)),
-                result.transform(data.samples, variances),
-                first + names,
-                data.ids,
-            )
-        if denoised:
-            write_matrix(
-                files.enter_context(replacing(denoised)),
-                result.denoise(data.samples, variances),
-                first + data.names,
-                data.ids,
-            )
-        if plot:
-            from wpca_sym.plot import spectrum
-            from wpca_sym.plot.style import saved_figure
-
-            with saved_figure(plot, 4.5, 3.2) as figure:
-                spectrum(figure.add_subplot(), result, data.samples, noise_variance=variances)
 
 
 def _summarise(result: "Fit", data: "DataFile") -> dict[str, Any]:

@@ -1,11 +1,16 @@
-"""Write a matrix of results as CSV, TSV or .npy."""
+"""Write the results of a fit as CSV, TSV or .npy, and its plot."""
 
 import csv
 import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+
+from wpca_sym._support.files import replacing
+from wpca_sym.cli.reading import DataFile
+from wpca_sym.pca import Fit
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _FORMULA = re.compile(r"(?![+-][\d.]+$)\s*[=+@-]")
@@ -14,6 +19,44 @@ _FORMULA = re.compile(r"(?![+-][\d.]+$)\s*[=+@-]")
 def check_format(path: Path) -> None:
     if path.suffix.lower() not in (*_SEPARATORS, ".npy"):
         raise ValueError(f"cannot write {path}: its name must end in .csv, .tsv or .npy")
+
+
+def save_results(
+    result: Fit,
+    data: DataFile,
+    variances: np.ndarray | None,
+    components: Path | None,
+    scores: Path | None,
+    denoised: Path | None,
+    plot: Path | None,
+    row_id: str | None,
+) -> None:
+    """No file is replaced until all have been written."""
+    first = [row_id] if row_id else []
+    with ExitStack() as files:
+        if components:
+            write_matrix(files.enter_context(replacing(components)), result.components, data.names)
+        if scores:
+            names = [f"component_{rank + 1}" for rank in range(len(result.components))]
+            write_matrix(
+                files.enter_context(replacing(scores)),
+                result.transform(data.samples, variances),
+                first + names,
+                data.ids,
+            )
+        if denoised:
+            write_matrix(
+                files.enter_context(replacing(denoised)),
+                result.denoise(data.samples, variances),
+                first + data.names,
+                data.ids,
+            )
+        if plot:
+            from wpca_sym.plot import spectrum
+            from wpca_sym.plot.style import saved_figure
+
+            with saved_figure(plot, 4.5, 3.2) as figure:
+                spectrum(figure.add_subplot(), result, data.samples, noise_variance=variances)
 
 
 def write_matrix(path: Path, matrix: np.ndarray, names: Sequence[str], ids: Sequence[str] = ()) -> None:

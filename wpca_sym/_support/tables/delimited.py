@@ -71,7 +71,7 @@ def read_delimited(lines: Iterator[str], hints: Hints, block_rows: int | None = 
         if frame is None:
             return
         cells = [
-            column.to_numpy(None if column.dtype.kind in "iuf" else object) for _, column in frame.items()
+            column.to_numpy(float if column.dtype.kind in "iuf" else object) for _, column in frame.items()
         ]
         numbered = np.array(rows.lines[: len(frame)])
         del rows.lines[: len(frame)]
@@ -97,11 +97,12 @@ def _find_layout(
     numbers, texts, index = layout.classify(titles, sample)
     width = len(titles or sample[0])
     values = [[row[at] if at < len(row) else "" for at in numbers] for row in sample]
+    values = [["NA" if cell in hints.missing else cell for cell in row] for row in values]
     if titles and len(values) > 1 and layout.is_second_header([titles[at] for at in numbers], values):
         line = body[0][0]
         raise ValueError(
             f"line {line} looks like a row of units or a second row of column names; delete it, "
-            f"or start at the first sample with --no-header and --skip-rows ({line} skips this line too)"
+            f"or fit the rows below it with --no-header --skip-rows {line}"
         )
     has_commas = any(uses_decimal_commas(column, separator) for column in zip(*values, strict=True))
     table = Table(

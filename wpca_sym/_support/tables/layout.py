@@ -163,10 +163,11 @@ def is_second_header(titles: Sequence[str], rows: Sample) -> bool:
     first = rows[0]
     if not all(map(is_number, filter(None, first))):
         return all(as_number(cell) is None for cell in first)
-    if len(first) > _FEWEST_NUMBERED_COLUMNS + 1 and _starts_with_axis(rows):
+    fewest = _FEWEST_NUMBERED_COLUMNS + 1 if _alone_is_whole(rows) else _UNLIKELY_STEPS
+    if len(first) > fewest and _starts_with_axis(rows):
         return True
     # Two levels name each column once, but the upper one repeats or, in a sheet, spans columns.
-    upper: list[str] = list(accumulate(titles, lambda before, title: title or before))
+    upper = list(accumulate(titles, lambda before, title: title or before, initial=""))[1:]
     if not all(first) or not len(set(upper)) < len(set(zip(upper, first, strict=True))) == len(first):
         return False
     return _alone_is_whole(rows) or 2 * len(set(first)) <= len(first)
