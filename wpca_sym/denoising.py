@@ -7,7 +7,6 @@ neither Numba nor SymPy.
 import sys
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -117,21 +116,21 @@ def _to_digits(model: Model, weights: Weights, digits: int) -> Denoising:
     from flint import arb
 
     from wpca_sym import precise
-    from wpca_sym._algebra.balls import precision, to_ball, to_mpf
+    from wpca_sym._algebra.balls import are_tight, bits_for, refine, to_ball, to_mpf
 
     def as_balls(enclosures: Any) -> Any:
         return _each(lambda ends: arb(ends.lower).union(arb(ends.upper)), enclosures)
 
     digits = read_whole(digits, "digits", 1, precise.MAX_DIGITS // 10)
-    bits = digits * 10 // 3 + 16
-    for attempt in count():
-        working_digits = digits + 20 * 4**attempt
-        prediction = precise.enclose(model, weights, digits=working_digits)
-        with precision(4 * working_digits):
-            result = _in_long_numbers(model, prediction, as_balls, lambda x: to_ball(as_exact(x)))
+    bits = bits_for(digits)
+
+    def compute(working_bits: int) -> dict[str, Any] | None:
+        prediction = precise.enclose(model, weights, digits=working_bits * 3 // 10)
+        result = _in_long_numbers(model, prediction, as_balls, lambda x: to_ball(as_exact(x)))
         fields = {name: _each(arb, values) for name, values in result.as_dict().items()}
-        if all(ball.rel_accuracy_bits() > bits for values in fields.values() for ball in values.flat):
-            break
+        return fields if all(are_tight(balls.flat, bits) for balls in fields.values()) else None
+
+    fields = refine(compute, bits)
     rounded = {name: _each(lambda ball: to_mpf(ball, bits), balls) for name, balls in fields.items()}
     return Denoising(**rounded).showing(digits)
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 import sympy
@@ -13,7 +12,7 @@ from flint import arb, fmpq, fmpz_poly
 from sympy import Expr
 
 from wpca_sym._algebra import minimal_polynomials
-from wpca_sym._algebra.balls import precision, to_flint
+from wpca_sym._algebra.balls import place_among, precision, refine, sign_of, to_flint
 from wpca_sym._algebra.real_root import RealRoot, roots_of
 
 Formula = Callable[[Any, Callable[[Expr], Any]], Any]
@@ -45,8 +44,7 @@ class Algebraic:
 
     def is_positive(self) -> bool:
         """For a number that is known not to be 0."""
-        balls = (self.ball(256 << doublings) for doublings in count())
-        return next(ball > 0 for ball in balls if ball > 0 or ball < 0)
+        return refine(lambda bits: sign_of(self.ball(bits))) > 0
 
     @cached_property
     def minimal_polynomial(self) -> fmpz_poly:
@@ -98,13 +96,7 @@ class Algebraic:
 
     def _index(self) -> int:
         """Its place among the real roots of its minimal polynomial, which is often not the last."""
-        bits = 256
-        while True:
-            ball, roots = self.ball(bits), roots_of(self.minimal_polynomial, bits)
-            candidates = [index for index, root in enumerate(roots) if root.overlaps(ball)]
-            if len(candidates) == 1:
-                return candidates[0]
-            bits *= 2
+        return refine(lambda bits: place_among(self.ball(bits), roots_of(self.minimal_polynomial, bits)))
 
 
 def is_safe_to_round(ball_from_256_bits: arb) -> bool:

@@ -1,35 +1,29 @@
-"""Ball arithmetic from FLINT: a ball is a midpoint and a radius, and always contains the true value."""
+"""Ball arithmetic from FLINT: a ball is a midpoint and a radius, and always contains the true value.
+
+Every proof by numbers in this package has one form, which is `refine`. Compute in balls, and if they come
+out too wide to answer the question, compute again with more bits. So rounding can delay an answer, but never
+change it.
+"""
 
 import math
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import flint
 import mpmath
-from flint import arb, fmpq
+from flint import acb, arb, fmpq
 
 from wpca_sym._algebra.isolation import real_root_brackets
 from wpca_sym._support.scalars import SYMBOLIC, describe, is_symbolic
 
-_FUNCTIONS = {
-    "exp",
-    "log",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "sinh",
-    "cosh",
-    "tanh",
-    "erf",
-    "gamma",
-}
+T = TypeVar("T")
+
+_TRIGONOMETRIC = {"sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"}
+_FUNCTIONS = {"exp", "log", "erf", "gamma", *_TRIGONOMETRIC}
 _CONSTANTS = {
     "Pi": arb.pi,
     "Exp1": arb.const_e,
@@ -58,6 +52,60 @@ class precision:
     def __exit__(self, *exception: object) -> None:
         flint.ctx.prec = self.outer_bits
         _turn.release()
+
+
+class Unsettled(ValueError):
+    """No allowed precision answered a question."""
+
+
+def refine(
+    compute: Callable[[int], T | None],
+    bits: int = 128,
+    max_guard_bits: float = math.inf,
+    subject: object = "this case",
+) -> T:
+    """The first result of `compute` that is not None, with 32, 128, 512 ... guard bits on top of `bits`.
+
+    Args:
+        compute: is given the working precision, and runs at it.
+        max_guard_bits: needed unless enough bits are sure to settle it. An exact 0 may never be.
+        subject: a phrase or a number, for the message of `Unsettled`.
+    """
+    guard_bits = 32
+    while guard_bits <= max_guard_bits:
+        with precision(bits + guard_bits):
+            result = compute(bits + guard_bits)
+        if result is not None:
+            return result
+        guard_bits *= 4
+    name = subject if isinstance(subject, str) else describe(subject)
+    raise Unsettled(
+        f"{guard_bits // 4:,} extra bits, which is the limit, did not settle {name}: constants may hide an "
+        "exact 0, so simplify them or give them as fractions"
+    )
+
+
+def are_tight(balls: Iterable[arb | acb], bits: int) -> bool:
+    """Whether each has a relative radius under 2^-bits. An exact 0 has."""
+    return all(ball.is_finite() and ball.rel_accuracy_bits() > bits for ball in balls)
+
+
+def sign_of(ball: arb) -> int | None:
+    """1 or −1, or None if the ball contains 0."""
+    if ball > 0:
+        return 1
+    return -1 if ball < 0 else None
+
+
+def place_among(ball: arb, candidates: Iterable[arb]) -> int | None:
+    """The index of the candidate that the ball meets, or None unless there is just one."""
+    places = [place for place, candidate in enumerate(candidates) if candidate.overlaps(ball)]
+    return places[0] if len(places) == 1 else None
+
+
+def bits_for(digits: int) -> int:
+    """With 16 to spare, which make it rare that the last printed digit is rounded the wrong way."""
+    return math.ceil(digits * math.log2(10)) + 16
 
 
 def to_flint(number: Any) -> Any:

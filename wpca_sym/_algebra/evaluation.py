@@ -1,17 +1,18 @@
 """Proven digits of a SymPy constant, however much it cancels."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import sympy
 from flint import arb
 from sympy import Expr, Float
 
-from wpca_sym._algebra.balls import precision, to_ball, to_mpf
+from wpca_sym._algebra.balls import are_tight, refine, to_ball, to_mpf
 from wpca_sym._algebra.conversion import Importable, as_code
-from wpca_sym._support.scalars import describe
 
-MAX_CANCELLED_BITS = 2**16
+T = TypeVar("T")
+
+MAX_CANCELLED_BITS = 2**17
 
 
 class Guarded(Importable, Expr):
@@ -21,7 +22,7 @@ class Guarded(Importable, Expr):
     is_number = True
     is_real = True
 
-    def ball(self) -> Any:
+    def ball(self) -> arb:
         return to_ball(self.args[0])
 
     def _eval_evalf(self, prec: int) -> Float:
@@ -36,27 +37,14 @@ class Guarded(Importable, Expr):
         return rf"\left({sympy.latex(self.args[0], order='none')}\right)"
 
 
-def tightening_balls(constant: Expr, bits: int = 0) -> Iterator[arb]:
-    """Enclosures at a precision that starts above `bits`, and doubles until it is far above."""
-    # Precisions are powers of two, so that the many that SymPy asks for share their cached roots.
-    working_bits = max(256, 1 << bits.bit_length())
-    while working_bits <= 2 * (bits + MAX_CANCELLED_BITS):
-        with precision(working_bits):
-            enclosure = to_ball(constant)
-        yield enclosure
-        working_bits *= 2
+def settle(constant: Expr, question: Callable[[arb], T | None], bits: int = 0) -> T:
+    """The first answer other than None, for ever tighter balls around the constant of over `bits` bits."""
+    # SymPy asks for many precisions that differ slightly. Rounded up, they share their cached roots.
+    rounded_bits = max(128, 1 << bits.bit_length())
+    return refine(lambda _: question(to_ball(constant)), rounded_bits, MAX_CANCELLED_BITS, constant)
 
 
 def to_float(constant: Expr, bits: int) -> Float:
     """The constant with this many proven bits."""
-    for enclosure in tightening_balls(constant, bits):
-        if enclosure.rel_accuracy_bits() > bits + 4:
-            return Float(to_mpf(enclosure, bits), precision=bits)
-    raise unsettled(constant)
-
-
-def unsettled(constant: Expr) -> ValueError:
-    return ValueError(
-        f"{describe(constant)} cancels more than {MAX_CANCELLED_BITS:,} bits, which is the limit: its "
-        "constants may hide an exact 0, so simplify them or give them as fractions"
-    )
+    tight = settle(constant, lambda ball: ball if are_tight([ball], bits + 4) else None, bits)
+    return Float(to_mpf(tight, bits), precision=bits)

@@ -9,13 +9,13 @@ from itertools import count
 from typing import Any
 
 import sympy
-from flint import arb_poly, fmpq_mat, fmpq_poly, fmpz_poly
+from flint import arb, arb_poly, ctx, fmpq_mat, fmpq_poly, fmpz_poly
 from sympy import Expr
 
 from wpca_sym._algebra.algebraic import Algebraic
-from wpca_sym._algebra.balls import evaluate, precision, to_flint
+from wpca_sym._algebra.balls import evaluate, place_among, to_flint
 from wpca_sym._algebra.conversion import as_rational
-from wpca_sym._algebra.evaluation import tightening_balls, unsettled
+from wpca_sym._algebra.evaluation import settle
 from wpca_sym._algebra.minimal_polynomials import primitive
 from wpca_sym._algebra.real_root import X, roots_of
 from wpca_sym._algebra.secular_polynomials import numerator_coefficients
@@ -192,20 +192,16 @@ def _radical(power: Expr) -> Expr:
 
 
 def _vanishing_factor(root: Expr, polynomial: fmpq_poly) -> fmpz_poly:
+    """The irreducible factor that has this root: the only one that no ball around the root rules out."""
     factors = [factor for factor, _ in primitive(polynomial).factor()[1]]
-    for enclosure in tightening_balls(root):
-        with precision(2 * max(256, enclosure.bits())):
-            factors = [factor for factor in factors if arb_poly(factor)(enclosure).contains(0)]
-        if len(factors) == 1:
-            return factors[0]
-    raise unsettled(root)
+
+    def only_factor(ball: arb) -> fmpz_poly | None:
+        possible = [factor for factor in factors if arb_poly(factor)(ball).contains(0)]
+        return possible[0] if len(possible) == 1 else None
+
+    return settle(root, only_factor)
 
 
 def _place(root: Expr, polynomial: fmpz_poly) -> int:
     """Its index among the real roots of an irreducible polynomial."""
-    for enclosure in tightening_balls(root):
-        roots = roots_of(polynomial, max(256, enclosure.bits()))
-        places = [place for place, candidate in enumerate(roots) if candidate.overlaps(enclosure)]
-        if len(places) == 1:
-            return places[0]
-    raise unsettled(root)
+    return settle(root, lambda ball: place_among(ball, roots_of(polynomial, ctx.prec)))

@@ -15,8 +15,8 @@ import sympy
 from flint import arb, arb_poly
 from sympy import Expr
 
-from wpca_sym._algebra.balls import precision, to_ball
-from wpca_sym._algebra.evaluation import Guarded, tightening_balls, unsettled
+from wpca_sym._algebra.balls import precision, sign_of, to_ball
+from wpca_sym._algebra.evaluation import Guarded, settle
 from wpca_sym._algebra.largest_root import LargestRoot
 from wpca_sym._algebra.number_fields import OutOfReach, atom_polynomial
 from wpca_sym._algebra.rational_functions import (
@@ -50,12 +50,14 @@ def is_zero(constant: Expr) -> bool | None:
 
 def sign(constant: Expr, vanishes: Callable[[Expr], bool | None] = is_zero) -> int:
     """1, 0 or −1, with proof. SymPy's own comparisons can be wrong where a constant cancels."""
-    for attempt, ball in enumerate(tightening_balls(constant)):
-        if ball > 0 or ball < 0:
-            return 1 if ball > 0 else -1
-        if attempt == 0 and vanishes(constant):
+    is_exactly_zero = cache(lambda: vanishes(constant))
+
+    def proven_sign(ball: arb) -> int | None:
+        if sign_of(ball) is None and is_exactly_zero():
             return 0
-    raise unsettled(constant)
+        return sign_of(ball)
+
+    return settle(constant, proven_sign)
 
 
 def extreme(kind: Any, values: Sequence[Expr]) -> Expr:

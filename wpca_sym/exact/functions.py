@@ -1,6 +1,7 @@
 """A, B and C as SymPy rational functions, and the polynomials that A and B reduce to."""
 
 import math
+from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -8,8 +9,9 @@ import gmpy2
 from sympy import Expr, Poly, Symbol
 
 from wpca_sym import formulas
+from wpca_sym._algebra.balls import Unsettled, sign_of
 from wpca_sym._algebra.conversion import to_sympy
-from wpca_sym._algebra.evaluation import tightening_balls
+from wpca_sym._algebra.evaluation import settle
 from wpca_sym._algebra.number_fields import OutOfReach
 from wpca_sym._algebra.poles import merge_poles
 from wpca_sym._algebra.real_root import X
@@ -123,7 +125,8 @@ def is_tie(case: Case) -> bool:
     try:
         return roots_coincide(merged_terms(case))
     except OutOfReach as reason:
-        if any(abs(ball) > 0 for ball in tightening_balls(margin)):
+        with suppress(Unsettled):
+            settle(margin, sign_of)
             return False
         raise ValueError(
             f"this case seems to be exactly on the threshold, but that cannot be proved: {reason}. "

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from wpca_sym._algebra.balls import precision, to_ball, to_mpf
+from wpca_sym._algebra.balls import are_tight, bits_for, refine, to_ball, to_mpf
 from wpca_sym.cases import Case
 from wpca_sym.finite.expansion import Figures, FirstOrder, at_size, expand
 from wpca_sym.precise.engine import Attempt
@@ -14,21 +14,20 @@ from wpca_sym.precise.engine import Attempt
 MAX_EXACT_GROUPS = 12
 """Exact results grow quickly with the degree of β: at this many groups they can take seconds."""
 
-_GUARD_BITS = (64, 256, 1024, 4096, 2**14, 2**16)
-_SPARE_BITS = 16
+_MAX_GUARD_BITS = 2**17
 
 
 def in_digits(case: Case, others: Sequence[Any], dimension: int, parts: int, digits: int) -> list[Any]:
     """The recovery, its deviation, the eigenvalue, its deviation and the leaks, as mpmath numbers."""
-    bits = math.ceil(digits * math.log2(10)) + _SPARE_BITS
-    for guard_bits in _GUARD_BITS:
-        with precision(bits + guard_bits):
-            beta = Attempt(case, bits + guard_bits, guard_bits).beta().x
-            _, figures = _evaluate(case, others, dimension, parts, beta, to_ball)
-            balls = _listed(figures, lambda ball: ball, lambda ball: ball.sqrt())
-        if all(ball.rel_accuracy_bits() > bits for ball in balls):
-            return [to_mpf(ball, bits) for ball in balls]
-    raise ValueError("no precision settled these digits: simplify the model's constants, or use fractions")
+    bits = bits_for(digits)
+
+    def compute(working_bits: int) -> list[Any] | None:
+        beta = Attempt(case, working_bits, working_bits - bits).beta().x
+        _, figures = _evaluate(case, others, dimension, parts, beta, to_ball)
+        balls = _listed(figures, lambda ball: ball, lambda ball: ball.sqrt())
+        return balls if are_tight(balls, bits) else None
+
+    return [to_mpf(ball, bits) for ball in refine(compute, bits, _MAX_GUARD_BITS)]
 
 
 def exactly(case: Case, others: Sequence[Any], dimension: Any, parts: int) -> list[Any]:

@@ -10,14 +10,13 @@ G starts negative at the largest pole and ends positive, but it can change sign 
 
 from collections.abc import Callable
 from fractions import Fraction
-from itertools import count
 from typing import Any
 
 from flint import arb
 
 from wpca_sym import formulas
 from wpca_sym._algebra.algebraic import Algebraic
-from wpca_sym._algebra.balls import to_flint
+from wpca_sym._algebra.balls import are_tight, refine, to_flint
 from wpca_sym._algebra.minimal_polynomials import Quotient
 from wpca_sym._algebra.real_root import roots_of
 from wpca_sym.cases import Case
@@ -51,5 +50,4 @@ def crossings(case: Case, target: Fraction) -> list[Algebraic]:
 
 
 def _estimate(number: Algebraic) -> arb:
-    balls = (number.ball(256 << doublings) for doublings in count())
-    return next(ball.mid() for ball in balls if ball.rel_accuracy_bits() > 200)
+    return refine(lambda bits: number.ball(bits).mid() if are_tight([number.ball(bits)], 200) else None, 224)

@@ -3,13 +3,12 @@
 A float input means the decimal it prints as. mpmath's own precision is never read or changed.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 from flint import arb
 
-from wpca_sym._algebra.balls import to_mpf
+from wpca_sym._algebra.balls import bits_for, to_mpf
 from wpca_sym._support.arrays import refuse_symbols
 from wpca_sym._support.scalars import read_whole
 from wpca_sym.cases import Case, ResultType, map_cases, object_array
@@ -23,9 +22,6 @@ __all__ = ["Enclosure", "enclose", "predict", "threshold"]
 
 DEFAULT_DIGITS = 50
 MAX_DIGITS = 1_000_000
-
-# These make it rare that the last printed digit is rounded the wrong way.
-_SPARE_BITS = 16
 
 
 def predict(model: Model, weights: Weights, *, digits: int = DEFAULT_DIGITS) -> Prediction:
@@ -73,7 +69,7 @@ def _solve(
     digits: int,
 ) -> ResultType:
     digits = read_whole(digits, "digits", 1, MAX_DIGITS)
-    bits = math.ceil(digits * math.log2(10)) + _SPARE_BITS
+    bits = bits_for(digits)
     check_model(model)
     for name in PARAMETERS:
         refuse_symbols(getattr(model, name), name)

@@ -1,14 +1,14 @@
 """One case in ball arithmetic, at a precision that rises until every output is proven."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import reduce
+from collections.abc import Callable
+from functools import cache, reduce
 from typing import Any
 
 from flint import arb
 
 from wpca_sym import formulas
-from wpca_sym._algebra.balls import precision, to_ball, to_flint
+from wpca_sym._algebra.balls import are_tight, refine, to_ball, to_flint
 from wpca_sym._algebra.secular import Equation, enclose_root, gaps_below
 from wpca_sym.cases import Case
 from wpca_sym.formulas import Point
@@ -64,34 +64,29 @@ class Attempt:
 
 def predict(case: Case, bits: int) -> Prediction:
     """Balls with a relative radius under 2^-bits."""
-    tie = None
-    for guard_bits in _guard_bits():
-        with precision(bits + guard_bits):
-            attempt = Attempt(case, bits + guard_bits, guard_bits, rescale=True)
-            prediction = _predict(attempt, case, tie=bool(tie))
-        if _is_proven(prediction, bits):
-            return prediction
-        # No precision separates a tie. The exact test is dear for many groups, so they try more bits first.
-        if (
-            tie is None
-            and prediction.above_threshold is None
-            and guard_bits >= min(32 * len(case.weights), 2048)
-        ):
-            from wpca_sym.exact.functions import is_tie
+    is_tie = cache(lambda: _is_tie(case))
+    # No precision separates a tie. The exact test is dear for many groups, so they try more bits first.
+    guard_bits_before_test = min(32 * len(case.weights), 2048)
 
-            tie = is_tie(case)
-    raise _undecided()
+    def compute(working_bits: int) -> Prediction | None:
+        attempt = Attempt(case, working_bits, working_bits - bits, rescale=True)
+        prediction = _predict(attempt, case, tie=False)
+        if prediction.above_threshold is None and attempt.guard_bits >= guard_bits_before_test and is_tie():
+            prediction = _predict(attempt, case, tie=True)
+        return prediction if _is_proven(prediction, bits) else None
+
+    return refine(compute, bits, _MAX_GUARD_BITS)
 
 
 def threshold(case: Case, bits: int) -> Threshold:
     """Balls with a relative radius under 2^-bits."""
-    for guard_bits in _guard_bits():
-        with precision(bits + guard_bits):
-            attempt = Attempt(case, bits + guard_bits, guard_bits, unit_signal=True, rescale=True)
-            result = _threshold(attempt, case)
-        if _is_proven(result, bits):
-            return result
-    raise _undecided()
+
+    def compute(working_bits: int) -> Threshold | None:
+        attempt = Attempt(case, working_bits, working_bits - bits, unit_signal=True, rescale=True)
+        result = _threshold(attempt, case)
+        return result if _is_proven(result, bits) else None
+
+    return refine(compute, bits, _MAX_GUARD_BITS)
 
 
 def convert(result: Any, number: Callable[[arb], Any], sequence: Callable[[list[Any]], Any]) -> Any:
@@ -137,23 +132,15 @@ def _threshold(attempt: Attempt, case: Case) -> Threshold:
     return Threshold(**values, weights=attempt.weights)
 
 
-def _guard_bits() -> Iterator[int]:
-    guard_bits = 32
-    while guard_bits <= _MAX_GUARD_BITS:
-        yield guard_bits
-        guard_bits *= 4
+def _is_tie(case: Case) -> bool:
+    from wpca_sym.exact.functions import is_tie  # loads SymPy
+
+    return is_tie(case)
 
 
 def _is_proven(result: Prediction | Threshold, bits: int) -> bool:
     balls = [value for value in vars(result).values() if isinstance(value, arb)] + result.weights
-    return all(ball.rel_accuracy_bits() > bits for ball in balls)
-
-
-def _undecided() -> ValueError:
-    return ValueError(
-        f"{_MAX_GUARD_BITS:,} extra bits did not settle this case: its constants may hide an exact "
-        "cancellation, so simplify them or give them as fractions"
-    )
+    return are_tight(balls, bits)
 
 
 def _nearest_float(ball: arb) -> float:

@@ -1,7 +1,7 @@
 """The groups that carry noise, in SymPy numbers, and what follows from them by algebra alone."""
 
 from functools import cached_property
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import sympy
@@ -10,7 +10,7 @@ from sympy import Expr, Poly, Symbol
 
 from wpca_sym import formulas
 from wpca_sym._algebra.algebraic import Algebraic
-from wpca_sym._algebra.balls import to_ball, to_flint
+from wpca_sym._algebra.balls import refine, to_ball, to_flint
 from wpca_sym._algebra.conversion import to_sympy
 from wpca_sym._algebra.minimal_polynomials import primitive
 from wpca_sym._algebra.poles import merge_poles
@@ -118,12 +118,13 @@ class ExactGroups:
             for factor, power in factors
             for place in range(len(roots_of(factor, 256)))
         ]
-        for doublings in count():
-            balls = [turn.root.ball(256 << doublings) for turn in turns]
-            order = sorted(range(len(turns)), key=lambda index: balls[index].mid())
-            if all(balls[left] < balls[right] for left, right in pairwise(order)):
-                break
-        return [turns[index] for index in order]
+
+        def in_proven_order(bits: int) -> list[Turn] | None:
+            ordered = sorted(turns, key=lambda turn: turn.root.ball(bits).mid())
+            balls = (turn.root.ball(bits) for turn in ordered)
+            return ordered if all(left < right for left, right in pairwise(balls)) else None
+
+        return refine(in_proven_order)
 
     def edge_roots(self, bits: int) -> list[arb] | None:
         """The roots at which A changes sign, in ascending order, or None if this precision is too low."""

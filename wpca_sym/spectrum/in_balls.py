@@ -12,7 +12,7 @@ from flint import acb, arb, ctx
 from sympy import Expr
 
 from wpca_sym import formulas
-from wpca_sym._algebra.balls import precision, to_ball, to_mpf
+from wpca_sym._algebra.balls import are_tight, precision, refine, to_ball, to_mpf
 from wpca_sym._algebra.zeros import is_zero, sign
 from wpca_sym._support.scalars import describe
 from wpca_sym.cases import object_array
@@ -210,17 +210,14 @@ class BallLaw:
 
     def _settled(self, compute: Callable[[], list[Any] | None], subject: str) -> list[Any]:
         """Raise the precision until nothing is None and every ball is tight."""
-        for guard_bits in (64, self._bits + 256, 2 * self._bits + 2048, 4 * self._bits + 8192):
-            with precision(self._bits + guard_bits):
-                results = compute()
-            if results is not None and all(map(self._is_settled, results)):
-                return results
-        raise ValueError(
-            f"{guard_bits:,} extra bits did not settle the spectrum at {subject}: constants may hide an "
-            "exact tie, so give them as fractions, and numbers of extreme size need more digits"
-        )
+
+        def settled(_: int) -> list[Any] | None:
+            results = compute()
+            return results if results is not None and all(map(self._is_settled, results)) else None
+
+        return refine(settled, self._bits, 16 * self._bits + 8192, f"the spectrum at {subject}")
 
     def _is_settled(self, result: Any) -> bool:
         if isinstance(result, arb | acb):
-            return result.is_finite() and result.rel_accuracy_bits() > self._bits
+            return are_tight([result], self._bits)
         return result is not None

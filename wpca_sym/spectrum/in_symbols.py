@@ -10,7 +10,7 @@ from flint import acb
 from sympy import Expr, Piecewise, Tuple
 
 from wpca_sym import formulas
-from wpca_sym._algebra.balls import precision, to_ball, to_flint, to_mpf
+from wpca_sym._algebra.balls import Unsettled, are_tight, refine, to_ball, to_flint, to_mpf
 from wpca_sym._algebra.conversion import as_rational, exact_floats
 from wpca_sym._support.scalars import describe, is_symbolic
 from wpca_sym.cases import Case, object_array
@@ -56,17 +56,23 @@ class UpperRoot(Expr):
         if self.free_symbols:
             return None
         sizes, poles, target = self.args
-        for guard_bits in (64, prec + 2048):
-            with precision(prec + guard_bits):
-                real, imaginary = map(to_ball, target.as_real_imag())
-                x = enclose_root(
-                    list(map(to_ball, sizes)), list(map(to_ball, poles)), acb(real, abs(imaginary))
-                )
+
+        def compute(_: int) -> acb | None:
+            real, imaginary = map(to_ball, target.as_real_imag())
+            x = enclose_root(list(map(to_ball, sizes)), list(map(to_ball, poles)), acb(real, abs(imaginary)))
             # The density is a multiple of the imaginary part, which therefore needs digits of its own.
-            if x.is_finite() and min(x.rel_accuracy_bits(), x.imag.rel_accuracy_bits()) > prec:
-                parts = [sympy.Float(to_mpf(part, prec), precision=prec) for part in (x.real, x.imag)]
-                return parts[0] + (-sympy.I if imaginary < 0 else sympy.I) * parts[1]
-        raise ValueError(f"{describe(target)} is on or too near an edge: call the spectrum's method with it")
+            if not are_tight([x, x.imag], prec):
+                return None
+            return x.conjugate(exact=True) if imaginary < 0 else x
+
+        try:
+            x = refine(compute, prec, 2048)
+        except Unsettled:
+            raise ValueError(
+                f"{describe(target)} is on or too near an edge: call the spectrum's method with it"
+            ) from None
+        real, imaginary = (sympy.Float(to_mpf(part, prec), precision=prec) for part in (x.real, x.imag))
+        return real + sympy.I * imaginary
 
 
 class ExactLaw:

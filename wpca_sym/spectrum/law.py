@@ -1,6 +1,5 @@
 """The spectrum as users meet it: one object, whichever kind of number it answers in."""
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -52,12 +51,13 @@ def noise_spectrum(
         return NoiseSpectrum(model, weighting, exact_law(_exact_groups(model, weighting)), exact)
     if digits is None:
         return NoiseSpectrum(model, weighting, FloatLaw(model, weighting), exact)
+    from wpca_sym._algebra.balls import bits_for
     from wpca_sym.spectrum.in_balls import BallLaw
 
     digits = read_whole(digits, "digits", 1, MAX_DIGITS)
     for name in PARAMETERS:
         refuse_symbols(getattr(model, name), name)
-    law = BallLaw(_exact_groups(model, weighting), math.ceil(digits * math.log2(10)) + 16)
+    law = BallLaw(_exact_groups(model, weighting), bits_for(digits))
     return NoiseSpectrum(model, weighting, law, exact).showing(digits)
 
 

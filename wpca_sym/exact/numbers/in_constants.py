@@ -6,7 +6,8 @@ import sympy
 from sympy import Expr
 
 from wpca_sym._algebra.algebraic import Algebraic, is_safe_to_round
-from wpca_sym._algebra.evaluation import Guarded, tightening_balls
+from wpca_sym._algebra.balls import precision, to_ball
+from wpca_sym._algebra.evaluation import Guarded
 from wpca_sym._algebra.number_fields import MAX_DEGREE, NumberField
 from wpca_sym._algebra.zeros import is_zero, sign
 from wpca_sym.exact.functions import is_tie
@@ -37,7 +38,8 @@ def simplest(constant: Expr) -> Expr:
     """The same number in a short form, which `sympy.N` evaluates correctly and quickly."""
     if constant.is_Rational or isinstance(constant, sympy.CRootOf):
         return constant
-    is_safe = is_safe_to_round(next(tightening_balls(constant)))
+    with precision(256):
+        is_safe = is_safe_to_round(to_ball(constant))
     vanishes = not is_safe and is_zero(constant)
     if vanishes:
         return sympy.S.Zero
