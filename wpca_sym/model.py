@@ -1,10 +1,9 @@
 """The description of a data set that every engine takes."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Self
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from wpca_sym._support.arrays import (
     as_floats,
     as_printed,
     first_index,
+    is_narrow,
     locate,
     read_array,
     read_numbers,
@@ -22,12 +22,23 @@ from wpca_sym._support.arrays import (
 from wpca_sym._support.quantiles import Distribution, fingerprint, read_quantiles
 from wpca_sym._support.scalars import as_exact, describe, is_symbolic, read_whole
 
+if TYPE_CHECKING:
+    from sympy import Expr
+
 PROPORTION_TOLERANCE = 1e-6
 PARAMETERS = ("samples_per_dimension", "proportions", "noise_variances", "signal_variance")
 MAX_SAMPLES = 10**7
 """In a model that has a group for each sample."""
 
-_RATIOS = PARAMETERS[:2]
+_RATIOS = frozenset(PARAMETERS[:2])
+
+
+class _Counts(NamedTuple):
+    """The sizes that `from_counts` was given, and c and the proportions rounded to floats."""
+
+    dimension: float | Floats
+    counts: Floats
+    rounded: tuple[float | Floats, Floats]
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -54,6 +65,11 @@ class Model:
     noise_variances: NDArray[Any]
     signal_variance: Any
 
+    _shape: tuple[int, ...] = field(init=False)
+    # Where the groups came from, if not from the plain constructor.
+    _counts: _Counts | None = field(default=None, init=False)
+    _distribution: Distribution | None = field(default=None, init=False)
+
     def __init__(
         self,
         *,
@@ -62,15 +78,16 @@ class Model:
         noise_variances: Numbers,
         signal_variance: Numbers,
     ) -> None:
-        state = self.__dict__
-        state["samples_per_dimension"] = read_numbers(samples_per_dimension, "samples_per_dimension")
-        state["proportions"] = read_array(proportions, "proportions", grouped=True)
-        state["noise_variances"] = read_array(noise_variances, "noise_variances", grouped=True)
-        state["signal_variance"] = read_numbers(signal_variance, "signal_variance")
+        vars(self).update(
+            samples_per_dimension=read_numbers(samples_per_dimension, "samples_per_dimension"),
+            proportions=read_array(proportions, "proportions", grouped=True),
+            noise_variances=read_array(noise_variances, "noise_variances", grouped=True),
+            signal_variance=read_numbers(signal_variance, "signal_variance"),
+        )
         _check_positive(self.samples_per_dimension, "samples_per_dimension")
         self.check_groups(self.noise_variances, "noise_variances")
         _check_sum(self.proportions)
-        state["_shape"] = broadcast_rows(
+        vars(self)["_shape"] = broadcast_rows(
             samples_per_dimension=getattr(self.samples_per_dimension, "shape", ()),
             proportions=self.proportions.shape[:-1],
             noise_variances=self.noise_variances.shape[:-1],
@@ -91,13 +108,14 @@ class Model:
         _check_positive(dimension, "dimension")
         broadcast_rows(dimension=np.shape(dimension), counts=counts.shape[:-1])
         others = {"noise_variances": noise_variances, "signal_variance": signal_variance}
-        if (ratios := _float_ratios(dimension, counts)) is None:
+        ratios = _float_ratios(dimension, counts)
+        if ratios is None:
             return cls(**_exact_ratios(dimension, counts), **others)
-        # Fractions take hundreds of times longer than a float prediction, so they wait until they are read.
+        # Fractions take hundreds of times longer than a float prediction. So the model is checked in floats,
+        # and `__getattr__` fills in the two exact fields when they are first read.
         model = cls(**ratios, **others)
-        state = model.__dict__
-        state["_rounded"] = {name: state.pop(name) for name in ratios}
-        state["_counts"] = {"dimension": dimension, "counts": counts}
+        rounded = vars(model).pop("samples_per_dimension"), vars(model).pop("proportions")
+        vars(model)["_counts"] = _Counts(dimension, counts, rounded)
         return model
 
     @classmethod
@@ -129,23 +147,23 @@ class Model:
             noise_variances=read_quantiles(noise_variance, (np.arange(samples) + 0.5) / samples),
             signal_variance=signal_variance,
         )
-        model.__dict__["_distribution"] = noise_variance
+        vars(model)["_distribution"] = noise_variance
         return model
 
     @property
     def noise_distribution(self) -> Distribution | None:
         """What `from_distribution` was given, or None for a model of fixed groups."""
-        return self.__dict__.get("_distribution")
+        return self._distribution
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the batch, which is () for one set of parameters."""
-        return self.__dict__["_shape"]
+        return self._shape
 
     @property
     def groups(self) -> int:
         """The number of groups."""
-        return self._stored("proportions").shape[-1]
+        return self._ratios()[1].shape[-1]
 
     def replace(self, **changes: Numbers) -> Self:
         """A model with some parameters changed.
@@ -153,12 +171,12 @@ class Model:
         A distribution stays unless the groups are replaced. A new c then gives it the nearest whole number
         of samples at the same dimension.
         """
-        if self.noise_distribution is None or changes.keys() - {"samples_per_dimension", "signal_variance"}:
-            return self._constructor(changes)(**changes)
+        if self._distribution is None or changes.keys() - {"samples_per_dimension", "signal_variance"}:
+            return self._rebuild(**changes)()
         ratio = changes.pop("samples_per_dimension", None)
-        model = self._constructor()(**changes)
-        model.__dict__["_distribution"] = self.noise_distribution
-        return model if ratio is None else model.resized(samples_per_dimension=ratio)
+        model = self._rebuild(**changes)()
+        vars(model)["_distribution"] = self._distribution
+        return model.resized(samples_per_dimension=ratio)
 
     def resized(
         self, *, dimension: Numbers | None = None, samples_per_dimension: Numbers | None = None
@@ -170,14 +188,11 @@ class Model:
         if dimension is None and ratio is None:
             return self
         if dimension is None:
-            dimension = self.groups / self.floats()[0]
-            if "_counts" in self.__dict__:  # as it was given, with no rounding
-                dimension = self.__dict__["_counts"]["dimension"]
-        sizes = {
-            "samples_per_dimension": self.floats()[0] if ratio is None else ratio,
-            "dimension": dimension,
-        }
-        c, d = (as_floats(read_numbers(size, name), name) for name, size in sizes.items())
+            dimension = self._counts.dimension if self._counts else self.groups / self.floats()[0]
+        if ratio is None:
+            ratio = self.floats()[0]
+        c = as_floats(read_numbers(ratio, "samples_per_dimension"), "samples_per_dimension")
+        d = as_floats(read_numbers(dimension, "dimension"), "dimension")
         if c.ndim or d.ndim:
             raise ValueError("a distribution has other groups at each size: give one size, not a batch")
         return self.from_distribution(
@@ -189,28 +204,19 @@ class Model:
 
     def floats(self) -> tuple[Floats, ...]:
         """The four parameters in order, each rounded to a read-only float64 array of its own shape."""
-        if "_floats" not in self.__dict__:
-            self.__dict__["_floats"] = (
-                as_floats(self._stored("samples_per_dimension"), "samples_per_dimension"),
-                as_floats(self._stored("proportions"), "proportions", grouped=True),
-                as_floats(self.noise_variances, "noise_variances", grouped=True),
-                as_floats(self.signal_variance, "signal_variance"),
-            )
-        return self.__dict__["_floats"]
+        return self._floats
 
     def as_printed(self) -> Self:
         """The model with narrow floats widened as they print, so that float32's 0.1 stays 0.1."""
-        given = {name: self._stored(name) for name in PARAMETERS}
-        changes = {
-            name: wide for name, numbers in given.items() if (wide := as_printed(numbers)) is not numbers
-        }
+        given = zip(PARAMETERS, (*self._ratios(), self.noise_variances, self.signal_variance), strict=True)
+        changes = {name: as_printed(numbers) for name, numbers in given if is_narrow(numbers)}
         return self.replace(**changes) if changes else self
 
     def has_samples(self) -> NDArray[np.bool_]:
         """Which groups are not empty."""
-        return self._stored("proportions") != 0
+        return self._ratios()[1] != 0
 
-    def check_groups(self, array: NDArray[Any], name: str) -> None:
+    def check_groups(self, array: np.ndarray, name: str) -> None:
         """Raise unless the last axis of `array` has one entry for each group."""
         if array.shape[-1] != self.groups and self.noise_distribution is not None:
             raise ValueError(
@@ -223,27 +229,39 @@ class Model:
                 "both need one entry for each group, along the last axis"
             )
 
-    def _stored(self, name: str) -> Any:
-        """A parameter, in floats if it is a ratio of counts."""
-        state = self.__dict__
-        return state["_rounded"][name] if name in _RATIOS and "_rounded" in state else state[name]
+    def _ratios(self) -> tuple[Numbers, np.ndarray]:
+        """c and the proportions, in floats where that spares building fractions."""
+        return self._counts.rounded if self._counts else (self.samples_per_dimension, self.proportions)
 
-    def _constructor(self, changed: Collection[str] = ()) -> Callable[..., Self]:
-        """What builds this model again, given new values for some parameters."""
-        if "_counts" in self.__dict__ and not any(name in changed for name in _RATIOS):
-            others = {"noise_variances": self.noise_variances, "signal_variance": self.signal_variance}
-            return partial(self.from_counts, **self.__dict__["_counts"], **others)
-        return partial(
-            type(self), **{name: getattr(self, name) for name in PARAMETERS if name not in changed}
+    @cached_property
+    def _floats(self) -> tuple[Floats, ...]:
+        ratio, proportions = self._ratios()
+        return (
+            as_floats(ratio, "samples_per_dimension"),
+            as_floats(proportions, "proportions", grouped=True),
+            as_floats(self.noise_variances, "noise_variances", grouped=True),
+            as_floats(self.signal_variance, "signal_variance"),
         )
+
+    def _rebuild(self, **changes: Numbers) -> partial[Self]:
+        """The call that builds this model again with these changes, from its counts if they still apply."""
+        arguments = {
+            "noise_variances": self.noise_variances,
+            "signal_variance": self.signal_variance,
+        } | changes
+        if self._counts and _RATIOS.isdisjoint(changes):
+            dimension, counts, _ = self._counts
+            return partial(self.from_counts, dimension=dimension, counts=counts, **arguments)
+        kept = {name: getattr(self, name) for name in _RATIOS.difference(changes)}
+        return partial(type(self), **kept, **arguments)
 
     if not TYPE_CHECKING:  # a type checker would accept any attribute
 
-        def __getattr__(self, name: str) -> Any:
-            if name not in _RATIOS or "_counts" not in self.__dict__:
+        def __getattr__(self, name: str) -> object:
+            if name not in _RATIOS or self._counts is None:
                 raise AttributeError(f"'Model' object has no attribute {name!r}")
-            self.__dict__.update(_exact_ratios(**self.__dict__["_counts"]))
-            return self.__dict__[name]
+            vars(self).update(_exact_ratios(self._counts.dimension, self._counts.counts))
+            return vars(self)[name]
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -255,9 +273,9 @@ class Model:
     def __hash__(self) -> int:
         return hash(tuple(tuple(np.ravel(getattr(self, name)).tolist()) for name in PARAMETERS))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # Unpickled arrays are writable, so go through the constructor.
-        return self._constructor(), (), {"_distribution": self.noise_distribution}
+        return self._rebuild(), (), {"_distribution": self.noise_distribution}
 
     def __repr__(self) -> str:
         listed = (f"{name}={_show(getattr(self, name))}" for name in PARAMETERS)
@@ -265,7 +283,7 @@ class Model:
         return f"Model({', '.join(listed)}){origin}"
 
 
-def check_model(model: Any) -> None:
+def check_model(model: object) -> None:
     if not isinstance(model, Model):
         raise TypeError(f"model: {describe(model)} is a {type(model).__name__}, not a wpca_sym.Model")
 
@@ -281,7 +299,7 @@ def broadcast_rows(**shapes: tuple[int, ...]) -> tuple[int, ...]:
         raise ValueError(f"these batch shapes do not broadcast: {listed}") from None
 
 
-def _float_ratios(dimension: Any, counts: NDArray[Any]) -> dict[str, Any] | None:
+def _float_ratios(dimension: float | np.ndarray, counts: np.ndarray) -> dict[str, Numbers] | None:
     """They are correctly rounded for whole numbers. Anything but float64s of moderate size gives None."""
     if not np.asarray(dimension).dtype == counts.dtype == np.float64:
         return None
@@ -291,12 +309,12 @@ def _float_ratios(dimension: Any, counts: NDArray[Any]) -> dict[str, Any] | None
             total = np.einsum("...g->...", counts) if counts.shape[-1] < 16 else counts.sum(axis=-1)
             if not 0 < total.min(initial=1) <= total.max(initial=1) < 2**53:
                 return None
-            return dict(zip(_RATIOS, (total / dimension, counts / total[..., None]), strict=True))
+            return {"samples_per_dimension": total / dimension, "proportions": counts / total[..., None]}
     except FloatingPointError:
         return None
 
 
-def _exact_ratios(dimension: Any, counts: NDArray[Any]) -> dict[str, Any]:
+def _exact_ratios(dimension: Numbers, counts: np.ndarray) -> dict[str, Numbers]:
     divide = np.frompyfunc(cache(lambda top, bottom: as_exact(top) / as_exact(bottom)), 2, 1)
     total = np.frompyfunc(cache(as_exact), 1, 1)(counts).sum(axis=-1, initial=Fraction(0))
     _check_positive(total, "the sum of counts")
@@ -304,23 +322,23 @@ def _exact_ratios(dimension: Any, counts: NDArray[Any]) -> dict[str, Any]:
     for ratio in ratios:
         if isinstance(ratio, np.ndarray):
             ratio.setflags(write=False)
-    return dict(zip(_RATIOS, ratios, strict=True))
+    return dict(zip(PARAMETERS[:2], ratios, strict=True))
 
 
-def _show(number: Any) -> str:
+def _show(number: object) -> str:
     if isinstance(number, np.ndarray):
         return np.array2string(number, separator=", ", formatter={"all": _show})
     text = describe(number).removesuffix(".0")
     return repr(text) if isinstance(number, Fraction) and not text.isdigit() else text
 
 
-def _check_positive(numbers: Any, name: str) -> None:
+def _check_positive(numbers: Numbers, name: str) -> None:
     is_zero = numbers == 0
     if is_zero is not False and np.any(is_zero):
         raise ValueError(f"{locate(name, first_index(is_zero))}: 0 is not positive")
 
 
-def _check_sum(proportions: NDArray[Any]) -> None:
+def _check_sum(proportions: np.ndarray) -> None:
     if proportions.dtype == object:
         totals: Any = np.asarray(proportions.sum(axis=-1))
         suspects = list(totals.flat)
@@ -339,7 +357,7 @@ def _check_sum(proportions: NDArray[Any]) -> None:
         )
 
 
-def _is_far_from_one(total: Any) -> bool:
+def _is_far_from_one(total: "Expr") -> bool:
     if is_symbolic(total):
         total = total.cancel()
         if is_symbolic(total):

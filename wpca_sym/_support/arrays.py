@@ -22,7 +22,7 @@ _FLOAT64 = np.dtype(np.float64)
 _INFINITY_BITS = np.float64(np.inf).view(np.uint64)
 
 
-def read_array(value: Any, name: str, *, grouped: bool = False) -> NDArray[Any]:
+def read_array(value: object, name: str, *, grouped: bool = False) -> NDArray[Any]:
     """Copy `value` into a float array where that loses nothing, and else into an object array.
 
     `grouped` says that the last axis runs over groups. A lone number is then one group.
@@ -42,7 +42,7 @@ def read_numbers(value: Any, name: str) -> Any:
     return array.item() if array.dtype == np.float64 else array[()]
 
 
-def as_floats(numbers: Any, name: str, *, grouped: bool = False) -> NDArray[np.float64]:
+def as_floats(numbers: object, name: str, *, grouped: bool = False) -> NDArray[np.float64]:
     """The nearest float64 values of numbers that have been read, as a read-only array."""
     array = np.asarray(numbers)
     if array.dtype != _FLOAT64:
@@ -54,13 +54,16 @@ def as_floats(numbers: Any, name: str, *, grouped: bool = False) -> NDArray[np.f
     return array
 
 
+def is_narrow(numbers: object) -> bool:
+    return isinstance(numbers, np.ndarray | np.floating) and numbers.dtype in (np.float16, np.float32)
+
+
 def as_printed(numbers: Any) -> Any:
     """Narrow floats as the float64s that print alike, so that float32's 0.1 stays 0.1. Others are kept."""
-    is_narrow = isinstance(numbers, np.ndarray | np.floating) and numbers.dtype in (np.float16, np.float32)
-    return numbers.astype(str).astype(_FLOAT64) if is_narrow else numbers
+    return numbers.astype(str).astype(_FLOAT64) if is_narrow(numbers) else numbers
 
 
-def refuse_symbols(numbers: Any, name: str) -> None:
+def refuse_symbols(numbers: object, name: str) -> None:
     if type(numbers) is not float and (array := np.asarray(numbers)).dtype == object:
         for number in filter(is_symbolic, array.flat):
             raise TypeError(f"{name}: {describe(number)} {SYMBOLIC}")
@@ -75,11 +78,11 @@ def locate(name: str, index: tuple[int, ...], *, grouped: bool = False) -> str:
     return f"{name} ({', '.join(places)})" if places else name
 
 
-def first_index(mask: Any) -> tuple[int, ...]:
+def first_index(mask: ArrayLike) -> tuple[int, ...]:
     return tuple(int(position) for position in np.unravel_index(np.argmax(mask), np.shape(mask)))
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: object) -> bool:
     if isinstance(value, float):
         return 0 <= value < math.inf
     return type(value) is int and 0 <= value <= _LARGEST_EXACT_INTEGER

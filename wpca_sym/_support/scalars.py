@@ -12,12 +12,19 @@ from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Complex, Rational
-from typing import Any, SupportsFloat, TypeAlias
+from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
 
 import numpy as np
 
+if TYPE_CHECKING:
+    from gmpy2 import mpfr
+    from mpmath import mpf
+    from sympy import Expr
+
 Scalar: TypeAlias = SupportsFloat | str
 """An int, a float, a Fraction, a Decimal, text such as "1/5", or a NumPy, mpmath, gmpy2 or SymPy number."""
+Exact: TypeAlias = "Fraction | Expr"
+"""A number without rounding: a Fraction if it is rational, and else a SymPy constant or formula."""
 
 MAX_EXPONENT = 10_000
 """Non-zero inputs lie between 1e-10000 and 1e+10000."""
@@ -31,7 +38,7 @@ SYMBOLIC = "is symbolic, and only wpca_sym.exact takes symbols"
 _TOO_LONG = f"has more than {MAX_INPUT_DIGITS:,} digits"
 
 
-def read_scalar(value: Any) -> Any:
+def read_scalar(value: object) -> Any:
     number = _convert(value)
     if isinstance(number, Fraction):
         _check_size(number)
@@ -42,7 +49,7 @@ def read_scalar(value: Any) -> Any:
     return number
 
 
-def read_whole(value: Any, name: str, least: int, most: float = math.inf) -> int:
+def read_whole(value: object, name: str, least: int, most: float = math.inf) -> int:
     """A count or a seed, which may be written as 1e6."""
     with suppress(TypeError, ValueError):
         number = value if type(value) is int else as_exact(read_scalar(value))
@@ -52,20 +59,27 @@ def read_whole(value: Any, name: str, least: int, most: float = math.inf) -> int
     raise ValueError(f"{name}: {describe(value)} is not a whole number from {least} {top}")
 
 
-def read_choice(value: Any, name: str, choices: Collection[str], complaint: str = "is not one of {}") -> str:
+def read_choice(
+    value: object, name: str, choices: Collection[str], complaint: str = "is not one of {}"
+) -> str:
     """One of some names, which the complaint lists."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name}: {describe(value)} {complaint.format(', '.join(choices))}")
     return value
 
 
-def is_symbolic(number: Any) -> bool:
+def is_symbolic(number: object) -> bool:
     return bool(getattr(number, "free_symbols", False))
 
 
 def as_exact(number: Any) -> Any:
     """A float as the decimal it prints as, so that 0.1 is 1/10. Other numbers are exact already."""
     return Fraction(Decimal(str(number))) if isinstance(number, float | np.floating) else number
+
+
+def as_rational(number: SupportsFloat) -> Fraction:
+    """Like `as_exact`, but a constant such as √2 is rounded to a float first."""
+    return number if isinstance(number, Fraction) else as_exact(float(number))
 
 
 def as_float(number: Any) -> float:
@@ -82,7 +96,7 @@ def as_float(number: Any) -> float:
     return rounded
 
 
-def describe(value: Any) -> str:
+def describe(value: object) -> str:
     """A short form of any input, for messages."""
     if isinstance(value, Rational) and max(abs(int(value.numerator)), int(value.denominator)) > 10**40:
         import mpmath
@@ -140,7 +154,7 @@ def _from_decimal_text(text: str) -> Fraction:
     return Fraction(Decimal(match[0]))
 
 
-def _from_mpmath(value: Any) -> Fraction:
+def _from_mpmath(value: "mpf") -> Fraction:
     import mpmath
 
     if not mpmath.isfinite(value):
@@ -152,7 +166,7 @@ def _from_mpmath(value: Any) -> Fraction:
     return -magnitude if value < 0 else magnitude
 
 
-def _from_gmpy(value: Any) -> Fraction:
+def _from_gmpy(value: "mpfr") -> Fraction:
     import mpmath
 
     if not value.is_finite():
@@ -160,7 +174,7 @@ def _from_gmpy(value: Any) -> Fraction:
     return _from_mpmath(mpmath.mpf(tuple(map(int, value.as_mantissa_exp())), prec=value.precision))
 
 
-def _from_sympy(value: Any) -> Any:
+def _from_sympy(value: "Expr") -> "float | Exact":
     import mpmath
     import sympy
 
@@ -180,7 +194,7 @@ def _from_sympy(value: Any) -> Any:
     return _checked_constant(value)
 
 
-def _checked_constant(value: Any) -> Any:
+def _checked_constant(value: "Expr") -> Exact:
     estimate = value.evalf(20)
     if not estimate.is_comparable and value.equals(0):
         return Fraction(0)

@@ -10,10 +10,10 @@ import numpy as np
 
 from wpca_sym import engines
 from wpca_sym._support.arrays import as_floats
-from wpca_sym._support.scalars import as_exact, describe, read_whole
+from wpca_sym._support.scalars import as_rational, describe, read_whole
 from wpca_sym.model import Model, check_model
 from wpca_sym.simulation.blocks import Array
-from wpca_sym.weights import Given, Weighting, read_weighting
+from wpca_sym.weights import Given, Weighting, is_function, read_weighting
 
 MAX_SIZE = 10**18
 """The largest dimension and number of samples. Beyond it, sampling noise sinks towards rounding error."""
@@ -83,7 +83,7 @@ def read_components(model: Model) -> Array:
     return np.atleast_1d(signal_variances)
 
 
-def read_seed(seed: Any) -> int:
+def read_seed(seed: object) -> int:
     if seed is None:
         return secrets.randbits(53)  # small enough to survive any reader of JSON
     return read_whole(seed, "seed", 0)
@@ -129,10 +129,10 @@ def check_rank(design: Design, weights: Array) -> None:
 
 
 def _counts(model: Model, dimension: int) -> Array:
-    ratio, proportions = _rational(model.samples_per_dimension), model.proportions.tolist()
+    ratio, proportions = as_rational(model.samples_per_dimension), model.proportions.tolist()
     # Many groups seldom have many sizes, and their floats tell them apart far sooner than fractions do.
     _, firsts, kinds = np.unique(model.floats()[1], return_index=True, return_inverse=True)
-    shares = [ratio * _rational(proportions[first]) for first in firsts]
+    shares = [ratio * as_rational(proportions[first]) for first in firsts]
     least = min(share for share in shares if share)
     if least * dimension < Fraction(1, 2):
         raise ValueError(
@@ -152,15 +152,10 @@ def _counts(model: Model, dimension: int) -> Array:
     return counts.astype(np.int64)
 
 
-def _rational(number: Any) -> Fraction:
-    return number if isinstance(number, Fraction) else as_exact(float(number))
-
-
-def _lists_weightings(weights: Any) -> bool:
+def _lists_weightings(weights: object) -> bool:
     rows = weights.tolist() if isinstance(weights, np.ndarray) else weights
     return isinstance(rows, list | tuple) and any(map(_is_rule, rows))
 
 
-def _is_rule(row: Any) -> bool:
-    is_function = callable(row) and not getattr(row, "is_Symbol", False)
-    return is_function or (isinstance(row, str) and row[:1].isalpha())
+def _is_rule(row: object) -> bool:
+    return is_function(row) or (isinstance(row, str) and row[:1].isalpha())
