@@ -262,3 +262,13 @@ def test_quiet_blanks_beside_gaps_do_not_put_the_fit_behind_plain_pca(is_given, 
     plain = np.linalg.svd(np.nan_to_num(X - np.nanmean(X, axis=0)), full_matrices=False).Vh[:2]
     fit = weighted_pca(X, count, noise_variance=data.noise if is_given else None)
     assert (data.recovery(fit) > np.vecdot(plain, data.components) ** 2 - 0.01).all()
+
+
+def test_gaps_in_a_column_on_a_far_larger_scale_do_not_inflate_its_variance():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((600, 12)) @ (rng.standard_normal((12, 12)) * np.geomspace(1, 0.05, 12)[:, None])
+    X[:40] += 6 * rng.standard_normal((40, 12))  # an early era, unlike the rest, without the large column
+    X[:, 0] *= 1e5
+    X[:40, 0] = np.nan
+    fit = weighted_pca(X, 3)
+    assert fit.signal_variance[0] == pytest.approx(np.nanvar(X[:, 0]), rel=0.5)

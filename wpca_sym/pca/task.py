@@ -65,6 +65,7 @@ class Task:
     @cached_property
     def extent(self) -> Extent:
         shares, repeats = independent_shares(self.raw, self.found)
+        shares = shares * (self.found.gaps < self.raw.shape[1])  # a row that was filled whole is no sample
         cancelling = None if self.given is not None else cancelling_directions(self.found, self.count)
         dimension = self.found.dimension - (0 if cancelling is None else len(cancelling))
         return Extent(shares, dimension, self.center, self.raw.dtype.kind == "c", repeats, cancelling)

@@ -69,14 +69,17 @@ class Cells:
         """`Samples.map_reduce`, for a kernel that takes a `Block`."""
         return self.samples.map_reduce(self._reader(model, kernel), *self._by_row(model), *per_row)
 
+    def mapped(self, model: FactorModel, kernel: Kernel) -> Any:
+        """`Samples.mapped`, for a kernel that takes a `Block`."""
+        source, reader = self.samples, self._reader(model, kernel)
+        return source.mapped(reader, source.shape[1], source.dtype, *self._by_row(model), spill=True)
+
     def covariance(
         self, model: FactorModel, kernel: Kernel, weights: Array, center: bool
     ) -> WeightedCovariance:
-        """The covariance of the rows that the kernel makes of each `Block`. It holds a dense copy of them."""
+        """The covariance of the rows that `mapped` gives."""
         source, width = self.samples, self.samples.shape[1]
-        array = source.mapped(
-            self._reader(model, kernel), width, source.dtype, *self._by_row(model), spill=True
-        )
+        array = self.mapped(model, kernel)
         samples = Samples(array, Scaling(source.dtype), source.threads)
         space = WhitenedSpace(samples, samples.norms(np.ones(width)), center)
         return WeightedCovariance(space, weights / weights.sum(), model.rank + 1)

@@ -60,6 +60,12 @@ class FactorModel(NamedTuple):
     def rank(self) -> int:
         return len(self.loadings)
 
+    @property
+    def known_shares(self) -> Array:
+        """|w|²/(|w|² + Σ V) for each factor, with each column divided by its scale."""
+        known = (abs(self.loadings) ** 2) @ (1 / self.scales)
+        return known / (known + (1 / self.scales) @ diagonals(self.covariances)[:, :-1] + 1e-300)
+
     def transformed(self, matrix: Array) -> "FactorModel":
         """The model with the loadings `matrix @ loadings`. The priors are left as they are."""
         with_mean = np.zeros(np.add(matrix.shape, 1), matrix.dtype)

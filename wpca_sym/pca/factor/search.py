@@ -140,8 +140,7 @@ class Search:
         """
         while fitted.model.rank:
             model = fitted.model
-            strengths = model.priors * self.variances.extent.dimension
-            known = squared(model.loadings) @ (1 / model.scales) / strengths  # |w|² over |w|² + Σ V
+            known = model.known_shares
             if known.min() > 0.7:
                 break
             without = self.settled(model.keeping(np.arange(model.rank) != known.argmin()))

@@ -2,12 +2,12 @@
 
 1. Fit the factor model with some factors to spare, and a variance for each row and each column.
 2. Decide whether it is credible: whether a few factors leave only noise.
-3. If so, the components are its own. If not, as with most real data, a noisy column may be signal that is
-   wanted, so they come from a second fit with the columns alike, and less trust in clean rows.
-4. A plain weighting has a fit with its own weights and one noise level. So has plain PCA, to compare with, if
-   the model cannot foresee it.
-5. Gaps are filled by a model with no more factors than components. If the first was not credible, it is
-   fitted anew, with little trust in the rows and columns that look clean.
+3. Keep a model with no more factors than components, to fill the gaps. If the first was not credible or has
+   too many, that one is fitted anew, with little trust in the rows and columns that look clean.
+4. If the model is not credible, as with most real data, a noisy column may be signal that is wanted. That
+   model then only fills the gaps, and the components are those of the filled table (`filled`).
+5. Otherwise they are the model's own. A plain weighting has a fit with its own weights and one noise level.
+   So has plain PCA, to compare with, if the model cannot foresee it.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from dataclasses import replace
 import numpy as np
 
 from wpca_sym.pca.factor.cells import Cells
+from wpca_sym.pca.factor.filled import fit_filled
 from wpca_sym.pca.factor.model import FactorModel
 from wpca_sym.pca.factor.pattern import read_pattern
 from wpca_sym.pca.factor.search import Fitted, Search
@@ -47,28 +48,25 @@ def fit_factors(task: Task, progress: Callable[[int, int], None]) -> Solution:
 
     progress(2, 5)
     search = replace(fitted.search, wanted=count, most=min(count + SPARE, search.most))
-    best = fitted
-    if count and not (is_credible or has_even_noise):
-        best = _with_floors(search, Floors(rows=0.1, columns=None)).run()
-
-    progress(3, 5)
-    plain = None
-    if task.rule != OPTIMAL:
-        plain = _plain_search(search, row_weights(best, task, task.rule)).run()
-    elif task.predict and count and not has_even_noise:
-        plain = _plain_search(search, row_weights(best, task, UNIFORM)).run()
-
-    progress(4, 5)
     filler = fitted
     if count and task.given is None and (rank > count or not is_credible):
-        filler = replace(_with_floors(search, CAUTIOUS), most=min(count, search.most)).run()
+        cautious = replace(search.variances, floors=CAUTIOUS)
+        filler = replace(search, variances=cautious, most=min(count, search.most)).run()
     elif rank > count:
         filler = search.settled(fitted.model.keeping(slice(count)))
 
+    progress(3, 5)
+    if count and not (is_credible or (has_even_noise and rank >= count)):
+        return fit_filled(replace(task, count=count), filler)
+
+    plain = None
+    if task.rule != OPTIMAL:
+        plain = _plain_search(search, row_weights(fitted, task, task.rule)).run()
+    elif task.predict and count and not has_even_noise:
+        plain = _plain_search(search, row_weights(fitted, task, UNIFORM)).run()
+    progress(4, 5)
     fault = "" if is_flat else "its eigenvalues trail off, and do not level out"
-    if is_flat and best is not fitted:
-        fault = "it differs between the columns, which were fitted as they stand"
-    return summarise(task, count, best, plain, filler, is_foreseen=has_even_noise, fault=fault)
+    return summarise(task, count, fitted, plain, filler, is_foreseen=has_even_noise, fault=fault)
 
 
 def _first_search(task: Task) -> Search:
@@ -92,10 +90,6 @@ def _first_search(task: Task) -> Search:
     most = int(min(most, max(dimension - 1, 1), extent.freedom - 1))
     variances = VarianceRule(extent, pattern, task.labels, found.varying, least, TRUSTING)
     return Search(cells, variances, extent.shares, start, wanted, most)
-
-
-def _with_floors(search: Search, floors: Floors) -> Search:
-    return replace(search, variances=replace(search.variances, floors=floors))
 
 
 def _plain_search(search: Search, weights: Array) -> Search:

@@ -1,5 +1,6 @@
 """Turn the fitted factor models into a `Solution`: components, weights, predictions and a denoiser."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -68,7 +69,7 @@ def summarise(
     vectors = chosen.vectors[:count]
     if len(vectors) < count:
         vectors = completed(vectors, filled.solve(leading(count, ROUGH, noise_limit=np.inf)))
-    variances, columns = _shown_variances(best), best.column_noise
+    variances, columns = best.row_variances, best.column_noise
     missing = weights @ (variances * (1 - fractions))
     # The share 1 − f of a score comes from the gaps, and has the posterior variance (1 − f)² S.
     unknown = _padded(chosen.uncertainties @ (weights * (1 - fractions) ** 2), count)
@@ -103,7 +104,7 @@ def summarise(
         bulk_variances=variances * fractions,
         bulk_shift=float(missing),
         predictor=predictor,
-        denoiser=partial(_denoiser, _full_denoiser(filler)),
+        denoiser=denoiser_of(filler),
     )
 
 
@@ -179,11 +180,11 @@ def _forecast(
     return Forecast(own, {name: recoveries[name].component for name in NAMED}, check_model(diagnostics))
 
 
-def _full_denoiser(fitted: Fitted) -> Denoiser:
+def denoiser_of(fitted: Fitted) -> Callable[[Solution], Denoiser]:
     model, by_row = fitted.model, fitted.by_row
     unit = np.average(model.gains, weights=fitted.search.shares)
     errors = diagonals(model.covariances).T
-    return Denoiser(
+    full = Denoiser(
         mean=model.mean,
         mean_errors=errors[-1],
         loadings=model.loadings * np.sqrt(unit),
@@ -194,6 +195,7 @@ def _full_denoiser(fitted: Fitted) -> Denoiser:
         gains=model.gains / unit,
         deflation=1 / (1 + by_row.reactions * by_row.score_variances),
     )
+    return partial(_denoiser, full)
 
 
 def _denoiser(full: Denoiser, fit: Solution) -> Denoiser:
