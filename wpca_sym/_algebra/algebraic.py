@@ -1,4 +1,11 @@
-"""An algebraic number, held as a formula in a real root of a polynomial."""
+"""An algebraic number, held as a formula in a real root θ of an irreducible polynomial.
+
+The formula is a function that uses only + − * /, so it runs in whichever number type a question needs:
+
+- on a ball around θ, it gives digits and signs;
+- on the rational function x, it gives top(θ)/bottom(θ), and from that the minimal polynomial;
+- on θ as a SymPy number, it gives an expression, for when the minimal polynomial is too long to print.
+"""
 
 import math
 from collections.abc import Callable
@@ -8,11 +15,12 @@ from functools import cached_property
 from typing import Any
 
 import sympy
-from flint import arb, fmpq, fmpz_poly
+from flint import arb, fmpq, fmpq_poly, fmpz_poly
 from sympy import Expr
 
 from wpca_sym._algebra import minimal_polynomials
 from wpca_sym._algebra.balls import place_among, precision, refine, sign_of, to_flint
+from wpca_sym._algebra.rational_functions import Ratio
 from wpca_sym._algebra.real_root import RealRoot, roots_of
 
 Formula = Callable[[Any, Callable[[Expr], Any]], Any]
@@ -34,8 +42,13 @@ class Algebraic:
     place: int = -1
 
     @classmethod
+    def root(cls, modulus: fmpz_poly, place: int = -1) -> "Algebraic":
+        """The root itself. Its place counts the real roots in ascending order."""
+        return cls(modulus, lambda root, _: root, place)
+
+    @classmethod
     def rational(cls, value: Expr) -> "Algebraic":
-        return cls(fmpz_poly([-value.p, value.q]), lambda root, _: root)
+        return cls.root(fmpz_poly([-value.p, value.q]))
 
     def ball(self, bits: int) -> arb:
         """An enclosure, from one of the root that has `bits` bits."""
@@ -74,8 +87,8 @@ class Algebraic:
             return sympy.Rational(int(-polynomial[0]), int(polynomial[1]))
         if polynomial.degree() == 2:
             # Every quadratic in one field has the same radicand, apart from a square, which may be long.
-            radicands = [_discriminant(p) for p in (polynomial, self.modulus) if p.degree() == 2]
-            if (radicand := min(radicands)).bit_length() <= _MAX_RADICAND_BITS:
+            radicand = min(_discriminant(p) for p in (polynomial, self.modulus) if p.degree() == 2)
+            if radicand.bit_length() <= _MAX_RADICAND_BITS:
                 larger = self._exceeds(fmpq(-polynomial[1], 2 * polynomial[2]))
                 with suppress(ValueError):  # SymPy 1.14's sqrt raises on two long factors that nearly agree
                     return _quadratic_root(polynomial, radicand, larger=larger)
@@ -83,7 +96,11 @@ class Algebraic:
 
     @cached_property
     def _quotient(self) -> tuple[fmpz_poly, fmpz_poly]:
-        return self.formula(minimal_polynomials.Quotient([0, 1]), to_flint).in_lowest_terms()
+        """The formula as top(θ)/bottom(θ), in coprime integer polynomials."""
+        ratio = self.formula(Ratio(fmpq_poly([0, 1])), to_flint)
+        top, bottom = ratio.numerator, ratio.denominator
+        scale = top.denom().lcm(bottom.denom())
+        return (top * scale).numer(), (bottom * scale).numer()
 
     @cached_property
     def _low_degree_polynomial(self) -> fmpz_poly | None:
@@ -109,10 +126,12 @@ def _discriminant(quadratic: fmpz_poly) -> int:
 
 
 def _quadratic_root(polynomial: fmpz_poly, radicand: int, *, larger: bool) -> Expr:
+    """centre ± offset, or the product of the roots over the other root where that sum would cancel."""
     constant, linear, leading = map(int, polynomial.coeffs())
     centre, product = sympy.Rational(-linear, 2 * leading), sympy.Rational(constant, leading)
     multiple = sympy.Rational(math.isqrt(_discriminant(polynomial) * radicand), 2 * leading * radicand)
     offset = sympy.sqrt(radicand) * (multiple if larger else -multiple)
-    if larger != (linear < 0) and abs(product) * 2**_MAX_CANCELLED_BITS < centre**2:
+    has_opposite_signs = larger != (linear < 0)
+    if has_opposite_signs and abs(product) * 2**_MAX_CANCELLED_BITS < centre**2:
         return product / (centre - offset)
     return centre + offset

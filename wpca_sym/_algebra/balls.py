@@ -11,14 +11,18 @@ import threading
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import flint
 import mpmath
 from flint import acb, arb, fmpq
 
+from wpca_sym._algebra.arithmetic import power
 from wpca_sym._algebra.isolation import real_root_brackets
 from wpca_sym._support.scalars import SYMBOLIC, describe, is_symbolic
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 T = TypeVar("T")
 
@@ -108,7 +112,7 @@ def bits_for(digits: int) -> int:
     return math.ceil(digits * math.log2(10)) + 16
 
 
-def to_flint(number: Any) -> Any:
+def to_flint(number: "int | Fraction | Expr") -> fmpq | arb:
     """A rational as an exact fmpq, and a SymPy constant as a ball at the current precision."""
     if isinstance(number, Fraction | int) or number.is_Rational:
         return fmpq(number.numerator, number.denominator)
@@ -117,22 +121,22 @@ def to_flint(number: Any) -> Any:
     return evaluate(number, _enclose_part)
 
 
-def to_ball(number: Any) -> arb:
+def to_ball(number: "int | Fraction | Expr") -> arb:
     return arb(to_flint(number))
 
 
-def evaluate(formula: Any, leaf: Callable[[Any], Any]) -> Any:
+def evaluate(formula: "Expr", leaf: Callable[["Expr"], T]) -> T:
     """Do a SymPy formula's sums, products and whole powers on what `leaf` gives for its other parts."""
-    known: dict[Any, Any] = {}
+    known: dict[Expr, Any] = {}
 
-    def value(part: Any) -> Any:
+    def value(part: "Expr") -> Any:
         if part not in known:
             if part.is_Add:
                 known[part] = sum(map(value, part.args))
             elif part.is_Mul:
                 known[part] = math.prod(map(value, part.args))
             elif part.is_Pow and part.exp.is_Integer:
-                known[part] = _power(value(part.base), int(part.exp))
+                known[part] = power(value(part.base), int(part.exp))
             else:
                 known[part] = leaf(part)
         return known[part]
@@ -148,13 +152,13 @@ def real_roots(coefficients: tuple[int, ...], bits: int) -> list[arb]:
         return [arb(low).union(arb(high)) for low, high in brackets]
 
 
-def to_mpf(ball: arb, bits: int, rounding: str = "n") -> Any:
+def to_mpf(ball: arb, bits: int, rounding: str = "n") -> mpmath.mpf:
     """The midpoint as an mpmath number of `bits` bits, whatever mpmath's own precision is."""
     mantissa, exponent = ball.mid().man_exp()
     return mpmath.mpf((int(mantissa), int(exponent)), prec=bits, rounding=rounding)
 
 
-def _enclose_part(part: Any) -> arb:
+def _enclose_part(part: "Expr") -> arb:
     name = type(part).__name__
     if part.is_Rational:
         return to_ball(part)
@@ -169,13 +173,3 @@ def _enclose_part(part: Any) -> arb:
     if name in _FUNCTIONS:
         return getattr(to_ball(part.args[0]), name)()
     raise TypeError(f"cannot prove digits of {describe(part)}; give it as a decimal or a fraction")
-
-
-def _power(base: Any, exponent: int) -> Any:
-    """By squaring, because FLINT's own power of a ball around 0 is NaN."""
-    if exponent < 0:
-        return 1 / _power(base, -exponent)
-    if exponent == 1:
-        return base
-    half = _power(base, exponent // 2)
-    return half * half * base if exponent % 2 else half * half

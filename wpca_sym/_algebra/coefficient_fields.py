@@ -1,16 +1,13 @@
 """The fields in which the coefficients of a series are worked out. Each can tell whether one is 0."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
-from flint import arb
 from sympy import Expr, Symbol
 
 from wpca_sym._algebra.balls import precision, to_ball
-from wpca_sym._algebra.number_fields import NumberField, OutOfReach
-from wpca_sym._algebra.rational_functions import Field
+from wpca_sym._algebra.number_fields import Element, NumberField, OutOfReach
+from wpca_sym._algebra.rational_functions import Field, Ratio, enclose
 
 _BITS = 4096
 
@@ -30,10 +27,10 @@ class InNumbers:
         self._field = NumberField(parts)
         self.read = self._field.element
 
-    def write(self, coefficient: Any) -> Expr:
+    def write(self, coefficient: Element) -> Expr:
         return self._field.algebraic(coefficient).to_sympy()
 
-    def vanishes(self, coefficient: Any) -> bool:
+    def vanishes(self, coefficient: Element) -> bool:
         return not coefficient
 
 
@@ -45,25 +42,17 @@ class InSymbols:
         self.read = self._field.read
         self._value = cache(lambda place, bits: to_ball(self._field.generators[place].xreplace(point)))
 
-    def write(self, coefficient: Any) -> Expr:
+    def write(self, coefficient: Ratio) -> Expr:
         return self._field.write(coefficient)
 
-    def vanishes(self, coefficient: Any) -> bool:
+    def vanishes(self, coefficient: Ratio) -> bool:
         """Whether it cancels in over a thousand digits at the generic point."""
         polynomial = coefficient.numerator
-        used = (
-            part
-            for part, degree in zip(self._field.generators, polynomial.degrees(), strict=False)
-            if degree > 0
-        )
-        if all(part.is_Symbol for part in used):
+        degrees = zip(self._field.generators, polynomial.degrees(), strict=False)
+        if all(part.is_Symbol for part, degree in degrees if degree > 0):
             return polynomial.is_zero()
-        bits = (
-            _BITS << (max(number.height_bits() for number in polynomial.coeffs()) * 4 // _BITS).bit_length()
-        )
+        # Long coefficients can cancel by chance in several times their own length.
+        height = max(number.height_bits() for number in polynomial.coeffs())
+        bits = _BITS << (4 * height // _BITS).bit_length()
         with precision(bits):
-            terms = (
-                number * math.prod(self._value(place, bits) ** int(n) for place, n in enumerate(powers) if n)
-                for powers, number in polynomial.terms()
-            )
-            return sum(terms, arb(0)).contains(0)
+            return enclose(polynomial, lambda place: self._value(place, bits)).contains(0)

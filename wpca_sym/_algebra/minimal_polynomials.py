@@ -1,9 +1,13 @@
-"""Quotients of rational polynomials, and the polynomial that a quotient's value at a root satisfies."""
+"""The minimal polynomial of y = top(θ)/bottom(θ), where θ is a root of an irreducible `modulus`.
+
+Up to a constant, the resultant Res(modulus, y bottom − top) is the product of y − top(θᵢ)/bottom(θᵢ) over all
+the roots θᵢ. That is a power of the minimal polynomial, which is therefore its square-free part. Degrees 1
+and 2 have a far quicker test: a linear relation among 1, y and y², modulo the modulus.
+"""
 
 from itertools import pairwise
-from typing import Any
 
-from flint import fmpq, fmpq_poly, fmpz_mat, fmpz_poly, nmod_mat, nmod_poly
+from flint import fmpq, fmpq_poly, fmpz, fmpz_mat, fmpz_poly, nmod_mat, nmod_poly
 
 MAX_WORK = 3 * 10**9
 """A bound on degree² × bits of a resultant, which keeps a minimal polynomial within about a minute."""
@@ -11,43 +15,7 @@ MAX_WORK = 3 * 10**9
 _PRIME = 2**61 - 1
 
 
-class Quotient:
-    """A rational function of x with + − * /, so that the formulas can run on it."""
-
-    def __init__(self, top: Any, bottom: Any = 1) -> None:
-        self.top, self.bottom = fmpq_poly(top), fmpq_poly(bottom)
-
-    def __add__(self, other: Any) -> "Quotient":
-        other = _lifted(other)
-        return Quotient(self.top * other.bottom + other.top * self.bottom, self.bottom * other.bottom)
-
-    def __mul__(self, other: Any) -> "Quotient":
-        other = _lifted(other)
-        return Quotient(self.top * other.top, self.bottom * other.bottom)
-
-    def __truediv__(self, other: Any) -> "Quotient":
-        other = _lifted(other)
-        return Quotient(self.top * other.bottom, self.bottom * other.top)
-
-    def __sub__(self, other: Any) -> "Quotient":
-        return self + other * -1
-
-    def __rsub__(self, other: Any) -> "Quotient":
-        return self * -1 + other
-
-    def __rtruediv__(self, other: Any) -> "Quotient":
-        return _lifted(other) / self
-
-    __radd__ = __add__
-    __rmul__ = __mul__
-
-    def in_lowest_terms(self) -> tuple[fmpz_poly, fmpz_poly]:
-        top, bottom = self.top.numer() * self.bottom.denom(), self.bottom.numer() * self.top.denom()
-        common = top.gcd(bottom)
-        return top // common, bottom // common
-
-
-def primitive(polynomial: Any) -> fmpz_poly:
+def primitive(polynomial: fmpq_poly | fmpz_poly) -> fmpz_poly:
     """The multiple with coprime integer coefficients that leads with a positive one."""
     integral = fmpq_poly(polynomial).numer()
     content = integral.content()
@@ -75,8 +43,7 @@ def resultant_bits(top: fmpz_poly, bottom: fmpz_poly, modulus: fmpz_poly) -> int
 def minimal_polynomial(top: fmpz_poly, bottom: fmpz_poly, modulus: fmpz_poly) -> fmpz_poly:
     """Of top/bottom at a root of the irreducible `modulus`.
 
-    The product of y bottom − top over all the roots is a power of it. Interpolating that from integer
-    resultants is far quicker than one resultant in two variables.
+    Interpolating from integer resultants is far quicker than one resultant in two variables.
     """
     degree, top_degree = modulus.degree(), max(top.degree(), bottom.degree())
     if degree * top_degree * resultant_bits(top, bottom, modulus) > MAX_WORK:
@@ -96,10 +63,6 @@ def minimal_polynomial(top: fmpz_poly, bottom: fmpz_poly, modulus: fmpz_poly) ->
     return primitive(product // product.gcd(product.derivative()))
 
 
-def _lifted(value: Any) -> Quotient:
-    return value if isinstance(value, Quotient) else Quotient(value)
-
-
 def _relation(powers: list[fmpq_poly]) -> fmpz_poly | None:
     """The integer coefficients of a combination of these polynomials that vanishes, if there is one."""
     rows = range(max(power.length() for power in powers))
@@ -109,7 +72,7 @@ def _relation(powers: list[fmpq_poly]) -> fmpz_poly | None:
     return primitive(fmpz_poly([kernel[column, 0] * power.denom() for column, power in enumerate(powers)]))
 
 
-def _interpolate(values: list[Any]) -> fmpq_poly:
+def _interpolate(values: list[fmpz]) -> fmpq_poly:
     """The polynomial with these values at 0, 1, 2 ..., by Newton's forward differences."""
     differences = []
     while values:

@@ -1,18 +1,24 @@
 """Exact arithmetic on algebraic constants, as rational polynomials in one primitive element θ.
 
+A field ℚ(θ) grows by one root ρ at a time, as in Trager's algorithm:
+
+1. Take θ′ = ρ + k θ. Its norm is the characteristic polynomial of multiplication by θ′ on the basis ρⁱ θʲ.
+2. For all but a few whole k the norm has no repeated root, and then the powers of θ′ are a basis too.
+3. Solving in that basis writes θ, and with it every earlier part, as a polynomial in θ′.
+4. The minimal polynomial of θ′ is the factor of the norm that vanishes there, which balls pick out.
+
 SymPy's own number fields take minutes over the roots that this package returns.
 """
 
 from collections.abc import Callable, Iterable
-from functools import reduce
 from itertools import count
-from typing import Any
 
 import sympy
-from flint import arb, arb_poly, ctx, fmpq_mat, fmpq_poly, fmpz_poly
+from flint import arb, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly, fmpz_poly
 from sympy import Expr
 
 from wpca_sym._algebra.algebraic import Algebraic
+from wpca_sym._algebra.arithmetic import Arithmetic, horner, power
 from wpca_sym._algebra.balls import evaluate, place_among, to_flint
 from wpca_sym._algebra.conversion import as_rational
 from wpca_sym._algebra.evaluation import settle
@@ -29,43 +35,31 @@ class OutOfReach(ValueError):
     """A constant is not known to be algebraic, or the field would be too large."""
 
 
-class Element:
-    """A polynomial in θ, reduced by θ's minimal polynomial, with + − * /."""
+class Element(Arithmetic):
+    """A polynomial in θ, reduced by θ's minimal polynomial."""
 
-    def __init__(self, polynomial: Any, modulus: fmpq_poly) -> None:
+    def __init__(self, polynomial: fmpq_poly | fmpq | list[fmpq], modulus: fmpq_poly) -> None:
         self.polynomial, self.modulus = fmpq_poly(polynomial) % modulus, modulus
 
-    def __add__(self, other: Any) -> "Element":
+    def __add__(self, other: object) -> "Element":
         return Element(self.polynomial + getattr(other, "polynomial", other), self.modulus)
 
-    def __mul__(self, other: Any) -> "Element":
+    def __mul__(self, other: object) -> "Element":
         return Element(self.polynomial * getattr(other, "polynomial", other), self.modulus)
 
-    def __sub__(self, other: Any) -> "Element":
-        return self + other * -1
-
-    def __rsub__(self, other: Any) -> "Element":
-        return self * -1 + other
-
     def __truediv__(self, other: "Element") -> "Element":
-        return self * (1 / other)
-
-    def __rtruediv__(self, other: Any) -> "Element":
-        if not self:
+        if not other:
             raise ZeroDivisionError
-        # Solving takes a time that follows the answer's length, which Euclid's algorithm does not.
-        size, multiples = self.modulus.degree(), [self.polynomial]
+        # Solving other × inverse = 1 takes a time that follows the answer's length, unlike Euclid's method.
+        size, multiples = self.modulus.degree(), [other.polynomial]
         while len(multiples) < size:
             multiples.append(multiples[-1].left_shift(1) % self.modulus)
         matrix = fmpq_mat([[multiple[k] for multiple in multiples] for k in range(size)])
-        inverse = matrix.solve(fmpq_mat(size, 1, [1] + [0] * (size - 1)), algorithm="dixon")
-        return Element(inverse.entries(), self.modulus) * other
+        inverse = matrix.solve(_basis_vector(0, size), algorithm="dixon")
+        return self * Element(inverse.entries(), self.modulus)
 
     def __bool__(self) -> bool:
         return not self.polynomial.is_zero()
-
-    __radd__ = __add__
-    __rmul__ = __mul__
 
 
 class NumberField:
@@ -84,34 +78,32 @@ class NumberField:
         return evaluate(constant, self._leaf)
 
     def algebraic(self, element: Element) -> Algebraic:
-        coefficients = list(map(as_rational, reversed(element.polynomial.coeffs())))
+        """The same number, in the form that has digits, a sign and a SymPy expression."""
+        coefficients = list(map(as_rational, element.polynomial.coeffs()))
 
-        def horner(theta: Any, convert: Callable[[Expr], Any]) -> Any:
-            return reduce(lambda total, c: total * theta + convert(c), coefficients, theta * 0)
+        def formula(theta: object, convert: Callable[[Expr], object]) -> object:
+            return horner(list(map(convert, coefficients)), theta)
 
         modulus = primitive(self.modulus)
-        return Algebraic(modulus, horner, _place(self.theta, modulus))
+        return Algebraic(modulus, formula, _place(self.theta, modulus))
 
-    def root_of(self, root: Any) -> Algebraic:
+    def root_of(self, root: Expr) -> Algebraic:
         """A `LargestRoot` whose masses and poles lie in this field."""
         masses, poles = (list(map(self.element, numbers)) for numbers in root.args[:2])
         coefficients = numerator_coefficients(masses, poles, int(root.args[2]), self._leaf(sympy.S.One))
-        if all(coefficient.polynomial.degree() < 1 for coefficient in coefficients):
-            norm = fmpq_poly([coefficient.polynomial[0] for coefficient in coefficients])
-        else:
-            norm = self._multiplication(coefficients, 0).charpoly()
+        norm = as_rational_polynomial(coefficients) or self._multiplication(coefficients, 0).charpoly()
         factor = _vanishing_factor(root, norm)
-        return Algebraic(factor, lambda x, _: x, _place(root, factor))
+        return Algebraic.root(factor, _place(root, factor))
 
     def _leaf(self, part: Expr) -> Element:
         if part.is_Rational:
             return Element(to_flint(part), self.modulus)
-        if part.is_Pow and abs(part.exp.p) + part.exp.p != 2:
-            radical = self._leaf(_radical(part))
-            return evaluate(X**part.exp.p, lambda _: radical)
+        if part.is_Pow:
+            return power(Element(self._parts[_radical(part)], self.modulus), part.exp.p)
         return Element(self._parts[part], self.modulus)
 
     def _include(self, constant: Expr) -> None:
+        """Join each root in the constant, the innermost first."""
         if constant.is_Rational or constant in self._parts:
             return
         if constant.is_Add or constant.is_Mul or (constant.is_Pow and constant.exp.is_Integer):
@@ -130,7 +122,7 @@ class NumberField:
     def _join(self, root: Expr, coefficients: list[Element]) -> None:
         """Join a root of a monic polynomial without repeated roots. The new θ is root + shift × θ."""
         if self.modulus.degree() == 1:
-            whole = fmpq_poly([coefficient.polynomial[0] for coefficient in coefficients])
+            whole = as_rational_polynomial(coefficients)
             self.modulus, self.theta = fmpq_poly(_vanishing_factor(root, whole)), root
             self._parts[root] = fmpq_poly([0, 1])
             return
@@ -141,15 +133,13 @@ class NumberField:
             if norm.gcd(norm.derivative()).degree() == 0:
                 break
         size = matrix.nrows()
-        powers = [fmpq_mat(size, 1, [1] + [0] * (size - 1))]
+        powers = [_basis_vector(0, size)]
         while len(powers) < size:
             powers.append(matrix * powers[-1])
-        basis = fmpq_mat([power.entries() for power in powers]).transpose()
+        basis = fmpq_mat([column.entries() for column in powers]).transpose()
         self.theta = root + shift * self.theta
         self.modulus = fmpq_poly(_vanishing_factor(self.theta, norm))
-        old_theta = (
-            fmpq_poly(basis.solve(fmpq_mat(size, 1, [0, 1] + [0] * (size - 2))).entries()) % self.modulus
-        )
+        old_theta = fmpq_poly(basis.solve(_basis_vector(1, size)).entries()) % self.modulus
         self._parts = {part: value(old_theta) % self.modulus for part, value in self._parts.items()}
         self._parts[root] = fmpq_poly([0, 1]) - shift * old_theta
 
@@ -169,11 +159,19 @@ class NumberField:
         return fmpq_mat(columns).transpose()
 
     def _check_degree(self, degree: int) -> None:
-        if (total := degree * self.modulus.degree()) > self.max_degree:
+        total = degree * self.modulus.degree()
+        if total > self.max_degree:
             raise OutOfReach(
                 f"these constants need a number field of degree {total:,}, "
                 f"and the limit is {self.max_degree}; give some of them as fractions"
             )
+
+
+def as_rational_polynomial(coefficients: list[Element]) -> fmpq_poly | None:
+    """FLINT's form of the polynomial, if every coefficient is rational."""
+    if any(coefficient.polynomial.degree() > 0 for coefficient in coefficients):
+        return None
+    return fmpq_poly([coefficient.polynomial[0] for coefficient in coefficients])
 
 
 def atom_polynomial(constant: Expr) -> sympy.Poly:
@@ -187,8 +185,13 @@ def atom_polynomial(constant: Expr) -> sympy.Poly:
     return sympy.minimal_polynomial(constant, X, polys=True)
 
 
-def _radical(power: Expr) -> Expr:
-    return sympy.Pow(power.base, sympy.Rational(1, power.exp.q), evaluate=False)
+def _basis_vector(place: int, size: int) -> fmpq_mat:
+    return fmpq_mat(size, 1, [int(row == place) for row in range(size)])
+
+
+def _radical(part: Expr) -> Expr:
+    """x^(1/q) for x^(p/q)."""
+    return sympy.Pow(part.base, sympy.Rational(1, part.exp.q), evaluate=False)
 
 
 def _vanishing_factor(root: Expr, polynomial: fmpq_poly) -> fmpz_poly:

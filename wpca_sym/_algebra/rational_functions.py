@@ -1,19 +1,25 @@
-"""Rational functions on FLINT's polynomials, and their translation from and to SymPy."""
+"""Rational functions on FLINT's polynomials, and their translation from and to SymPy.
 
+A `Ratio` is always in lowest terms, so it is 0 exactly when its numerator is. A `Field` reads an expression
+as a `Ratio` by making each part that is no sum, product or whole power into a variable: √x + π/x becomes
+(g₀ g₁ + g₂)/g₀. That forgets relations such as g₁² = g₀, which a `Rule` puts back, by pseudo-division.
+"""
+
+import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import reduce
 from operator import mul, sub
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import sympy
-from flint import fmpq_mpoly_ctx
+from flint import arb, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
+from wpca_sym._algebra.arithmetic import Arithmetic, power
 from wpca_sym._algebra.balls import to_flint
 from wpca_sym._algebra.conversion import as_rational
 
-Polynomial = Any
-"""A flint.fmpq_mpoly."""
+Polynomial: TypeAlias = fmpq_mpoly
 
 MAX_DEGREE = 1000
 MAX_TERM_PRODUCTS = 2_000_000
@@ -40,7 +46,7 @@ def irreducible_factors(polynomial: Polynomial) -> list[Polynomial]:
 def collect(polynomial: Polynomial, variables: Collection[int]) -> dict[tuple[int, ...], Polynomial]:
     """The coefficient of each monomial in `variables`. A key has an exponent for every variable."""
     chosen = [index in variables for index in range(polynomial.context().nvars())]
-    groups: dict[tuple[int, ...], dict[tuple[int, ...], Any]] = defaultdict(dict)
+    groups: dict[tuple[int, ...], dict[tuple[int, ...], fmpq]] = defaultdict(dict)
     for exponents, coefficient in polynomial.terms():
         exponents = tuple(map(int, exponents))
         key = tuple(map(mul, exponents, chosen))
@@ -48,14 +54,23 @@ def collect(polynomial: Polynomial, variables: Collection[int]) -> dict[tuple[in
     return {key: polynomial.context().from_dict(terms) for key, terms in groups.items()}
 
 
-class Ratio:
-    """A ratio of polynomials in lowest terms, whose denominator is monic."""
+def enclose(polynomial: Polynomial, ball_of: Callable[[int], arb]) -> arb:
+    """The polynomial's value, given a ball for the variable at each index."""
+    terms = (
+        number * math.prod(ball_of(variable) ** int(n) for variable, n in enumerate(exponents) if n)
+        for exponents, number in polynomial.terms()
+    )
+    return sum(terms, arb(0))
+
+
+class Ratio(Arithmetic):
+    """A ratio of polynomials in lowest terms, whose denominator is monic. They may also be `fmpq_poly`."""
 
     __slots__ = ("denominator", "numerator")
 
     def __init__(self, numerator: Polynomial, denominator: Polynomial | None = None) -> None:
         if denominator is None:
-            denominator = numerator.context().constant(1)
+            denominator = numerator**0
         elif not denominator.is_one():
             common = numerator.gcd(denominator) * denominator.leading_coefficient()
             numerator, denominator = numerator / common, denominator / common
@@ -64,41 +79,30 @@ class Ratio:
     def __bool__(self) -> bool:
         return not self.numerator.is_zero()
 
-    def __add__(self, other: "Ratio | int") -> "Ratio":
-        if isinstance(other, int):
+    def __add__(self, other: "Ratio | int | fmpq") -> "Ratio":
+        if not isinstance(other, Ratio):
             return Ratio(self.numerator + other * self.denominator, self.denominator)
         if self.denominator == other.denominator:
             return Ratio(self.numerator + other.numerator, self.denominator)
         (first, second), denominator = over_one_denominator([self, other])
         return Ratio(first + second, denominator)
 
-    def __mul__(self, other: "Ratio | int") -> "Ratio":
-        if isinstance(other, int):
+    def __mul__(self, other: "Ratio | int | fmpq") -> "Ratio":
+        if not isinstance(other, Ratio):
             return Ratio(self.numerator * other, self.denominator)
         return Ratio(multiply(self.numerator, other.numerator), multiply(self.denominator, other.denominator))
 
-    def __neg__(self) -> "Ratio":
-        return self * -1
-
-    def __sub__(self, other: "Ratio | int") -> "Ratio":
-        return self + -other
-
-    def __truediv__(self, other: "Ratio | int") -> "Ratio":
-        if isinstance(other, int):
+    def __truediv__(self, other: "Ratio | int | fmpq") -> "Ratio":
+        if not other:
+            raise ValueError("the expression divides by zero")
+        if not isinstance(other, Ratio):
             return Ratio(self.numerator / other, self.denominator)
-        return self * other**-1
+        return Ratio(multiply(self.numerator, other.denominator), multiply(self.denominator, other.numerator))
 
     def __pow__(self, exponent: int) -> "Ratio":
         if abs(exponent) > MAX_DEGREE:
             raise TooLarge(f"the expression is too large: exponents are limited to {MAX_DEGREE}")
-        if exponent < 0:
-            if not self:
-                raise ValueError("the expression divides by zero")
-            return Ratio(self.denominator, self.numerator) ** -exponent
-        if exponent < 2:
-            return self if exponent else self * 0 + 1
-        half = self ** (exponent // 2)
-        return half * half * self if exponent % 2 else half * half
+        return power(self, exponent)
 
 
 def over_one_denominator(ratios: Sequence[Ratio]) -> tuple[list[Polynomial], Polynomial]:
@@ -125,7 +129,7 @@ class Rule(NamedTuple):
         return self.equation.context().gen(self.variable) ** degree
 
     def remainder(self, polynomial: Polynomial) -> Ratio:
-        """What the polynomial equals under this rule."""
+        """What the polynomial equals under this rule: its pseudo-remainder, over a power of the lead."""
         own_degree, lead = self.degree, self.lead
         scale = polynomial.context().constant(1)
         while (degree := polynomial.degrees()[self.variable]) >= own_degree:
@@ -193,7 +197,7 @@ class Field:
         if len(polynomial) > _MAX_FACTORED_TERMS:
             return [self.expanded(polynomial)]
         content, factors = polynomial.factor()
-        return [as_rational(content), *(self.expanded(factor) ** int(power) for factor, power in factors)]
+        return [as_rational(content), *(self.expanded(factor) ** int(n) for factor, n in factors)]
 
     def expanded(self, polynomial: Polynomial) -> sympy.Expr:
         return sympy.Add(*(as_rational(number) * self.monomial(key) for key, number in polynomial.terms()))

@@ -26,6 +26,7 @@ from wpca_sym._algebra.rational_functions import (
     TooLarge,
     as_radical,
     collect,
+    enclose,
     irreducible_factors,
 )
 
@@ -122,11 +123,7 @@ class _Tower:
             return not abs(self._ball(polynomial)) > 0
 
     def _ball(self, polynomial: Polynomial) -> arb:
-        terms = (
-            number * math.prod(self._ball_of(variable) ** n for variable, n in enumerate(powers) if n)
-            for powers, number in polynomial.terms()
-        )
-        return sum(terms, arb(0))
+        return enclose(polynomial, self._ball_of)
 
 
 def _relations(constant: Expr, seen: set[Expr]) -> Iterator[tuple[Expr, Expr]]:

@@ -12,12 +12,12 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from flint import arb
+from flint import arb, fmpq_poly
 
 from wpca_sym import formulas
 from wpca_sym._algebra.algebraic import Algebraic
 from wpca_sym._algebra.balls import are_tight, refine, to_flint
-from wpca_sym._algebra.minimal_polynomials import Quotient
+from wpca_sym._algebra.rational_functions import Ratio
 from wpca_sym._algebra.real_root import roots_of
 from wpca_sym.cases import Case
 from wpca_sym.exact.functions import rational_terms
@@ -37,11 +37,11 @@ def crossings(case: Case, target: Fraction) -> list[Algebraic]:
     def samples(x: Any, convert: Callable[[Any], Any]) -> Any:
         return 1 / (1 - formulas.B(*at(x, convert)))
 
-    x = Quotient([0, 1])
+    x = Ratio(fmpq_poly([0, 1]))
     sums = at(x, to_flint)
     surplus = formulas.A(*sums) - formulas.B(*sums) - x * formulas.B_slope(*sums) * to_flint(target)
     found = []
-    for factor, _ in surplus.in_lowest_terms()[0].factor()[1]:
+    for factor, _ in surplus.numerator.numer().factor()[1]:
         for place in reversed(range(len(roots_of(factor, 256)))):
             if not Algebraic(factor, lambda x, convert: x - convert(top_pole), place).is_positive():
                 break

@@ -11,7 +11,8 @@ from sympy import Expr
 from wpca_sym._algebra.algebraic import Algebraic
 from wpca_sym._algebra.balls import to_flint
 from wpca_sym._algebra.conversion import to_sympy
-from wpca_sym._algebra.minimal_polynomials import Quotient, primitive
+from wpca_sym._algebra.minimal_polynomials import primitive
+from wpca_sym._algebra.rational_functions import Ratio
 from wpca_sym.cases import Case, object_array
 from wpca_sym.exact.functions import merged_terms, rational_terms
 from wpca_sym.formulas import Point, Term
@@ -60,7 +61,7 @@ class Solution:
         return Point(x, converted, convert(to_sympy(self._case.samples_per_dimension)))
 
     def _numerator(self, function: str) -> fmpz_poly:
-        return primitive(getattr(self._point(Quotient([0, 1]), to_flint), function).in_lowest_terms()[0])
+        return primitive(getattr(self._point(Ratio(fmpq_poly([0, 1])), to_flint), function).numerator)
 
     @cached_property
     def _unit_signal_terms(self) -> list[Term]:

@@ -1,14 +1,11 @@
 """Decide whether α = β for algebraic constants, by the common divisor of the numerators of A and B."""
 
 import sympy
-from flint import fmpq_poly, nmod, nmod_poly
+from flint import nmod, nmod_poly
 
 from wpca_sym import formulas
-from wpca_sym._algebra.number_fields import (
-    Element,
-    NumberField,
-    OutOfReach,
-)
+from wpca_sym._algebra.arithmetic import horner
+from wpca_sym._algebra.number_fields import Element, NumberField, OutOfReach, as_rational_polynomial
 from wpca_sym._algebra.poles import merge_poles
 from wpca_sym._algebra.secular_polynomials import numerator_coefficients
 
@@ -40,9 +37,10 @@ def roots_coincide(terms: list[formulas.Term]) -> bool:
 
     if _are_coprime_modulo_a_prime(A, B):
         return False
-    if (work := field.modulus.degree() * len(poles)) > MAX_WORK:
+    work = field.modulus.degree() * len(poles)
+    if work > MAX_WORK:
         raise OutOfReach(f"its poles times its constants' degree is {work:,}, and the limit is {MAX_WORK}")
-    return is_positive(_value(_monic_gcd(A, B), top) * -1)
+    return is_positive(-horner(_monic_gcd(A, B), top))
 
 
 def _are_coprime_modulo_a_prime(first: list[Element], second: list[Element]) -> bool:
@@ -59,18 +57,11 @@ def _are_coprime_modulo_a_prime(first: list[Element], second: list[Element]) -> 
             return nmod_poly(values[: len(first)], prime).gcd(nmod_poly(values[len(first) :], prime)) == 1
 
 
-def _value(coefficients: list[Element], x: Element) -> Element:
-    total = coefficients[-1]
-    for coefficient in reversed(coefficients[:-1]):
-        total = total * x + coefficient
-    return total
-
-
 def _monic_gcd(first: list[Element], second: list[Element]) -> list[Element]:
-    modulus = first[0].modulus
-    if modulus.degree() == 1:  # FLINT's own is far quicker, but takes only rationals
-        one, other = (fmpq_poly([c.polynomial[0] for c in coefficients]) for coefficients in (first, second))
-        return [Element(coefficient, modulus) for coefficient in one.gcd(other).coeffs()]
+    """Euclid's algorithm, on coefficients from x⁰ up."""
+    one, other = as_rational_polynomial(first), as_rational_polynomial(second)
+    if one and other:  # FLINT's own is far quicker, but takes only rationals
+        return [Element(coefficient, first[0].modulus) for coefficient in one.gcd(other).coeffs()]
     while second:
         scale = 1 / second[-1]
         second, remainder = [coefficient * scale for coefficient in second], list(first)
