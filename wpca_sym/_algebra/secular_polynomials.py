@@ -1,10 +1,18 @@
-"""The numerator of 1 − Σ mass/(x − pole)^power, which is A for the power 2 and B for the power 1."""
+"""The numerator of 1 − Σ mass/(x − pole)^power, which is A for the power 2 and B for the power 1.
 
+One term is taken in at a time. With d = (x − pole)^power, top/bottom − mass/d is
+(top d − mass bottom)/(bottom d). If the poles are distinct and no mass is 0, that stays in lowest terms.
+"""
+
+from collections.abc import Iterable
 from typing import Any
 
 import sympy
+from flint import fmpq, fmpq_poly, fmpz_poly
 from sympy import Expr, Poly, S, Symbol
 
+from wpca_sym._algebra.balls import to_flint
+from wpca_sym._algebra.minimal_polynomials import primitive
 from wpca_sym._algebra.poles import merge_poles
 from wpca_sym._support.scalars import is_symbolic
 
@@ -28,6 +36,12 @@ def numerator(masses: list[Expr], poles: list[Expr], power: int, x: Symbol, scal
     return Poly([number * factor**k for k, number in enumerate(reversed(coefficients))], x, domain=domain)
 
 
+def integer_numerator(masses: Iterable[Expr], poles: Iterable[Expr], power: int) -> fmpz_poly:
+    """In lowest terms, for rational masses and distinct rational poles."""
+    terms = {to_flint(pole): to_flint(mass) for mass, pole in zip(masses, poles, strict=True) if mass}
+    return primitive(fmpq_poly(numerator_coefficients(list(terms.values()), list(terms), power, fmpq(1))))
+
+
 def numerator_coefficients(masses: list[Any], poles: list[Any], power: int, one: Any) -> list[Any]:
     """From x⁰ up, in the number type of `one`."""
     zero = one - one
@@ -49,7 +63,8 @@ def _check_expansion(poles: list[Expr]) -> None:
     symbolic = list(filter(is_symbolic, poles))
     symbols = set().union(*(pole.free_symbols for pole in symbolic))
     # Every step on fractions needs a greatest common divisor.
-    limit = MAX_EXPANSION // (28 if any(is_symbolic(sympy.denom(pole)) for pole in symbolic) else 1)
+    has_fractions = any(is_symbolic(sympy.denom(pole)) for pole in symbolic)
+    limit = MAX_EXPANSION // 28 if has_fractions else MAX_EXPANSION
     if len(symbolic) ** 2 * len(symbols) > limit:
         raise ValueError(
             f"{len(symbolic)} poles in {len(symbols)} symbols are too many to expand: the limit on "

@@ -5,17 +5,16 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import sympy
-from flint import acb, acb_poly, arb, fmpq_poly
+from flint import acb, acb_poly, arb
 from sympy import Expr, Poly, Symbol
 
 from wpca_sym import formulas
 from wpca_sym._algebra.algebraic import Algebraic
 from wpca_sym._algebra.balls import refine, to_ball, to_flint
 from wpca_sym._algebra.conversion import to_sympy
-from wpca_sym._algebra.minimal_polynomials import primitive
 from wpca_sym._algebra.poles import merge_poles
 from wpca_sym._algebra.real_root import roots_of
-from wpca_sym._algebra.secular_polynomials import numerator, numerator_coefficients
+from wpca_sym._algebra.secular_polynomials import integer_numerator, numerator, numerator_coefficients
 from wpca_sym._algebra.zeros import is_zero, sign
 from wpca_sym._support.scalars import is_symbolic
 from wpca_sym.cases import Case
@@ -108,7 +107,7 @@ class ExactGroups:
     @cached_property
     def turns(self) -> list[Turn]:
         """In ascending order, for rational numbers."""
-        _, factors = primitive(fmpq_poly(self._A_coefficients(to_flint))).factor()
+        _, factors = integer_numerator(self._edge_masses, self.poles, 2).factor()
         turns = [
             Turn(
                 Algebraic(factor, lambda x, _: x, place),
@@ -130,8 +129,9 @@ class ExactGroups:
         """The roots at which A changes sign, in ascending order, or None if this precision is too low."""
         if self.is_rational:
             return [turn.root.ball(bits) for turn in self.turns if turn.is_edge]
+        masses, poles = ([acb(to_ball(x)) for x in numbers] for numbers in (self._edge_masses, self.poles))
         try:
-            roots = acb_poly(self._A_coefficients(lambda x: acb(to_ball(x)))).roots(
+            roots = acb_poly(numerator_coefficients(masses, poles, 2, acb(1))).roots(
                 arb(2) ** (-bits // 2), bits
             )
         except ValueError:
@@ -143,10 +143,9 @@ class ExactGroups:
         found = sorted((root.real for root in real), key=arb.mid)
         return [arb(0), *found[1:]] if self.spare == 0 else found
 
-    def _A_coefficients(self, convert: Any) -> list[Any]:
-        terms = terms_of(map(convert, self.sizes), map(convert, self.poles))
-        masses, poles = [term.edge_mass for term in terms], [term.pole for term in terms]
-        return numerator_coefficients(masses, poles, 2, convert(sympy.S.One))
+    @property
+    def _edge_masses(self) -> list[Expr]:
+        return [term.edge_mass for term in terms_of(self.sizes, self.poles)]
 
 
 def _digits(*numbers: Expr) -> int:
