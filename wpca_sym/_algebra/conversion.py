@@ -1,10 +1,12 @@
 """Numbers into and out of SymPy."""
 
-from typing import Any
+from fractions import Fraction
 
 import mpmath
 import sympy
-from sympy import Expr, Float
+from flint import fmpq
+from sympy import Basic, Expr, Float
+from sympy.printing.printer import Printer
 
 from wpca_sym._support.scalars import as_exact, read_scalar
 
@@ -12,9 +14,9 @@ from wpca_sym._support.scalars import as_exact, read_scalar
 class Importable:
     """A SymPy class of this package, whose `srepr` says where it lives, so that `sympify` reads it back."""
 
-    args: tuple[Any, ...]
+    args: tuple[Basic, ...]
 
-    def _sympyrepr(self, printer: Any) -> str:
+    def _sympyrepr(self, printer: Printer) -> str:
         return as_import(type(self), ", ".join(map(printer._print, self.args)))
 
 
@@ -22,12 +24,12 @@ def as_import(kind: type, arguments: str) -> str:
     return f"__import__('pkgutil').resolve_name('{kind.__module__}:{kind.__qualname__}')({arguments})"
 
 
-def to_sympy(number: Any) -> Expr:
+def to_sympy(number: int | Fraction | Expr) -> Expr:
     """A number of a Case, which is never text."""
     return sympy.sympify(number, strict=True)
 
 
-def exact_floats(expression: Any) -> Any:
+def exact_floats(expression: Basic) -> Basic:
     """The expression with each float read as `Model` reads it: a float64 as the decimal it prints as."""
     return expression.xreplace(
         {
@@ -37,11 +39,11 @@ def exact_floats(expression: Any) -> Any:
     )
 
 
-def as_rational(number: Any) -> sympy.Rational:
+def as_rational(number: fmpq) -> sympy.Rational:
     """From FLINT's fraction."""
     return sympy.Rational.from_coprime_ints(int(number.p), int(number.q))
 
 
-def as_code(constant: Expr, printer: Any) -> str:
+def as_code(constant: Expr, printer: Printer) -> str:
     """For `lambdify`: its digits, enough for a float and for mpmath's current precision."""
     return f"({printer._print(constant.evalf(max(17, mpmath.mp.dps)))})"

@@ -1,11 +1,12 @@
 """Proven digits of a SymPy constant, however much it cancels."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sympy
 from flint import arb
 from sympy import Expr, Float
+from sympy.printing.printer import Printer
 
 from wpca_sym._algebra.balls import are_tight, refine, to_ball, to_mpf
 from wpca_sym._algebra.conversion import Importable, as_code
@@ -25,15 +26,19 @@ class Guarded(Importable, Expr):
     def ball(self) -> arb:
         return to_ball(self.args[0])
 
+    def function(self, x: Expr) -> Expr:
+        """The function of x whose root this is, as for a `LargestRoot`."""
+        return x - self.args[0]
+
     def _eval_evalf(self, prec: int) -> Float:
         return to_float(self.args[0], prec)
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         return f"({sympy.sstr(self.args[0], order='none')})"  # sorting the terms would evaluate each
 
     _pythoncode = _numpycode = _mpmathcode = as_code
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: Printer) -> str:
         return rf"\left({sympy.latex(self.args[0], order='none')}\right)"
 
 

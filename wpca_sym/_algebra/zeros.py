@@ -1,7 +1,14 @@
 """Find the sign of a constant, and prove that one is exactly 0, which no precision can.
 
-The constant is a rational function of its parts. A root obeys a polynomial relation with the parts inside it.
-Any other part, such as π, is a free variable, so what is proved holds whatever its value.
+The constant is a rational function of its parts. A part that is a root obeys a polynomial relation with the
+parts inside it, so the relations form a triangular system. Any other part, such as π, is a free variable, so
+what is proved holds whatever its value. To prove that the numerator P vanishes:
+
+1. Reduce P by each relation. If nothing is left, P = 0.
+2. That can fail when a relation is reducible. Then eliminate the outermost root from x − P by a resultant,
+   which gives a polynomial N(x) with the value of P among its roots.
+3. Write N(x) = xᵏ M(x), proving that the low coefficients vanish in the same way, with one root fewer.
+4. If a ball shows that M(P) ≠ 0, then Pᵏ = 0.
 """
 
 import math
@@ -9,15 +16,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cmp_to_key, reduce
 from itertools import dropwhile
-from typing import Any
 
 import sympy
 from flint import arb, arb_poly
 from sympy import Expr
 
 from wpca_sym._algebra.balls import precision, sign_of, to_ball
-from wpca_sym._algebra.evaluation import Guarded, settle
-from wpca_sym._algebra.largest_root import LargestRoot
+from wpca_sym._algebra.evaluation import settle
 from wpca_sym._algebra.number_fields import OutOfReach, atom_polynomial
 from wpca_sym._algebra.rational_functions import (
     Field,
@@ -61,14 +66,16 @@ def sign(constant: Expr, vanishes: Callable[[Expr], bool | None] = is_zero) -> i
     return settle(constant, proven_sign)
 
 
-def extreme(kind: Any, values: Sequence[Expr]) -> Expr:
+def extreme(kind: type[Expr], values: Sequence[Expr]) -> Expr:
     """`sympy.Max` or `sympy.Min` of the values, with the constants among them compared by `sign`."""
 
     def compare(first: Expr, second: Expr) -> int:
         return sign(first - second)
 
-    constants = sorted((x for x in values if x.is_number), key=cmp_to_key(compare), reverse=kind is sympy.Max)
-    return kind(*(value for value in values if not value.is_number), *constants[:1], evaluate=False)
+    symbolic = [value for value in values if not value.is_number]
+    constants = [value for value in values if value.is_number]
+    constants.sort(key=cmp_to_key(compare), reverse=kind is sympy.Max)
+    return kind(*symbolic, *constants[:1], evaluate=False)
 
 
 class _Tower:
@@ -88,6 +95,7 @@ class _Tower:
                 self.rules.insert(0, self._lowest_rule(relation, variable))
 
     def vanishes(self, polynomial: Polynomial, rules: list[Rule]) -> bool:
+        """Whether the rules prove that it is 0."""
         for rule in rules:
             polynomial = rule.remainder(polynomial).numerator
         if polynomial.is_zero():
@@ -95,14 +103,13 @@ class _Tower:
         rules = list(dropwhile(lambda rule: not polynomial.degrees()[rule.variable], rules))
         if not rules or not self._may_vanish(polynomial):
             return False
-        # The value is a root of this norm. So it is 0 if the norm is xᵏ times something that is not 0 there.
         polynomial = self._vanishing_part(polynomial)
         norm = _eliminated(self.field.context.gen(self.x) - polynomial, rules[0])
         terms = {powers[self.x]: term for powers, term in collect(norm, [self.x]).items()}
         coefficients = (terms.get(power, norm * 0) for power in range(norm.degrees()[self.x] + 1))
-        rest = list(dropwhile(lambda term: self.vanishes(term, rules[1:]), coefficients))
+        cofactor = list(dropwhile(lambda term: self.vanishes(term, rules[1:]), coefficients))
         with precision(_BITS):
-            return abs(arb_poly(list(map(self._ball, rest)))(self._ball(polynomial))) > 0
+            return abs(arb_poly(list(map(self._ball, cofactor)))(self._ball(polynomial))) > 0
 
     def _lowest_rule(self, relation: Polynomial, variable: int) -> Rule:
         """A relation may show a factor only once the roots inside it are eliminated."""
@@ -116,7 +123,9 @@ class _Tower:
     def _vanishing_part(self, polynomial: Polynomial) -> Polynomial:
         """For a polynomial that may vanish, the product of the factors that may."""
         factors = irreducible_factors(polynomial)
-        return math.prod(filter(self._may_vanish, factors) if factors[1:] else factors, start=polynomial**0)
+        if len(factors) > 1:
+            factors = list(filter(self._may_vanish, factors))
+        return math.prod(factors, start=polynomial**0)
 
     def _may_vanish(self, polynomial: Polynomial) -> bool:
         with precision(_BITS):
@@ -137,10 +146,8 @@ def _relations(constant: Expr, seen: set[Expr]) -> Iterator[tuple[Expr, Expr]]:
 
 
 def _relation(part: Expr) -> Expr | None:
-    if isinstance(part, LargestRoot):
+    if hasattr(part, "ball"):  # one of this package's own expressions
         return part.function(_X)
-    if isinstance(part, Guarded):
-        return _X - part.args[0]
     if radical := as_radical(part):
         return _X ** radical[1] - radical[0]
     with suppress(OutOfReach):
@@ -150,7 +157,8 @@ def _relation(part: Expr) -> Expr | None:
 
 def _eliminated(polynomial: Polynomial, rule: Rule) -> Polynomial:
     """A polynomial without the rule's variable, which vanishes wherever this one and the rule do."""
-    if (degree := polynomial.degrees()[rule.variable]) <= 0:
+    degree = polynomial.degrees()[rule.variable]
+    if degree <= 0:
         return polynomial
     sizes = zip(_sizes(polynomial), _sizes(rule.equation), strict=True)
     bounds = [rule.degree * first + degree * second + 1 for first, second in sizes]
