@@ -2,17 +2,22 @@
 
 Here a float means the decimal that it prints as, whatever its type and however many groups there are. So 0.1,
 "0.1" and float32's 0.1 give one answer, on one side of the threshold.
+
+`fast` reads a float as its binary value, which changes a result visibly only beside the threshold. So rows
+with α ≈ β are solved again by `precise`. So is every row of a small batch, which spares loading Numba.
 """
 
 import math
 import sys
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import fields
 
 import numpy as np
+from numpy.typing import NDArray
 
 import wpca_sym
 from wpca_sym._support.arrays import as_printed
-from wpca_sym.cases import case_at
+from wpca_sym.cases import ResultType, case_at
 from wpca_sym.model import Model
 from wpca_sym.results import Prediction, Threshold
 from wpca_sym.weights import Given, Weighting, Weights, read_weights
@@ -25,12 +30,12 @@ _NEAR_TIE = 1e-12
 
 def predict(model: Model, weights: Weights, *, digits: int | None = None, exact: bool = False) -> Prediction:
     """The prediction in floats, or to `digits` proven digits, or exactly."""
-    return _solve("predict", model, weights, digits, exact)
+    return _solve("predict", Prediction, model, weights, digits, exact)
 
 
 def threshold(model: Model, weights: Weights, *, digits: int | None = None, exact: bool = False) -> Threshold:
     """The critical signal variance and the bulk edge, in floats, or to `digits` proven digits, or exactly."""
-    return _solve("threshold", model, weights, digits, exact)
+    return _solve("threshold", Threshold, model, weights, digits, exact)
 
 
 def check_precision(digits: int | None, exact: bool) -> None:
@@ -51,40 +56,46 @@ def read(model: Model, weights: Weights = "uniform") -> tuple[Model, Weighting, 
     return model.as_printed(), weighting, shape
 
 
-def _solve(question: str, model: Model, weights: Weights, digits: int | None, exact: bool) -> Any:
+def _solve(
+    question: str, kind: type[ResultType], model: Model, weights: Weights, digits: int | None, exact: bool
+) -> ResultType:
     check_precision(digits, exact)
     if exact:
         return getattr(wpca_sym.exact, question)(model, weights)
     if digits is not None:
         return getattr(wpca_sym.precise, question)(model, weights, digits=digits)
     model, weighting, shape = read(model, weights)
+    rows: Iterable[tuple[int, ...]]
     if is_small(shape, model.groups):
         model.floats()  # refuses what `fast` would
-        return _rounded(getattr(wpca_sym.precise, question)(model, weighting, digits=17))
-    result = getattr(wpca_sym.fast, question)(model, weighting)
-    return _with_ties_settled(result, model, weighting, shape) if question == "predict" else result
+        rows, values = np.ndindex(shape), _empty_fields(kind, shape, model.groups)
+    else:
+        result = getattr(wpca_sym.fast, question)(model, weighting)
+        rows = _near_ties(result) if kind is Prediction else []
+        if not rows:
+            return result
+        values = {name: np.array(value) for name, value in result.as_dict().items()}
 
+    from wpca_sym.precise import engine
 
-def _with_ties_settled(prediction: Prediction, model: Model, weighting: Weighting, shape: Any) -> Prediction:
-    with np.errstate(invalid="ignore"):
-        near = abs(prediction.beta - prediction.alpha) < _NEAR_TIE * prediction.alpha
-    if not np.any(near):
-        return prediction
-    from wpca_sym.precise.engine import in_floats, predict
-
-    values = {name: np.array(value) for name, value in prediction.as_dict().items()}
-    for row in map(tuple, np.argwhere(near)):
-        for name, value in in_floats(predict, case_at(model, weighting, shape, row)).as_dict().items():
-            if name != "weights":
-                values[name][row] = value
-    return Prediction(**{name: value if value.ndim else value.item() for name, value in values.items()})
-
-
-def _rounded(result: Any) -> Any:
-    values = {
-        name: value if name == "above_threshold" else np.asarray(value).astype(float)
-        for name, value in result.as_dict().items()
-    }
+    for row in rows:
+        solved = engine.in_floats(getattr(engine, question), case_at(model, weighting, shape, row))
+        for name, value in solved.as_dict().items():
+            values[name][row] = value
     # An empty group can be so much cleaner than the rest that its weight overflows.
     values["weights"] = np.minimum(values["weights"], sys.float_info.max)
-    return type(result)(**{name: v if np.ndim(v) else np.asarray(v).item() for name, v in values.items()})
+    return kind(**{name: value if value.ndim else value.item() for name, value in values.items()})
+
+
+def _near_ties(prediction: Prediction) -> list[tuple[int, ...]]:
+    with np.errstate(invalid="ignore"):
+        is_near = abs(prediction.beta - prediction.alpha) < _NEAR_TIE * prediction.alpha
+    return list(map(tuple, np.argwhere(is_near)))
+
+
+def _empty_fields(kind: type[ResultType], shape: tuple[int, ...], groups: int) -> dict[str, NDArray]:
+    values = {
+        field.name: np.empty(shape, bool if field.name == "above_threshold" else float)
+        for field in fields(kind)
+    }
+    return values | {"weights": np.empty((*shape, groups))}

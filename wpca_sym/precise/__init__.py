@@ -4,7 +4,6 @@ A float input means the decimal it prints as. mpmath's own precision is never re
 """
 
 from collections.abc import Callable
-from typing import Any
 
 from flint import arb
 
@@ -63,7 +62,7 @@ def threshold(model: Model, weights: Weights, *, digits: int = DEFAULT_DIGITS) -
 def _solve(
     solve: Callable[[Case, int], ResultType],
     kind: type[ResultType],
-    number: Callable[[arb, int], Any],
+    number: Callable[[arb, int], object],
     model: Model,
     weights: Weights,
     digits: int,

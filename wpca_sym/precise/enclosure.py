@@ -7,6 +7,7 @@ from numbers import Rational
 from typing import Any, Self
 
 from flint import arb
+from mpmath import mpf
 
 from wpca_sym._algebra.balls import precision, to_mpf
 
@@ -18,8 +19,8 @@ class Enclosure:
     `x in enclosure` is decided exactly, for an int, a float, a Fraction, or an mpmath or SymPy number.
     """
 
-    lower: Any
-    upper: Any
+    lower: mpf
+    upper: mpf
 
     @classmethod
     def around(cls, ball: arb, bits: int) -> Self:
@@ -50,11 +51,11 @@ class Enclosure:
         return f"Enclosure{self.to_text(max(15, bits * 3 // 10))}"
 
 
-def _as_fraction(number: Any) -> Fraction:
+def _as_fraction(number: mpf) -> Fraction:
     mantissa, exponent = number.man_exp
     return (-1 if number < 0 else 1) * abs(int(mantissa)) * Fraction(2) ** int(exponent)
 
 
-def _rounded(number: Any, digits: int, rounding: str) -> decimal.Decimal:
+def _rounded(number: mpf, digits: int, rounding: str) -> decimal.Decimal:
     ratio = _as_fraction(number)
     return decimal.Context(prec=digits, rounding=rounding).divide(ratio.numerator, ratio.denominator)

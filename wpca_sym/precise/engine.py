@@ -1,16 +1,19 @@
-"""One case in ball arithmetic, at a precision that rises until every output is proven."""
+"""One case in ball arithmetic, at a precision that rises until every output is proven.
+
+An attempt encloses α and β with `_algebra.secular`, and runs the `formulas` on those balls. The sign of A(β)
+gives the side of the threshold. Exactly on it that ball always contains 0, so an exact test settles ties.
+"""
 
 import math
 from collections.abc import Callable
 from functools import cache, reduce
-from typing import Any
 
 from flint import arb
 
 from wpca_sym import formulas
-from wpca_sym._algebra.balls import are_tight, refine, to_ball, to_flint
+from wpca_sym._algebra.balls import are_tight, refine, sign_of, to_ball, to_flint
 from wpca_sym._algebra.secular import Equation, enclose_root, gaps_below
-from wpca_sym.cases import Case
+from wpca_sym.cases import Case, ResultType
 from wpca_sym.formulas import Point
 from wpca_sym.precise.long_numbers import LONG_BITS, Distance, in_whole_numbers
 from wpca_sym.results import OUTPUTS, THRESHOLD_OUTPUTS, Prediction, Threshold
@@ -56,7 +59,7 @@ class Attempt:
 
     def _root(self, masses: list[arb], power: int) -> Point:
         t = enclose_root(Equation(masses, self.gaps, power), self.bits, self.guard_bits)
-        distances: list[Any] = [t + gap for gap in self.gaps]
+        distances: list = [t + gap for gap in self.gaps]
         if self.bits > LONG_BITS and power == 1:  # few sums are read at α, and often none
             distances = [Distance(1 / distance) for distance in distances]
         return Point(self.top_pole + t, self.terms, self.samples_per_dimension, distances)
@@ -89,7 +92,9 @@ def threshold(case: Case, bits: int) -> Threshold:
     return refine(compute, bits, _MAX_GUARD_BITS)
 
 
-def convert(result: Any, number: Callable[[arb], Any], sequence: Callable[[list[Any]], Any]) -> Any:
+def convert(
+    result: ResultType, number: Callable[[arb], object], sequence: Callable[[list], object]
+) -> ResultType:
     """The same result with each ball passed through `number`, and the weights then through `sequence`."""
     values = result.as_dict()
     weights = sequence([number(weight) for weight in values.pop("weights")])
@@ -97,12 +102,13 @@ def convert(result: Any, number: Callable[[arb], Any], sequence: Callable[[list[
     return type(result)(**numbers, weights=weights)
 
 
-def in_floats(solve: Callable[[Case, int], Any], case: Case) -> Any:
+def in_floats(solve: Callable[[Case, int], ResultType], case: Case) -> ResultType:
     """The result of `predict` or `threshold`, with each number rounded to the nearest float."""
     return convert(solve(case, _FLOAT_BITS), _nearest_float, list)
 
 
 def _predict(attempt: Attempt, case: Case, *, tie: bool) -> Prediction:
+    """`above_threshold` is None, and what depends on it NaN, where the balls cannot tell."""
     alpha = attempt.alpha()
     above: bool | None = False
     if case.signal_variance == 0:
@@ -111,14 +117,12 @@ def _predict(attempt: Attempt, case: Case, *, tie: bool) -> Prediction:
         beta = alpha
     else:
         beta = attempt.beta()
-        above = True if beta.A > 0 else False if beta.A < 0 else None
-    points, otherwise = {"alpha": alpha, "beta": beta}, arb.nan() if above is None else arb(0)
-    values = {
-        name: output.at(points[root], attempt.weight_scale)
-        if (root := output.root(bool(above)))
-        else otherwise
-        for name, output in OUTPUTS.items()
-    }
+        above = None if sign_of(beta.A) is None else beta.A > 0
+    points = {"alpha": alpha, "beta": beta}
+    values = dict.fromkeys(OUTPUTS, arb.nan() if above is None else arb(0))
+    for name, output in OUTPUTS.items():
+        if root := output.root(bool(above)):
+            values[name] = output.at(points[root], attempt.weight_scale)
     return Prediction(**values, above_threshold=above, weights=attempt.weights)
 
 
