@@ -1,11 +1,12 @@
 """Print a program as a Python, C, Julia or MATLAB function."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy
-from sympy import Expr, Symbol
+from sympy import Basic, Expr, Symbol
 from sympy.printing.c import C99CodePrinter
+from sympy.printing.codeprinter import CodePrinter
 from sympy.printing.julia import JuliaCodePrinter
 from sympy.printing.octave import OctaveCodePrinter
 from sympy.printing.pycode import PythonCodePrinter
@@ -14,7 +15,8 @@ from wpca_sym._algebra.evaluation import to_float
 from wpca_sym._algebra.zeros import sign
 from wpca_sym._support.scalars import as_float, describe
 from wpca_sym.exact.export.names import identifiers
-from wpca_sym.exact.export.program import BISECTIONS, Assign, If, Repeat, Return, program
+from wpca_sym.exact.export.program import program
+from wpca_sym.exact.export.statements import BISECTIONS, Assign, If, Return, Statement, flattened, symbols_in
 from wpca_sym.exact.export.typeset import PositiveTermsFirst
 from wpca_sym.exact.symbolic_case import SymbolicCase
 
@@ -24,7 +26,7 @@ _FUNCTIONS = (sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.tan, sympy.sinh,
 class _ScalarJuliaPrinter(JuliaCodePrinter):
     """Without broadcasting dots, and with Julia's own max and min, which SymPy spells out as comparisons."""
 
-    def _print(self, expression: Any, **options: Any) -> str:
+    def _print(self, expression: Basic, **options: object) -> str:
         if isinstance(expression, sympy.Max | sympy.Min):
             return f"{type(expression).__name__.lower()}({', '.join(map(self._print, expression.args))})"
         return super()._print(expression, **options).replace(" .", " ")
@@ -33,7 +35,7 @@ class _ScalarJuliaPrinter(JuliaCodePrinter):
 class Language(NamedTuple):
     """A printer for expressions, and templates for statements."""
 
-    printer: Any
+    printer: type[CodePrinter]
     header: str
     parameter: str
     assign: str
@@ -118,10 +120,10 @@ def function(case: SymbolicCase, output: str, language: str, name: str) -> str:
 
 class _Source:
     def __init__(
-        self, language: str, name: str, parameters: tuple[Symbol, ...], statements: list[Any]
+        self, language: str, name: str, parameters: tuple[Symbol, ...], statements: list[Statement]
     ) -> None:
         self.language, self.parameters, self.statements = LANGUAGES[language], parameters, statements
-        targets = (statement.target for statement in _flat(statements) if isinstance(statement, Assign))
+        targets = (statement.target for statement in flattened(statements) if isinstance(statement, Assign))
         variables = list(dict.fromkeys(targets))
         given = identifiers([symbol.name for symbol in parameters], language, taken=[name])
         *own, result, step = identifiers(
@@ -142,9 +144,7 @@ class _Source:
             summary=f"The limit of {output} in weighted PCA, for {arguments}. Written by wpca_sym.",
             **self.fields,
         )
-        used = {
-            s for step in _flat(self.statements) for part in step for s in getattr(part, "free_symbols", ())
-        }
+        used = symbols_in(self.statements)
         opening = []
         if language.to_floats and names:
             statement, call = language.to_floats
@@ -161,7 +161,7 @@ class _Source:
         body = [f"    {line}" for line in (*opening, *self._lines(self.statements))]
         return "\n".join([header, *body, *filter(None, [language.end])]) + "\n"
 
-    def _lines(self, statements: list[Any]) -> Iterator[str]:
+    def _lines(self, statements: list[Statement]) -> Iterator[str]:
         language, show = self.language, self.printer.doprint
         for statement in statements:
             if isinstance(statement, Return):
@@ -172,21 +172,19 @@ class _Source:
                 yield line if statement.target in self.declared else language.declare + line
                 self.declared.add(statement.target)
             else:
-                is_if = isinstance(statement, If)
-                yield (
-                    language.if_.format(show(statement.condition))
-                    if is_if
-                    else language.repeat.format(**self.fields)
-                )
+                if isinstance(statement, If):
+                    yield language.if_.format(show(statement.condition))
+                else:
+                    yield language.repeat.format(**self.fields)
                 yield from (f"    {line}" for line in self._lines(statement.body))
                 yield from filter(None, [language.end])
 
 
-def _printer(base: Any, names: dict[Symbol, str], module: str) -> Any:
+def _printer(base: type[CodePrinter], names: dict[Symbol, str], module: str) -> CodePrinter:
     """SymPy's printer, with the chosen names, and with each constant as one correctly rounded float."""
 
     class Printer(PositiveTermsFirst, base):
-        def doprint(self, expression: Any) -> str:
+        def doprint(self, expression: Basic) -> str:
             return self._print(_with_float_constants(expression))
 
         def _print_Symbol(self, symbol: Symbol) -> str:
@@ -200,7 +198,7 @@ def _printer(base: Any, names: dict[Symbol, str], module: str) -> Any:
         def _print_Zero(self, _: Expr) -> str:
             return "0.0"
 
-        def _print_Relational(self, test: Any) -> str:
+        def _print_Relational(self, test: sympy.Rel) -> str:
             return f"{self._print(test.lhs)} {test.rel_op} {self._print(test.rhs)}"
 
         def _print_Hypot(self, call: Expr) -> str:
@@ -209,7 +207,8 @@ def _printer(base: Any, names: dict[Symbol, str], module: str) -> Any:
     return Printer()
 
 
-def _with_float_constants(expression: Any) -> Any:
+def _with_float_constants(expression: Basic) -> Basic:
+    """With the constants of each sum or product gathered exactly, and then rounded once."""
     if expression.is_number and expression.is_finite:
         return _float(expression)
     if expression.is_Atom:
@@ -221,7 +220,9 @@ def _with_float_constants(expression: Any) -> Any:
         constant, rest = expression.as_independent(*expression.free_symbols, as_Add=expression.is_Add)
         if expression.is_Mul and constant == -1:
             return -_with_float_constants(rest)
-        parts = [constant] * (constant != expression.identity) + list(expression.make_args(rest))
+        parts = expression.make_args(rest)
+        if constant != expression.identity:
+            parts = (constant, *parts)
     return expression.func(*map(_with_float_constants, parts), evaluate=False)
 
 
@@ -247,10 +248,3 @@ def _check_printable(entry: Expr) -> None:
         )
     for part in entry.args:
         _check_printable(part)
-
-
-def _flat(statements: list[Any]) -> Iterator[Any]:
-    for statement in statements:
-        yield statement
-        if isinstance(statement, If | Repeat):
-            yield from _flat(statement.body)

@@ -1,7 +1,6 @@
 """SymPy's text and LaTeX printers, with sums in the order in which people write them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import sympy
 from sympy import Expr, Symbol
@@ -17,7 +16,7 @@ _LINE_WIDTH = 100
 class PositiveTermsFirst:
     """Prints x - a and 1 - a*b, where SymPy prints -a + x and -a*b + 1."""
 
-    def _print_Add(self, expression: Expr, order: Any = None) -> str:
+    def _print_Add(self, expression: Expr, order: str | None = None) -> str:
         terms = sorted(expression.as_ordered_terms(), key=lambda term: bool(term.as_coeff_Mul()[0] < 0))
         return super()._print_Add(sympy.Add(*terms, evaluate=False), order="none")  # type: ignore[misc]
 
@@ -42,7 +41,7 @@ class _Latex(PositiveTermsFirst, LatexPrinter):
         return f"{text}^{{{exp}}}" if exp else text
 
 
-def text(expression: Any) -> str:
+def text(expression: sympy.Basic) -> str:
     return _Text().doprint(expression)
 
 
