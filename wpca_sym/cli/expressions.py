@@ -1,8 +1,13 @@
-"""Read arithmetic on numbers and names, such as 1-q or 2*v, without evaluating any text."""
+"""Read arithmetic on numbers and names, such as 1-q or 2*v, without evaluating any text.
 
+Each number and name is swapped for a placeholder, so that `lambda` is a name and 0.1 stays 1/10. Python's
+parser then gives a tree, from which the expression is built. Sizes are checked before SymPy does the work.
+"""
+
+import ast
 import math
 import re
-from collections import deque
+from itertools import pairwise
 
 import sympy
 from sympy import Expr
@@ -13,72 +18,70 @@ MAX_TOKENS = 100
 MAX_TERMS = 500
 """Of an entry's expanded form, which checking the sum of the proportions may need."""
 
-_TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|[^\W\d]\w*|\*\*|\S")
+_OPERAND = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|[^\W\d]\w*")
+_TOKEN = re.compile(rf"{_OPERAND.pattern}|\*\*|\S")
+_OPERATORS = ("+", "-", "*", "/", "^", "**")
 
 
 def parse_entry(text: str) -> Expr:
     """Every name is a positive symbol, whatever it means to SymPy or Python. Only sqrt(...) is a function."""
+    tokens = _TOKEN.findall(text)
+    operands = {token: f"x{place}" for place, token in enumerate(tokens) if _OPERAND.match(token)}
     try:
-        parser = _Parser(text)
-        entry = parser.sum()
-        if parser.tokens:
-            raise ValueError(f"needs one of + - * / ^ before {describe(parser.tokens[0])}")
-        return entry
+        _check_tokens(tokens)
+        source = " ".join(operands.get(token, token) for token in tokens).replace("^", "**")
+        values = {placeholder: _operand(token) for token, placeholder in operands.items()}
+        return _build(ast.parse(source, mode="eval").body, values)
+    except SyntaxError:  # only the brackets are left to be wrong
+        is_open = tokens.count("(") > tokens.count(")")
+        problem = "has a ( that is not closed" if is_open else "needs one of + - * / ^ before ')'"
     except ValueError as error:
-        raise ValueError(f"{describe(text)} {error}") from None
+        problem = str(error)
+    raise ValueError(f"{describe(text)} {problem}")
 
 
-class _Parser:
-    """Recursive descent, with Python's precedence, and ^ as a second spelling of **."""
+def _check_tokens(tokens: list[str]) -> None:
+    """Operands and operators must alternate, which lets nothing but arithmetic through to the parser."""
+    if len(tokens) > MAX_TOKENS:
+        raise ValueError(f"has more than {MAX_TOKENS} numbers, names and signs, which is the limit")
+    for before, token in pairwise(["(", *tokens, ""]):
+        if before in (*_OPERATORS, "("):
+            if not token:
+                raise ValueError("ends where a number or a name should be")
+            if token not in ("+", "-", "(") and not _OPERAND.match(token):
+                raise ValueError(f"has {describe(token)} where a number or a name should be")
+        elif token == "(" and before.isidentifier():
+            if before != "sqrt":
+                raise ValueError(
+                    f"calls {describe(before)}, but sqrt is the only function; write * for a product"
+                )
+        elif token not in (*_OPERATORS, ")", ""):
+            raise ValueError(f"needs one of + - * / ^ before {describe(token)}")
 
-    def __init__(self, text: str) -> None:
-        self.tokens = deque(_TOKEN.findall(text))
-        if len(self.tokens) > MAX_TOKENS:
-            raise ValueError(f"has more than {MAX_TOKENS} numbers, names and signs, which is the limit")
 
-    def take(self, *options: str) -> str | None:
-        return self.tokens.popleft() if self.tokens and self.tokens[0] in options else None
+def _operand(token: str) -> Expr:
+    is_number = token[0] in ".0123456789"
+    return sympy.Rational(read_scalar(token)) if is_number else sympy.Symbol(token, positive=True)
 
-    def sum(self) -> Expr:
-        total = self.product()
-        while sign := self.take("+", "-"):
-            total += self.product() * (1 if sign == "+" else -1)
-        return total
 
-    def product(self) -> Expr:
-        total = self.power()
-        while sign := self.take("*", "/"):
-            total *= self.power() if sign == "*" else _raised(self.power(), sympy.S.NegativeOne)
-            _check_terms(_terms(total))
-        return total
-
-    def power(self) -> Expr:
-        if sign := self.take("+", "-"):
-            return self.power() * (1 if sign == "+" else -1)
-        base = self.atom()
-        return _raised(base, self.power()) if self.take("^", "**") else base
-
-    def atom(self) -> Expr:
-        if not self.tokens:
-            raise ValueError("ends where a number or a name should be")
-        token = self.tokens.popleft()
-        if token == "(":
-            return self.bracketed()
-        if re.match(r"\.?[0-9]", token):
-            return sympy.Rational(read_scalar(token))
-        if not re.match(r"[^\W\d]", token):
-            raise ValueError(f"has {describe(token)} where a number or a name should be")
-        if not self.take("("):
-            return sympy.Symbol(token, positive=True)
-        if token != "sqrt":
-            raise ValueError(f"calls {describe(token)}, but sqrt is the only function; write * for a product")
-        return _raised(self.bracketed(), sympy.S.Half)
-
-    def bracketed(self) -> Expr:
-        inside = self.sum()
-        if not self.take(")"):
-            raise ValueError("has a ( that is not closed")
-        return inside
+def _build(node: ast.expr, values: dict[str, Expr]) -> Expr:
+    match node:
+        case ast.Name(placeholder):
+            return values[placeholder]
+        case ast.Call(args=[argument]):
+            return _raised(_build(argument, values), sympy.S.Half)
+        case ast.UnaryOp(sign, operand):
+            return _build(operand, values) * (-1 if isinstance(sign, ast.USub) else 1)
+    assert isinstance(node, ast.BinOp)
+    left, right = _build(node.left, values), _build(node.right, values)
+    match node.op:
+        case ast.Add() | ast.Sub():
+            return left + right * (-1 if isinstance(node.op, ast.Sub) else 1)
+        case ast.Mult():
+            return _limited(left * right)
+        case ast.Div():
+            return _limited(left * _raised(right, sympy.S.NegativeOne))
+    return _raised(left, right)
 
 
 def _raised(base: Expr, exponent: Expr) -> Expr:
@@ -90,12 +93,10 @@ def _raised(base: Expr, exponent: Expr) -> Expr:
     if (
         times > MAX_EXPONENT
         or times * digits > MAX_EXPONENT
-        or (exponent.is_number and not exponent.is_Rational and exponent > MAX_EXPONENT)
+        or (exponent.is_number and not exponent.is_Rational and abs(exponent) > MAX_EXPONENT)
     ):
         raise ValueError(f"has a power past the limit of {MAX_EXPONENT:,} in its exponent or its digits")
-    power = base**exponent
-    _check_terms(_terms(power))
-    return power
+    return _limited(base**exponent)
 
 
 def _terms(entry: Expr) -> int:
@@ -106,6 +107,7 @@ def _terms(entry: Expr) -> int:
     return sum(map(_terms, entry.args)) if entry.is_Add else math.prod(map(_terms, entry.args))
 
 
-def _check_terms(terms: int) -> None:
-    if terms > MAX_TERMS:
+def _limited(entry: Expr) -> Expr:
+    if _terms(entry) > MAX_TERMS:
         raise ValueError(f"expands to more than {MAX_TERMS} terms, which is the limit")
+    return entry
