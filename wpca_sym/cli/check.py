@@ -1,7 +1,8 @@
 """`wpca-sym check`."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
@@ -49,30 +50,20 @@ def check(
         from wpca_sym.plot.accuracy import save_accuracy
 
         save_accuracy(report, plot)
-    if as_json:
-        output.print_json(output.as_document(_fields(report)))
-    else:
-        _print_report(report)
+    summary = {name: getattr(report, name) for name in ("passed", "cases", "failures", "notes")}
+    summary["rows"] = [row._asdict() for row in report.rows]
+    summary["worst"] = [failure._asdict() for failure in report.worst]
+    output.respond(as_json, summary, _lines(report))
     raise Exit(0 if report.passed else 1)
 
 
-def _print_report(report: "AccuracyReport") -> None:
+def _lines(report: "AccuracyReport") -> Iterator[str]:
     header, *rows = report.table()
-    output.print_table(header, rows, text_columns=2)
+    yield from output.table(header, rows, text_columns=2)
     for failure in report.worst:
-        print(f"\nLine {failure.line}, the worst in {failure.region}")
+        yield from ("", f"Line {failure.line}, the worst in {failure.region}")
         for name, value in failure.inputs.items():
-            print(f"  {name} =", *(value if getattr(value, "ndim", 0) else [value]))
-        print(*(f"  {problem}" for problem in failure.problems), sep="\n")
-    print(f"\n{report.verdict}", *report.notes, sep="\n")
-
-
-def _fields(report: "AccuracyReport") -> dict[str, Any]:
-    return {
-        "passed": report.passed,
-        "cases": report.cases,
-        "failures": report.failures,
-        "notes": report.notes,
-        "rows": [row._asdict() for row in report.rows],
-        "worst": [failure._asdict() for failure in report.worst],
-    }
+            entries = value if getattr(value, "ndim", 0) else [value]
+            yield f"  {name} = {' '.join(map(str, entries))}"
+        yield from (f"  {problem}" for problem in failure.problems)
+    yield from ("", report.verdict, *report.notes)

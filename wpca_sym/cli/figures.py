@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from wpca_sym.cli.options import AsJson, Seed, count_option
-from wpca_sym.cli.output import print_json, printable, progress
+from wpca_sym.cli.output import progress, respond
 
 
 def figures(
@@ -23,7 +23,4 @@ def figures(
         paths = talk_figures(
             folder, file_format=file_format.lower(), trials=trials, seed=seed, progress=report
         )
-    if as_json:
-        print_json([str(path) for path in paths])
-    else:
-        print("\n".join(printable(str(path)) for path in paths))
+    respond(as_json, paths, map(str, paths))

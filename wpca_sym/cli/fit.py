@@ -2,28 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
+from typer.models import OptionInfo
 
 from wpca_sym.cli.options import AsJson, parse_list, parse_name
-from wpca_sym.cli.output import as_document, print_json, print_table, printable, progress
-
-if TYPE_CHECKING:
-    from wpca_sym.cli.reading import DataFile
-    from wpca_sym.pca import CrossCheck, Fit
-
-_MOST_GROUPS_SHOWN = 20
-_MOST_NAMES_SHOWN = 12
+from wpca_sym.cli.output import Record, progress, respond
 
 
-def _column(help_text: str) -> Any:
+def _column(help_text: str) -> OptionInfo:
     return Option(metavar="COLUMN", help=help_text)
 
 
-def _output(help_text: str) -> Any:
+def _output(help_text: str) -> OptionInfo:
     return Option(metavar="FILE", help=help_text)
 
 
@@ -93,6 +86,7 @@ def fit(
     Empty and NaN cells are missing.
     """
     from wpca_sym import pca
+    from wpca_sym.cli.fit_summary import lines, summarise
     from wpca_sym.cli.reading import read_data, read_hints, read_variances
     from wpca_sym.cli.saving import check_format, save_results
 
@@ -119,7 +113,7 @@ def fit(
         variances = (
             read_variances(variance_file, data, hints._replace(sheet=None), report) if variance_file else None
         )
-    options: dict[str, Any] = {
+    options: Record = {
         "n_components": _parse_components(n_components),
         "weighting": parse_name(weighting),
         "noise_groups": data.noise_groups,
@@ -128,16 +122,13 @@ def fit(
     }
     with progress("Fitting") as report, _naming_columns(data.names):
         result = pca.weighted_pca(data.samples, **options, progress=report)
-        summary = _summarise(result, data)
+        summary = summarise(result, data)
     if cross_check:
         with progress("Cross-checking") as report:
             summary["cross_check"] = pca.cross_check(data.samples, **options, progress=report)
     with progress("Saving"):
         save_results(result, data, variances, save_components, save_scores, save_denoised, plot, row_id)
-    if as_json:
-        print_json(as_document(summary))
-    else:
-        _print(summary, "given" if noise_variance or variance_file else "estimated")
+    respond(as_json, summary, lines(summary, "given" if noise_variance or variance_file else "estimated"))
 
 
 @contextmanager
@@ -163,124 +154,3 @@ def _check_distinct(paths: list[Path | None]) -> None:
     for path in given:
         if given.count(path) > 1:
             raise ValueError(f"{path.name} is named twice; each output needs a file of its own")
-
-
-def _summarise(result: "Fit", data: "DataFile") -> dict[str, Any]:
-    import numpy as np
-
-    noise, predicted = result.noise_variance, result.recovery_by_weighting
-    groups, known, check = [], noise[np.isfinite(noise)], result.model_check
-    if data.noise_groups is not None:
-        groups = np.split(noise[np.argsort(data.noise_groups)], np.bincount(data.noise_groups).cumsum()[:-1])
-    return {
-        "samples": len(noise),
-        "dimension": len(result.mean),
-        "columns": data.names,
-        "left_out": [{"column": name, "reason": reason} for name, reason in data.left_out],
-        "skipped_lines": list(data.skipped_lines),
-        "weighting": result.weighting,
-        "noise_variance": _range(known if len(known) else noise),
-        "column_noise": _range(result.column_noise),
-        "missing_cells": result.missing_cells,
-        "empty_samples": len(noise) - len(known),
-        "model_check": asdict(check) | {"findings": list(check.findings)},
-        "groups": [
-            {"label": label, "samples": len(variances), "noise_variance": np.median(variances)}
-            for label, variances in zip(data.labels, groups, strict=True)
-        ],
-        "bulk_edge": result.bulk_edge,
-        "components": [
-            {
-                "signal_variance": result.signal_variance[rank],
-                "explained_variance": result.explained_variance[rank],
-                "predicted_recovery": recovery,
-                "predicted_subspace_recovery": result.predicted_subspace_recovery[rank],
-                "gain_over_plain_pca": recovery - predicted["uniform"][rank],
-                "above_threshold": result.above_threshold[rank],
-                "recovery_by_weighting": {name: values[rank] for name, values in predicted.items()},
-            }
-            for rank, recovery in enumerate(result.predicted_recovery)
-        ],
-    }
-
-
-def _range(values: Any) -> dict[str, float]:
-    import numpy as np
-
-    return {"min": values.min(), "median": np.median(values), "max": values.max()}
-
-
-def _listed(names: list[str]) -> str:
-    if len(names) > _MOST_NAMES_SHOWN:
-        names = [*names[:5], f"{len(names) - 7:,} more", *names[-2:]]
-    return printable(", ".join(names))
-
-
-def _print(summary: dict[str, Any], source: str) -> None:
-    print("{samples:,} samples in {dimension:,} dimensions, {weighting} weighting.".format(**summary))
-    print(
-        "Noise variance ({}): {min:.4g} to {max:.4g}, median {median:.4g}.".format(
-            source, **summary["noise_variance"]
-        )
-    )
-    if summary["column_noise"]["min"] < 1:
-        print(
-            "Column noise ({}): {min:.3g} to {max:.3g} times that.".format(source, **summary["column_noise"])
-        )
-    if missing := summary["missing_cells"]:
-        share, empty = missing / (summary["samples"] * summary["dimension"]), summary["empty_samples"]
-        print(
-            f"Missing cells: {missing:,} ({share:.1%})."
-            + f" Empty rows, given no weight: {empty:,}." * bool(empty)
-        )
-    print(f"Columns fitted: {_listed(summary['columns'])}.")
-    if summary["left_out"]:
-        print(f"Left out: {_listed(['{column} ({reason})'.format(**c) for c in summary['left_out']])}.")
-    if skipped := summary["skipped_lines"]:
-        print(f"Empty lines skipped: {_listed(list(map(str, skipped)))}. --id line numbers saved rows.")
-    if 0 < len(summary["groups"]) <= _MOST_GROUPS_SHOWN:
-        print()
-        print_table(
-            ["group", "samples", "noise variance"],
-            ([g["label"], f"{g['samples']:,}", f"{g['noise_variance']:.4g}"] for g in summary["groups"]),
-        )
-    print()
-    if summary["components"]:
-        _print_components(summary["components"])
-    else:
-        print("No component stands clear of the noise.")
-    if findings := summary["model_check"]["findings"]:
-        print("", *findings, sep="\n")
-    if summary["components"] and "cross_check" in summary:
-        _print_cross_check(summary["cross_check"])
-
-
-def _print_components(components: list[dict[str, Any]]) -> None:
-    print_table(
-        ["component", "signal variance", "predicted recovery", "plain PCA", "gain"],
-        (
-            [
-                str(rank) + ("" if row["above_threshold"] else " (below threshold)"),
-                f"{row['signal_variance']:.4g}" if row["signal_variance"] else "-",
-                f"{row['predicted_recovery']:.4f}",
-                f"{row['recovery_by_weighting']['uniform']:.4f}",
-                f"{row['gain_over_plain_pca']:+z.4f}",
-            ]
-            for rank, row in enumerate(components, 1)
-        ),
-    )
-
-
-def _print_cross_check(check: "CrossCheck") -> None:
-    print(
-        f"\nAgreement (squared cosine) between fits of random halves, of {check.rows_per_half:,} rows each:\n"
-    )
-    columns = zip(check.measured_agreement, check.predicted_agreement, check.plain_pca_agreement, strict=True)
-    print_table(
-        ["component", "measured", "predicted", "plain PCA, measured"],
-        ([str(rank), *(f"{value:.3f}" for value in row)] for rank, row in enumerate(columns, 1)),
-    )
-    print(
-        f"\nRoot-mean-square error on hidden cells: {check.held_out_error:.4g}, "
-        f"and {check.plain_pca_error:.4g} for plain PCA."
-    )

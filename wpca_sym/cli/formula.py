@@ -1,11 +1,11 @@
 """`wpca-sym formula`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from wpca_sym.cli import options
-from wpca_sym.cli.output import print_json
+from wpca_sym.cli.output import Record, respond
 
 if TYPE_CHECKING:
     from wpca_sym.exact import ClosedForm
@@ -48,13 +48,11 @@ def formula(
     ]
     names = [name] if len(forms) == 1 else [f"{name or output}_{n}" for n in range(1, len(forms) + 1)]
     texts = [form.export(format, name=name) for form, name in zip(forms, names, strict=True)]
-    if as_json:
-        print_json({"format": format, "components": list(map(_document, forms, texts))})
-    else:
-        print("\n".join(texts), end="")
+    document = {"format": format, "components": list(map(_document, forms, texts))}
+    respond(as_json, document, "\n".join(texts).splitlines())
 
 
-def _document(form: "ClosedForm", text: str) -> dict[str, Any]:
+def _document(form: "ClosedForm", text: str) -> Record:
     from wpca_sym.exact.export.typeset import text as show
 
     return {

@@ -6,8 +6,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
+from typer.models import OptionInfo
 
 if TYPE_CHECKING:
+    from wpca_sym._support.scalars import Scalar
     from wpca_sym.model import Model
 
 SamplesPerDimension = Annotated[str, Option(metavar="NUMBER", help="Samples divided by dimensions, n/d.")]
@@ -25,7 +27,7 @@ Exact = Annotated[bool, Option("--exact", help="Give fractions, square roots or 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def count_option(help_text: str) -> Any:
+def count_option(help_text: str) -> OptionInfo:
     """An option for a whole number, which may be written as 1e6."""
     return Option(metavar="COUNT", parser=_parse_count, help=help_text)
 
@@ -42,7 +44,7 @@ def _parse_count(text: str | int) -> int:
 Digits = Annotated[int | None, count_option("Proven significant digits. In JSON they come as strings.")]
 
 
-def parse_list(text: str, entry: Callable[[str], Any] = str) -> list[Any]:
+def parse_list(text: str, entry: Callable[[str], object] = str) -> list[Any]:
     """Split at commas. Entries stay text unless `entry` converts them, so that 0.1 is exactly 1/10."""
     return [entry(part.strip()) for part in text.strip().removeprefix("[").removesuffix("]").split(",")]
 
@@ -52,27 +54,32 @@ def parse_name(text: str) -> str:
     return text.strip().lower().replace("-", "_")
 
 
-def parse_weights(text: str, entry: Callable[[str], Any] = str) -> str | list[Any]:
+def parse_weights(text: str, entry: Callable[[str], object] = str) -> str | list[Any]:
     """A lone word names a weighting. Anything else is a list."""
     return parse_name(text) if re.fullmatch(r"[A-Za-z][A-Za-z_-]*", text.strip()) else parse_list(text, entry)
 
 
-def compared_weightings(texts: list[str] | None) -> dict[str, Any]:
+def compared_weightings(texts: list[str] | None) -> dict[str, str | list[str]]:
     """The weightings to show, by the name of their row. Several lists of weights are named by their text."""
     from wpca_sym.weights import WEIGHTINGS
 
     weightings = [parse_weights(text) for text in texts or WEIGHTINGS]
     several = sum(isinstance(weights, list) for weights in weightings) > 1
-    return {
-        weights if isinstance(weights, str) else ",".join(weights) if several else "given": weights
-        for weights in weightings
-    }
+
+    def name(weights: str | list[str]) -> str:
+        if isinstance(weights, str):
+            return weights
+        return ",".join(weights) if several else "given"
+
+    return {name(weights): weights for weights in weightings}
 
 
 def shown_digits(digits: int | None, exact: bool, as_json: bool) -> int:
     if exact and digits is not None:
         raise ValueError("--exact gives no decimals, so it cannot be used with --digits")
-    return digits if digits is not None else 17 if as_json else 6
+    if digits is not None:
+        return digits
+    return 17 if as_json else 6
 
 
 def parse_model(
@@ -80,7 +87,7 @@ def parse_model(
     proportions: str,
     noise_variances: str,
     signal_variance: str,
-    entry: Callable[[str], Any] = str,
+    entry: Callable[[str], "Scalar"] = str,
 ) -> "Model":
     """The model of the four shared options. Its batch axis runs over the components."""
     from wpca_sym.model import Model

@@ -1,11 +1,28 @@
-"""Tables, JSON and progress bars for the terminal. Users' text is printed as text, never as markup."""
+"""How every command answers: as JSON or as lines of text, whole or not at all.
+
+A command hands `respond` its answer and a generator of the lines that describe it. Every line is escaped on
+the way out, so users' text is printed as text.
+"""
 
 import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
+
+Record: TypeAlias = dict[str, Any]
+"""A JSON object, or a set of keyword arguments."""
+
+
+def respond(
+    as_json: bool, answer: object, lines: Iterable[str], *, digits: int = 17, numbers: bool = True
+) -> None:
+    """Print the lines, or the answer as `as_document` gives it."""
+    if as_json:
+        print(json.dumps(as_document(answer, digits=digits, numbers=numbers), indent=2, allow_nan=False))
+    else:
+        print("\n".join(map(printable, lines)))
 
 
 def printable(text: str) -> str:
@@ -13,12 +30,12 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
-    """Print cells whole, however narrow the terminal. The first `text_columns` align left, the rest right."""
+def table(header: Iterable[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> list[str]:
+    """Cells stay whole, however narrow the terminal. The first `text_columns` align left, the rest right."""
     from wpca_sym._support.display import aligned
 
     top, *body = aligned([list(map(printable, row)) for row in [header, *rows]], text_columns)
-    print(top.rstrip(), "-" * len(top), *map(str.rstrip, body), sep="\n")
+    return [top.rstrip(), "-" * len(top), *map(str.rstrip, body)]
 
 
 def as_document(value: Any, *, digits: int = 17, numbers: bool = True) -> Any:
@@ -43,10 +60,6 @@ def as_document(value: Any, *, digits: int = 17, numbers: bool = True) -> Any:
     if numbers and hasattr(value, "man_exp") and (value == 0 or 1e-307 < value < 1e308):
         return float(value)
     return format_value(value, digits)
-
-
-def print_json(document: Any) -> None:
-    print(json.dumps(document, indent=2, allow_nan=False))
 
 
 @contextmanager

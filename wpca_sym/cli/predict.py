@@ -1,12 +1,13 @@
 """`wpca-sym predict`."""
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from wpca_sym.cli import options
-from wpca_sym.cli.output import as_document, print_json, print_table, printable
+from wpca_sym.cli.output import Record, as_document, respond, table
 
 if TYPE_CHECKING:
     from wpca_sym.model import Model
@@ -45,13 +46,13 @@ def predict(
     shown = options.shown_digits(digits, exact, as_json)
     model = options.parse_model(samples_per_dimension, proportions, noise_variances, signal_variance)
 
-    # Everything is worked out before anything is printed, so that an error leaves no half answer.
+    weightings = options.compared_weightings(weights)
     components = []
     for text, signal in zip(options.parse_list(signal_variance), model.signal_variance, strict=True):
         component = model.replace(signal_variance=signal)
         predictions = {
             name: engines.predict(component, weighting, digits=None if exact else shown, exact=exact)
-            for name, weighting in options.compared_weightings(weights).items()
+            for name, weighting in weightings.items()
         }
         components.append({"signal_variance": text, "predictions": predictions})
     document = as_document(components, digits=shown, numbers=as_json and digits is None)
@@ -59,25 +60,25 @@ def predict(
         question = {"dimension": dimension, "distribution": options.parse_name(distribution)}
         at_size = {
             name: _at_size(model, weighting, as_json, **question, digits=digits, exact=exact)
-            for name, weighting in options.compared_weightings(weights).items()
+            for name, weighting in weightings.items()
         }
         for place, entry in enumerate(document):
             entry["at_dimension"] = {name: rows[place] for name, rows in at_size.items()}
+    respond(as_json, {"components": document}, _lines(document, dimension))
 
-    if as_json:
-        print_json({"components": document})
-        return
-    for number, entry in enumerate(document, start=1):
+
+def _lines(components: list[Record], dimension: int | None) -> Iterator[str]:
+    for number, entry in enumerate(components, start=1):
         if number > 1:
-            print()
-        print(f"Component {number}: signal variance {printable(entry['signal_variance'])}\n")
-        _print_component(entry["predictions"])
+            yield ""
+        yield from (f"Component {number}: signal variance {entry['signal_variance']}", "")
+        yield from _limits(entry["predictions"])
         if dimension is not None:
-            print(f"\nFrom one data set to the next, at dimension {dimension:,}:\n")
-            _print_error_bars(entry["at_dimension"])
+            yield from ("", f"From one data set to the next, at dimension {dimension:,}:", "")
+            yield from _error_bars(entry["at_dimension"])
 
 
-def _at_size(model: "Model", weights: Any, as_json: bool, **question: Any) -> list[dict[str, Any]]:
+def _at_size(model: "Model", weights: str | list[str], as_json: bool, **question: Any) -> list[Record]:
     """A row for each component. One weighting that is out of reach should not hide the others."""
     from wpca_sym import finite
     from wpca_sym.finite.simulated import CannotSimulate
@@ -94,7 +95,7 @@ def _at_size(model: "Model", weights: Any, as_json: bool, **question: Any) -> li
     return rows if as_json else list(map(_rounded, rows))
 
 
-def _rounded(row: dict[str, Any]) -> dict[str, Any]:
+def _rounded(row: Record) -> Record:
     """Each float down to the third digit of its standard deviation."""
 
     def shown(name: str, value: float) -> str:
@@ -107,35 +108,34 @@ def _rounded(row: dict[str, Any]) -> dict[str, Any]:
     return {name: shown(name, value) if isinstance(value, float) else value for name, value in row.items()}
 
 
-def _print_error_bars(rows: dict[str, dict[str, Any]]) -> None:
+def _error_bars(rows: dict[str, Record]) -> Iterator[str]:
     if answered := {name: row for name, row in rows.items() if "refused" not in row}:
-        _print_rows(answered, _ERROR_BARS)
+        yield from _by_weighting(answered, _ERROR_BARS)
     for name, row in rows.items():
         if "refused" in row:
-            print(f"No figures for {printable(name)}, as {row['refused']}.")
+            yield f"No figures for {name}, as {row['refused']}."
         elif row["simulated"]:
-            print(f"Simulated {row['trials']:,} times, as the formulas do not hold: {printable(name)}.")
+            yield f"Simulated {row['trials']:,} times, as the formulas do not hold: {name}."
 
 
-def _print_rows(rows: dict[str, dict[str, Any]], titles: dict[str, str]) -> None:
+def _by_weighting(rows: dict[str, Record], titles: dict[str, str]) -> Iterator[str]:
+    """A table, or a paragraph for each weighting if the cells are too wide for one."""
     if all(len(row[field]) <= _WIDEST_CELL for row in rows.values() for field in titles):
-        print_table(
-            ["weighting", *titles.values()],
-            [[name, *(row[field] for field in titles)] for name, row in rows.items()],
-        )
-        print()
+        cells = ([name, *(row[field] for field in titles)] for name, row in rows.items())
+        yield from (*table(["weighting", *titles.values()], cells), "")
     else:
         for name, row in rows.items():
-            print(name, *(f"  {title:<16}{row[field]}" for field, title in titles.items()), "", sep="\n")
+            yield from (name, *(f"  {title:<16}{row[field]}" for field, title in titles.items()), "")
 
 
-def _print_component(rows: dict[str, dict[str, Any]]) -> None:
+def _limits(rows: dict[str, Record]) -> Iterator[str]:
     from wpca_sym.results import OUTPUTS
 
     shown = sorted(OUTPUTS, key=lambda name: not OUTPUTS[name].has_threshold)
-    _print_rows(rows, {name: name.removeprefix("component_").replace("_", " ") for name in shown})
+    titles = {name: name.removeprefix("component_").replace("_", " ") for name in shown}
+    yield from _by_weighting(rows, titles)
     if hidden := [name for name, row in rows.items() if not row["above_threshold"]]:
-        print(f"Not above the threshold, so nothing is recovered: {', '.join(hidden)}")
+        yield f"Not above the threshold, so nothing is recovered: {', '.join(hidden)}"
     name = "optimal" if "optimal" in rows else next(iter(rows))
     if name[0].isalpha():  # any other row is named by its weights
-        print(f"{name.replace('_', '-').capitalize()} weights: {', '.join(rows[name]['weights'])}")
+        yield f"{name.replace('_', '-').capitalize()} weights: {', '.join(rows[name]['weights'])}"

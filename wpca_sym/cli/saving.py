@@ -34,23 +34,17 @@ def save_results(
     """No file is replaced until all have been written."""
     first = [row_id] if row_id else []
     with ExitStack() as files:
+
+        def save(path: Path, matrix: np.ndarray, names: list[str], ids: Sequence[str] = ()) -> None:
+            write_matrix(files.enter_context(replacing(path)), matrix, names, ids)
+
         if components:
-            write_matrix(files.enter_context(replacing(components)), result.components, data.names)
+            save(components, result.components, data.names)
         if scores:
             names = [f"component_{rank + 1}" for rank in range(len(result.components))]
-            write_matrix(
-                files.enter_context(replacing(scores)),
-                result.transform(data.samples, variances),
-                first + names,
-                data.ids,
-            )
+            save(scores, result.transform(data.samples, variances), first + names, data.ids)
         if denoised:
-            write_matrix(
-                files.enter_context(replacing(denoised)),
-                result.denoise(data.samples, variances),
-                first + data.names,
-                data.ids,
-            )
+            save(denoised, result.denoise(data.samples, variances), first + data.names, data.ids)
         if plot:
             from wpca_sym.plot import spectrum
             from wpca_sym.plot.style import saved_figure

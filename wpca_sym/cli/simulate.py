@@ -4,12 +4,12 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from wpca_sym.cli import options
-from wpca_sym.cli.output import as_document, print_json, print_table, progress
+from wpca_sym.cli.output import Record, as_document, progress, respond, table
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -67,12 +67,10 @@ def simulate(
     names = [row if isinstance(row, str) else ",".join(row) for row in sweep]
     records = as_document(list(_records(result, names)))
     count, samples = len(result.eigenvalue), int(result.counts.sum())
-    if as_json:
-        run = {"dimension": result.dimension, "counts": result.counts.tolist(), "trials": count}
-        print_json({**run, "seed": result.seed, "results": records})
-        return
-    print(f"Dimension {result.dimension:,}, samples {samples:,}, trials {count:,}, seed {result.seed}\n")
-    print_table(["quantity", "weights", "signal", *_COLUMNS.values()], map(_cells, records), text_columns=2)
+    run = {"dimension": result.dimension, "counts": result.counts, "trials": count, "seed": result.seed}
+    title = f"Dimension {result.dimension:,}, samples {samples:,}, trials {count:,}, seed {result.seed}"
+    lines = table(["quantity", "weights", "signal", *_COLUMNS.values()], map(_cells, records), text_columns=2)
+    respond(as_json, run | {"results": records}, [title, "", *lines])
 
 
 @contextmanager
@@ -103,7 +101,7 @@ def _end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _records(result: "Simulation", names: list[str]) -> Iterator[dict[str, Any]]:
+def _records(result: "Simulation", names: list[str]) -> Iterator[Record]:
     from wpca_sym.simulation.results import QUANTITIES
 
     *_, signal_variances = result.model.floats()
@@ -119,9 +117,7 @@ def _records(result: "Simulation", names: list[str]) -> Iterator[dict[str, Any]]
                 }
 
 
-def _cells(record: dict[str, Any]) -> list[str]:
-    numbers = (
-        "" if record[key] is None else format(record[key], ".1e" if key == "standard_error" else "#.6g")
-        for key in _COLUMNS
-    )
+def _cells(record: Record) -> list[str]:
+    formats = dict.fromkeys(_COLUMNS, "#.6g") | {"standard_error": ".1e"}
+    numbers = ("" if record[key] is None else format(record[key], spec) for key, spec in formats.items())
     return [record["quantity"], record["weights"], f"{record['signal_variance']:.6g}", *numbers]

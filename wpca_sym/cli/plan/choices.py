@@ -1,14 +1,18 @@
 """Which data to take, and what a wrong guess costs."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from wpca_sym.cli.options import AsJson, NoiseVariances, Proportions, SamplesPerDimension, parse_list
-from wpca_sym.cli.output import as_document, print_json
-from wpca_sym.cli.plan.shared import TARGET_HELP, Dimension, Signal, one_model, print_amounts
+from wpca_sym.cli.output import Record, respond
+from wpca_sym.cli.plan.shared import TARGET_HELP, Dimension, Signal, amounts, one_model
+
+if TYPE_CHECKING:
+    from wpca_sym.planning import ExtraData, Purchase
 
 _ROUNDING = 1e-15  # recoveries that differ by less are the same
 
@@ -34,26 +38,25 @@ def extra(
         extra_noise_variance=extra_noise_variance,
         dimension=dimension,
     )
-    if as_json:
-        print_json(as_document(answer))
-        return
+    respond(as_json, answer, _worth(answer))
+
+
+def _worth(answer: "ExtraData") -> Iterator[str]:
     changes = {name: change if abs(change) > _ROUNDING else 0 for name, change in answer.change.items()}
-    print_amounts(
-        ["weighting", "recovery before", "after", "change"],
-        [
-            [name, answer.before[name], answer.after[name], f"{change:+.3g}" if change else "0"]
-            for name, change in changes.items()
-        ],
-    )
+    rows = [
+        [name, answer.before[name], answer.after[name], f"{change:+.3g}" if change else "0"]
+        for name, change in changes.items()
+    ]
+    yield from (*amounts(["weighting", "recovery before", "after", "change"], rows), "")
     worth = f"{answer.clean_equivalent:.6g} samples per dimension"
     if math.isinf(answer.clean_equivalent):
         worth = "more than any number of samples"
     elif answer.clean_samples is not None:
         few = {0: "less than one sample", 1: "one sample"}
         worth = few.get(answer.clean_samples, f"{answer.clean_samples:,} samples")
-    print(f"\nWith optimal weights, the extra group is worth {worth} from your cleanest group.")
+    yield f"With optimal weights, the extra group is worth {worth} from your cleanest group."
     if harmed := [name for name, change in changes.items() if change < 0]:
-        print(f"It lowers the recovery with these weights: {', '.join(harmed)}.")
+        yield f"It lowers the recovery with these weights: {', '.join(harmed)}."
 
 
 def buy(
@@ -75,39 +78,34 @@ def buy(
 
     if (budget is None) == (target is None):
         raise ValueError("give either --budget or --target")
-    market: dict[str, Any] = {
+    market: Record = {
         "signal_variance": signal_variance,
         "noise_variances": parse_list(noise_variances),
         "costs": parse_list(costs),
         "available": None if available is None else parse_list(available),
         "dimension": dimension,
     }
-    purchase = (
-        planning.allocate(**market, budget=str(budget))
-        if target is None
-        else planning.cheapest(**market, target=target)
-    )
-    if as_json:
-        print_json(as_document(purchase))
-        return
-    if not purchase.enough:
-        print(purchase.advice)
-        return
-    counts = [None] * len(purchase.weights) if purchase.samples is None else purchase.samples.tolist()
-    columns = (
-        market["noise_variances"],
-        market["costs"],
-        purchase.samples_per_dimension,
-        counts,
-        purchase.weights,
-    )
-    print_amounts(
-        ["source", "noise variance", "price", "samples per dimension", "samples", "weight"],
-        list(zip(range(1, len(counts) + 1), *columns, strict=True)),
-    )
-    total = f", or {purchase.cost * dimension:,.10g} in all," if dimension else ""
+    if target is None:
+        purchase = planning.allocate(**market, budget=str(budget))
+    else:
+        purchase = planning.cheapest(**market, target=target)
+    respond(as_json, purchase, _receipt(purchase, market) if purchase.enough else [purchase.advice])
+
+
+def _receipt(purchase: "Purchase", market: Record) -> Iterator[str]:
+    sources = len(purchase.weights)
+    columns = {
+        "source": range(1, sources + 1),
+        "noise variance": market["noise_variances"],
+        "price": market["costs"],
+        "samples per dimension": purchase.samples_per_dimension,
+        "samples": [None] * sources if purchase.samples is None else purchase.samples.tolist(),
+        "weight": purchase.weights,
+    }
+    yield from (*amounts(list(columns), list(zip(*columns.values(), strict=True))), "")
+    total = f", or {purchase.cost * market['dimension']:,.10g} in all," if market["dimension"] else ""
     recovery = purchase.component_recovery if purchase.component_recovery > _ROUNDING else 0
-    print(f"\nThis costs {purchase.cost:.6g} per dimension{total} and gives a recovery of {recovery:.6g}.")
+    yield f"This costs {purchase.cost:.6g} per dimension{total} and gives a recovery of {recovery:.6g}."
 
 
 def guess(
@@ -143,9 +141,9 @@ def guess(
 
         with saved_figure(plot, 4.5, 3) as figure:
             wrong_guess_loss(figure.subplots(), model)
-    if as_json:
-        print_json(as_document(answer))
-        return
-    print(f"Weights from the true variances give a recovery of {answer.optimal_recovery:.6g}.")
+    lines = [f"Weights from the true variances give a recovery of {answer.optimal_recovery:.6g}."]
     if guessed_noise_variances or guessed_signal_variance:
-        print(f"Weights from the guess give {answer.component_recovery:.6g}, which loses {answer.loss:.3g}.")
+        lines += [
+            f"Weights from the guess give {answer.component_recovery:.6g}, which loses {answer.loss:.3g}."
+        ]
+    respond(as_json, answer, lines)

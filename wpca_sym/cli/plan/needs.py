@@ -1,13 +1,14 @@
 """What it takes to find a signal, or to reach a target."""
 
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Annotated
 
 from typer import Option
 
 from wpca_sym.cli import options
 from wpca_sym.cli.options import AsJson, NoiseVariances, Proportions, SamplesPerDimension
-from wpca_sym.cli.output import as_document, print_json, printable
-from wpca_sym.cli.plan.shared import TARGET_HELP, Dimension, Signal, one_model, print_amounts
+from wpca_sym.cli.output import Record, as_document, respond
+from wpca_sym.cli.plan.shared import TARGET_HELP, Dimension, Signal, amounts, one_model
 
 Distribution = Annotated[str, Option(metavar="NAME", help="gaussian or complex_gaussian, at that dimension.")]
 
@@ -36,20 +37,16 @@ def detect(
     from wpca_sym import planning
 
     shown = options.shown_digits(digits, exact, as_json)
-    precision: dict[str, Any] = {"exact": True} if exact else {"digits": shown}
-    model = one_model(
-        samples_per_dimension,
-        proportions,
-        noise_variances,
-        "0" if signal_variance is None else signal_variance,
-    )
+    precision: Record = {"exact": True} if exact else {"digits": shown}
+    signal = "0" if signal_variance is None else signal_variance
+    model = one_model(samples_per_dimension, proportions, noise_variances, signal)
     if signal_variance is None:
         if dimension is not None:
             raise ValueError(
                 "--dimension gives the chance of finding a signal, so it needs --signal-variance"
             )
         model = model.replace(signal_variance=planning.detection(model, **precision).critical_signal_variance)
-    size: dict[str, Any] = {
+    size: Record = {
         "dimension": dimension,
         "false_alarm": false_alarm,
         "distribution": options.parse_name(distribution),
@@ -58,31 +55,24 @@ def detect(
         name: planning.detection(model, weighting, **size, **precision)
         for name, weighting in options.compared_weightings(weights).items()
     }
-    if as_json:
-        print_json(as_document(answers, digits=shown, numbers=not exact and digits is None))
-        return
-    rows = as_document(answers, digits=shown, numbers=False)
-    print_amounts(
-        ["weighting", "critical signal variance", "bulk edge", "cutoff", "chance"],
-        [
-            [
-                name,
-                row["critical_signal_variance"],
-                row["bulk_edge"],
-                row.get("cutoff"),
-                dimension and f"{row['chance']:.0%}",
-            ]
-            for name, row in rows.items()
-        ],
-    )
-    print("\nA component is found only if its variance exceeds the critical one.")
-    print("Noise alone gives eigenvalues up to the bulk edge.")
+    rows = as_document(answers, digits=shown, numbers=as_json and not exact and digits is None)
+    respond(as_json, rows, _detection(rows, dimension, false_alarm.strip()))
+
+
+def _detection(rows: dict[str, Record], dimension: int | None, false_alarm: str) -> Iterator[str]:
+    cells = []
+    for name, row in rows.items():
+        chance = f"{row['chance']:.0%}" if dimension else None
+        cells.append([name, row["critical_signal_variance"], row["bulk_edge"], row.get("cutoff"), chance])
+    yield from amounts(["weighting", "critical signal variance", "bulk edge", "cutoff", "chance"], cells)
+    yield from ("", "A component is found only if its variance exceeds the critical one.")
+    yield "Noise alone gives eigenvalues up to the bulk edge."
     if dimension:
-        print(
-            f"At this size, noise passes the cutoff with a chance of {false_alarm.strip()}, "
+        yield (
+            f"At this size, noise passes the cutoff with a chance of {false_alarm}, "
             "and your signal with the chance shown."
         )
-        _print_simulated(answers)
+        yield from _simulated(rows)
 
 
 def samples(
@@ -108,51 +98,38 @@ def samples(
     from wpca_sym import planning
 
     model = one_model("1", proportions, noise_variances, signal_variance)
-    weightings = options.compared_weightings(weights)
-    answers = {
-        name: planning.samples_needed(
-            model,
-            weighting,
-            target=target,
-            dimension=dimension,
-            confidence=confidence,
-            distribution=options.parse_name(distribution),
-        )
-        for name, weighting in weightings.items()
+    size: Record = {
+        "dimension": dimension,
+        "confidence": confidence,
+        "distribution": options.parse_name(distribution),
     }
-    crossings = {
-        name: planning.critical_samples(model, weighting, target=target)
-        for name, weighting in weightings.items()
-        if exact
-    }
-    if as_json:
-        document = as_document(answers)
-        for name, values in crossings.items():
-            document[name]["critical_samples"] = as_document(values)
-        print_json(document)
-        return
-    print_amounts(
-        ["weighting", "samples per dimension", "samples"],
-        [[name, answer.samples_per_dimension, answer.samples] for name, answer in answers.items()],
-    )
-    print()
-    if any(answer.reachable for answer in answers.values()):
+    rows: dict[str, Record] = {}
+    for name, weighting in options.compared_weightings(weights).items():
+        rows[name] = planning.samples_needed(model, weighting, target=target, **size).as_dict()
+        if exact:
+            rows[name]["critical_samples"] = planning.critical_samples(model, weighting, target=target)
+    respond(as_json, rows, _needs(rows, confidence))
+
+
+def _needs(rows: dict[str, Record], confidence: str | None) -> Iterator[str]:
+    cells = [[name, row["samples_per_dimension"], row["samples"]] for name, row in rows.items()]
+    yield from (*amounts(["weighting", "samples per dimension", "samples"], cells), "")
+    if any(row["reachable"] for row in rows.values()):
         if confidence is None:
-            print("With this many samples or more, the target stays met.")
+            yield "With this many samples or more, the target stays met."
         else:
-            print(
-                f"With this many samples, a data set meets the target with a chance of {confidence.strip()}."
-            )
-    _print_simulated(answers)
-    for advice in dict.fromkeys(answer.advice for answer in answers.values() if answer.advice):
-        print(advice)
-    for name, values in crossings.items():
-        lines = [f"  {float(value):.6g}: {value}" for value in values] or ["  nowhere"]
-        print(
-            f"\nWith {name} weights the target is crossed at these samples per dimension:", *lines, sep="\n"
-        )
+            chance = confidence.strip()
+            yield f"With this many samples, a data set meets the target with a chance of {chance}."
+    yield from _simulated(rows)
+    yield from dict.fromkeys(row["advice"] for row in rows.values() if row["advice"])
+    for name, row in rows.items():
+        if "critical_samples" in row:
+            yield from ("", f"With {name} weights the target is crossed at these samples per dimension:")
+            yield from [f"  {float(value):.6g}: {value}" for value in row["critical_samples"]] or [
+                "  nowhere"
+            ]
 
 
-def _print_simulated(answers: dict[str, Any]) -> None:
-    if names := [printable(name) for name, answer in answers.items() if answer.simulated]:
-        print(f"Simulated, as the formulas do not hold at this size: {', '.join(names)}.")
+def _simulated(rows: dict[str, Record]) -> Iterator[str]:
+    if names := [name for name, row in rows.items() if row.get("simulated")]:
+        yield f"Simulated, as the formulas do not hold at this size: {', '.join(names)}."

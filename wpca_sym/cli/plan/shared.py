@@ -1,12 +1,13 @@
 """What the planning commands share."""
 
 import math
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from wpca_sym.cli import options
-from wpca_sym.cli.output import print_table
+from wpca_sym.cli.output import table
 
 if TYPE_CHECKING:
     from wpca_sym.model import Model
@@ -28,13 +29,15 @@ def one_model(
     return model.replace(signal_variance=model.signal_variance[0])
 
 
-def print_amounts(header: list[str], rows: list[Any]) -> None:
-    """Leave out the columns that have no values."""
+def amounts(header: list[str], rows: Sequence[Sequence[str | float | None]]) -> list[str]:
+    """A table, without the columns that have no values."""
 
-    def cell(value: Any) -> str:
+    def cell(value: str | float | None) -> str:
         if isinstance(value, float) or (isinstance(value, int) and value > _LARGEST_COUNT):
             return f"{value:.6g}" if value < math.inf else "unreachable"
         return f"{value:,}" if isinstance(value, int) else value or ""
 
     kept = [column for column in range(len(header)) if any(row[column] is not None for row in rows)]
-    print_table([header[column] for column in kept], [[cell(row[column]) for column in kept] for row in rows])
+    return table(
+        [header[column] for column in kept], [[cell(row[column]) for column in kept] for row in rows]
+    )
