@@ -91,7 +91,7 @@ def aligned(rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
     return ["  ".join(padded(*entry) for entry in enumerate(row)) for row in rows]
 
 
-def _is_long(number: Any) -> bool:
+def _is_long(number: object) -> bool:
     import sympy
 
     rationals = (part for part in sympy.preorder_traversal(number) if part.is_Rational)

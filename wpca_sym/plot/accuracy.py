@@ -1,11 +1,11 @@
 """Whether errors come from the problem or from the method."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wpca_sym.plot.style import BLUE, GREY, LABELS, RED, saved_figure
+from wpca_sym.plot.style import BLUE, GREY, LABELS, RED, Style, saved_figure
 from wpca_sym.results import ALL_OUTPUTS
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _CONDITIONS = (1e-2, 1e18)
 _ERRORS = (1e-2, 1e18)
 _MOST_POINTS = 20_000
+_POINT_STYLE: Style = {"ms": 2.5, "markeredgewidth": 0.6, "alpha": 0.5, "clip_on": False, "rasterized": True}
 
 
 def error_by_conditioning(ax: "Axes", report: "AccuracyReport", output: str = "component_recovery") -> "Axes":
@@ -35,15 +36,8 @@ def error_by_conditioning(ax: "Axes", report: "AccuracyReport", output: str = "c
         rows = np.flatnonzero(chosen)
         rows = rows[:: 1 + len(rows) // _MOST_POINTS]
         x, y = np.clip(condition[rows], *_CONDITIONS), np.clip(ulps[rows], *_ERRORS)
-        style: dict[str, Any] = {
-            "markersize": 2.5,
-            "markeredgewidth": 0.6,
-            "alpha": 0.5,
-            "clip_on": False,
-            "rasterized": True,
-        }
         if len(rows):
-            ax.plot(x, y, marker, color=color, label=label, **style)
+            ax.plot(x, y, marker, color=color, label=label, **_POINT_STYLE)
     ax.plot(_CONDITIONS, _CONDITIONS, color=GREY, linewidth=0.8, label="Inputs off by 1 ulp")
     title = LABELS.get(output, output.replace("_", " ").capitalize())
     ax.set(xscale="log", yscale="log", xlim=_CONDITIONS, ylim=_ERRORS, title=title)

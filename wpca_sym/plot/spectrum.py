@@ -1,6 +1,6 @@
 """The eigenvalues of a fit, against those that its noise is predicted to make."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -44,13 +44,16 @@ def spectrum(
     return ax
 
 
-def _with_even_noise(fit: "Fit", X: Any, noise_variance: Any) -> tuple[Any, "Array", float]:
+def _with_even_noise(
+    fit: "Fit", X: "DataMatrix", noise_variance: "DataMatrix | None"
+) -> tuple["DataMatrix", "Array", float]:
     """Complete samples like those behind `explained_variance`, their noise variances, and a shift.
 
     Each is its signal plus its residuals, scaled to the noise of its row. A gap has no residual, so the noise
     that it lacks is added to every eigenvalue, as it is to `bulk_edge`.
     """
-    by_cell, is_empty = np.ndim(noise_variance) == 2, np.isinf(fit.noise_variance)
+    by_cell = noise_variance is not None and np.ndim(noise_variance) == 2
+    is_empty = np.isinf(fit.noise_variance)
     if not (by_cell or fit.missing_cells or fit.column_noise.min() < 1 or is_empty.any()):
         return X, fit.noise_variance, 0.0
     from wpca_sym.pca.arguments import read_noise, read_samples
@@ -69,7 +72,7 @@ def _with_even_noise(fit: "Fit", X: Any, noise_variance: Any) -> tuple[Any, "Arr
     return signal + residuals, np.where(is_empty, np.inf, by_row * fractions), float(shift)
 
 
-def _plot_the_rest(ax: "Axes", fit: "Fit", X: Any, variances: "Array", shift: float) -> None:
+def _plot_the_rest(ax: "Axes", fit: "Fit", X: "DataMatrix", variances: "Array", shift: float) -> None:
     from wpca_sym.model import Model
     from wpca_sym.pca import weighted_pca
     from wpca_sym.spectrum import noise_spectrum

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wpca_sym._support.extras import require
 from wpca_sym._support.files import replacing
@@ -16,13 +16,15 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E0
 GREY, BLACK, NAVY = "#777777", "#222222", "#003A66"
 COLORS = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED)
 
-WEIGHTING_STYLES: dict[str, dict[str, Any]] = {
+Style: TypeAlias = dict[str, Any]
+"""Keyword arguments of `Axes.plot`."""
+
+WEIGHTING_STYLES: dict[str, Style] = {
     "uniform": {"label": "Unweighted", "color": BLUE, "linestyle": "-."},
     "inverse_variance": {"label": "Inverse variance", "color": GREEN, "linestyle": "--"},
     "optimal": {"label": "Optimal", "color": RED, "linestyle": "-"},
     "cleanest": {"label": "Cleanest only", "color": PURPLE, "linestyle": ":"},
 }
-"""Keyword arguments of `Axes.plot` for each named weighting."""
 
 LABELS = {
     "component_recovery": "Component recovery",

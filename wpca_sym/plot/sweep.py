@@ -1,6 +1,6 @@
 """Recovery against the weights, in theory and in simulation."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from wpca_sym.finite.result import QUANTITIES as PREDICTED
 from wpca_sym.finite.result import Answer
 from wpca_sym.finite.simulated import GAUSSIANS
 from wpca_sym.model import Model
-from wpca_sym.plot.style import BLACK, LABELS, NAVY, SKY, WEIGHTING_STYLES
+from wpca_sym.plot.style import BLACK, LABELS, NAVY, SKY, WEIGHTING_STYLES, Style
 from wpca_sym.simulation.design import read_components
 from wpca_sym.simulation.results import Simulation, check_quantity
 from wpca_sym.weights import Given
@@ -78,8 +78,8 @@ def weight_sweep(
     ax.plot(shares, theory, color=BLACK, linestyle="-" if is_alone else "--", lw=1.1, label="Theory")
     for name, marker in _MARKERS.items():
         prediction = fast.predict(single, name)
-        style: dict[str, Any] = WEIGHTING_STYLES[name] | {"linestyle": "", "marker": marker, "markersize": 5}
-        share = _shares(single, prediction.weights)
+        style: Style = WEIGHTING_STYLES[name] | {"linestyle": "", "marker": marker, "markersize": 5}
+        share = float(_shares(single, prediction.weights))
         ax.plot(share, getattr(prediction, quantity), **style, zorder=3, clip_on=False)
         if name == "optimal":
             ax.axvline(share, color=style["color"], linewidth=0.6, zorder=1)
@@ -145,7 +145,7 @@ def _noisiest(model: Model) -> int:
     return int(np.argmax(np.where(proportions > 0, noise_variances, -1)))
 
 
-def _shares(model: Model, weights: Floats) -> Any:
+def _shares(model: Model, weights: Floats) -> Floats:
     _, proportions, _, _ = model.floats()
     return (weights * proportions)[..., _noisiest(model)] / (weights @ proportions)
 

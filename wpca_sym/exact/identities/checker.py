@@ -9,13 +9,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import sympy
 
 from wpca_sym._algebra.rational_functions import Field, Polynomial, Ratio, as_radical
 from wpca_sym._support.scalars import describe
-from wpca_sym.exact.identities.elimination import Branch, Signs, TooTangled, apply_rules, solve
+from wpca_sym.exact.identities.elimination import Branch, EliminationTooLong, Signs, apply_rules, solve
 from wpca_sym.exact.identities.linearity import equations_between_sums
 from wpca_sym.exact.identities.sums import (
     GroupSum,
@@ -112,7 +112,7 @@ def check_identity(left: Number, right: Number = 0, *, given: Relations = ()) ->
     try:
         if not _prove(problem, zeros, (), _MAX_RETRIES):
             raise ValueError(_CONTRADICTION)
-    except TooTangled:
+    except EliminationTooLong:
         if not is_multiple:
             raise
     return True
@@ -176,7 +176,7 @@ def _is_not_positive(value: Ratio, signs: Signs) -> bool:
     return not value or signs.strict(value.numerator) * signs.strict(value.denominator) < 0
 
 
-def _read_relations(given: Any) -> Iterable[tuple[str, sympy.Expr, sympy.Expr]]:
+def _read_relations(given: object) -> Iterable[tuple[str, sympy.Expr, sympy.Expr]]:
     """Each relation as "==", "!=" or ">", and its two sides."""
     if isinstance(given, Mapping):
         for left, right in given.items():
@@ -191,12 +191,10 @@ def _read_relations(given: Any) -> Iterable[tuple[str, sympy.Expr, sympy.Expr]]:
         elif relation is sympy.false:
             raise ValueError(_CONTRADICTION)
         elif relation is not sympy.true:
-            hint = (
-                "; Python's == compares forms, so write sympy.Eq(a, b)" if isinstance(relation, bool) else ""
-            )
-            raise TypeError(
-                f"given: {describe(relation)} is not an Eq, Ne, > or < of SymPy expressions{hint}"
-            )
+            problem = f"given: {describe(relation)} is not an Eq, Ne, > or < of SymPy expressions"
+            if isinstance(relation, bool):
+                problem += "; Python's == compares forms, so write sympy.Eq(a, b)"
+            raise TypeError(problem)
 
 
 def _check_contents(everything: sympy.Basic) -> None:

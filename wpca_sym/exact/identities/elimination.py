@@ -1,7 +1,11 @@
-"""Solve polynomial equations for one variable after another, never dividing by what may be zero.
+"""Triangular decomposition of polynomial equations, by pseudo-division with case splitting.
 
-Where a leading coefficient may vanish, or an equation factors, each possibility becomes a branch of its own.
-Every solution of the equations lies on some branch.
+An equation f = L xᵈ + g is a rule that lowers the degree in x of every other polynomial, wherever L ≠ 0. So
+
+    zeros(f, others) = zeros(f, others mod f; L ≠ 0)  ∪  zeros(L, g, others)
+
+and an equation that factors splits likewise, into a branch for each factor. Every solution lies on some
+branch, so a goal that each branch's rules reduce to 0 vanishes on all solutions. The converse can fail.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -14,7 +18,7 @@ MAX_WORK = 20_000_000
 _STEP_WORK = 10_000
 
 
-class TooTangled(TooLarge):
+class EliminationTooLong(TooLarge):
     """Elimination has passed its limit of work."""
 
 
@@ -61,7 +65,7 @@ class Branch:
             nonzero += [factor for factor in irreducible_factors(polynomial) if factor not in nonzero]
         return replace(self, nonzero=nonzero)
 
-    def doubtful_factors(self, polynomial: Polynomial) -> list[Polynomial]:
+    def possibly_zero_factors(self, polynomial: Polynomial) -> list[Polynomial]:
         """The factors that may vanish."""
         factors = irreducible_factors(polynomial)
         return [factor for factor in factors if factor not in self.nonzero and not self.signs.strict(factor)]
@@ -77,7 +81,7 @@ class Branch:
             ),
             key=lambda pair: pair[0],
         )
-        safe = next((rule for _, rule in ranked if not self.doubtful_factors(rule.lead)), None)
+        safe = next((rule for _, rule in ranked if not self.possibly_zero_factors(rule.lead)), None)
         return safe or ranked[0][1], safe is not None
 
 
@@ -102,7 +106,7 @@ def _work(polynomial: Polynomial) -> int:
 
 def _check_work(work: int) -> None:
     if work > MAX_WORK:
-        raise TooTangled(
+        raise EliminationTooLong(
             f"the relations are too tangled: solving them passes the limit of {MAX_WORK:,} operations on "
             "terms; give only those that are needed, or substitute some by hand"
         )
@@ -129,7 +133,7 @@ def _step(branch: Branch, variable: int | None) -> Iterator[tuple[Branch, int | 
         rule, safe = branch.best_rule(equations, range(equations[0].context().nvars()))
     others = [equation for equation in equations if equation is not rule.equation]
 
-    factors = branch.doubtful_factors(rule.equation)
+    factors = branch.possibly_zero_factors(rule.equation)
     if len(factors) != 1 or factors[0].total_degree() < rule.equation.total_degree():
         for factor in factors:
             special = (*branch.special, factor) if len(factors) > 1 else branch.special

@@ -4,28 +4,29 @@ SymPy's own integration hangs on many of these means, and drops the conditions o
 split into powers and partial fractions, whose means are known for the usual families.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
 
 import sympy
 from sympy import Dummy, Expr, Piecewise, oo
+from sympy.logic.boolalg import Boolean
 
 from wpca_sym._algebra.conversion import exact_floats
 from wpca_sym._support.scalars import describe
-from wpca_sym.exact.identities.sums import GroupSum, GroupSymbol, read_expression, varies
+from wpca_sym.exact.identities.sums import GroupSum, GroupSymbol, read_expression, read_summed
 
 _X = Dummy("x", positive=True)
 
-_Provided = tuple[Expr, Any]
+_Provided = tuple[Expr, Boolean | bool]
 """A mean, and the condition on which it exists."""
 
 # The shape and the scale, from each family's own parameters.
-_AS_GAMMA: dict[str, Any] = {
+_AS_GAMMA: dict[str, Callable[..., tuple[Expr, Expr]]] = {
     "Gamma": lambda shape, scale: (shape, scale),
     "Exponential": lambda rate: (sympy.S.One, 1 / rate),
     "ChiSquared": lambda degrees: (degrees / 2, sympy.S(2)),
 }
-_POWER_MEANS: dict[str, Any] = {
+# The mean of the j-th power.
+_POWER_MEANS: dict[str, Callable[..., _Provided]] = {
     "LogNormal": lambda j, mean, deviation: (sympy.exp(j * mean + (j * deviation) ** 2 / 2), True),
     "GammaInverse": lambda j, shape, scale: (scale**j * sympy.rf(shape, -j), j < shape),
     "Pareto": lambda j, least, index: (least**j * index / (index - j), j < index),
@@ -50,11 +51,7 @@ def expect_sums(expression: Expr, values: Mapping[sympy.Symbol, Expr]) -> Expr:
     >>> expect_sums(1 / GroupSum(p / v), {v: Uniform("V", 1, 4)})
     3/log(4)
     """
-    expression = read_expression(expression, "expression")
-    if varies(expression):
-        raise ValueError(f"{describe(expression)} differs between groups, so it has no single value")
-    if constants := [symbol for symbol in values if not isinstance(symbol, GroupSymbol)]:
-        raise ValueError(f"values: {describe(constants[0])} is not a symbol from per_group")
+    expression = read_summed(expression, values, "values")
     values = {symbol: read_expression(value, f"the value of {symbol}") for symbol, value in values.items()}
     variable = random_variable(sympy.Tuple(*values.values()), "values")
     others = sorted(expression.atoms(GroupSymbol) - set(values), key=str)
@@ -76,7 +73,7 @@ def expect_sums(expression: Expr, values: Mapping[sympy.Symbol, Expr]) -> Expr:
     return expression.replace(GroupSum, mean)
 
 
-def random_variable(expression: sympy.Basic, name: str) -> Any:
+def random_variable(expression: sympy.Basic, name: str) -> Expr:
     """The one `sympy.stats` variable in the expression."""
     from sympy.stats.rv import RandomSymbol
 
@@ -90,14 +87,14 @@ def random_variable(expression: sympy.Basic, name: str) -> Any:
     return variable
 
 
-def support(variable: Any) -> tuple[Expr, Expr]:
+def support(variable: Expr) -> tuple[Expr, Expr]:
     """The least and the greatest value."""
     values = variable.pspace.distribution.set
     values = values if isinstance(values, sympy.Set) else sympy.FiniteSet(*values)
     return exact_floats(values.inf), exact_floats(values.sup)
 
 
-def _mean(function: Expr, variable: Any) -> Expr:
+def _mean(function: Expr, variable: Expr) -> Expr:
     """It is NaN if it does not exist."""
     if not variable.pspace.is_Continuous:
         return exact_floats(sympy.stats.E(function.xreplace({_X: variable})))
@@ -109,7 +106,8 @@ def _mean(function: Expr, variable: Any) -> Expr:
     is_elementary = high != oo and density.is_polynomial(_X)
     means, conditions = [], []
     for factor, term in _terms(function * density if is_elementary else function):
-        if known := _integral(term, low, high) if is_elementary else _known_mean(term, law):
+        known = _integral(term, low, high) if is_elementary else _known_mean(term, law)
+        if known:
             means.append(factor * known[0])
             conditions.append(known[1])
         else:
@@ -127,7 +125,8 @@ def _terms(function: Expr) -> Iterator[tuple[Expr, Expr]]:
     for part in sympy.Add.make_args(split):
         factor, term = sympy.powsimp(part).xreplace(values).as_independent(_X, as_Add=False)
         base, exponent = term.as_base_exp()
-        if base.is_Add and exponent.is_Integer and not (slope := base.diff(_X)).has(_X):
+        if base.is_Add and exponent.is_Integer and not base.diff(_X).has(_X):
+            slope = base.diff(_X)
             factor, term = factor * slope**exponent, (_X + sympy.cancel(base.subs(_X, 0) / slope)) ** exponent
         yield factor, term
 
@@ -149,10 +148,11 @@ def _integral(term: Expr, low: Expr, high: Expr) -> _Provided | None:
     integral = Piecewise(
         (sympy.log(end / start), sympy.Eq(order, 0)), ((end**order - start**order) / order, True)
     )
-    return integral, (start > 0) | (end < 0) if shift != 0 else True
+    avoids_pole = (start > 0) | (end < 0) if shift != 0 else True
+    return integral, avoids_pole
 
 
-def _known_mean(term: Expr, law: Any) -> _Provided | None:
+def _known_mean(term: Expr, law: sympy.Basic) -> _Provided | None:
     if (power := _as_power(term)) is None:
         return None
     (shift, j), family = power, type(law).__name__.removesuffix("Distribution")
@@ -162,6 +162,7 @@ def _known_mean(term: Expr, law: Any) -> _Provided | None:
         shape, scale = _AS_GAMMA[family](*law.args)
         if shift == 0:
             return scale**j * sympy.rf(shape, j), shape + j > 0
+        # E 1/(x + q) is an exponential integral, and higher powers are its derivatives in q.
         q = Dummy(positive=True)
         first = sympy.exp(q / scale) * sympy.expint(shape, q / scale) / scale
         mean = first.diff(q, -j - 1) * (-1) ** (-j - 1) / sympy.factorial(-j - 1)

@@ -1,4 +1,9 @@
-"""The equations that hold between sums because they hold between the summands, term by term."""
+"""The equations that hold between sums because they hold between the summands, term by term.
+
+For example p/(1 + v) + p v/(1 + v) = p, so the three sums obey the same equation. Over a common denominator
+each summand is a vector, with a coordinate for each monomial in the group symbols. Gaussian elimination finds
+the linear dependencies between those vectors, and makes the same row operations on the sums.
+"""
 
 from collections.abc import Iterator, Sequence
 from operator import itemgetter, sub
@@ -41,7 +46,8 @@ def _dependencies(
         while terms := collect(numerator, varying):
             monomial = max(terms)
             for exponents, lead, zero in leading:
-                if monomial not in pivots and min(shift := tuple(map(sub, monomial, exponents))) >= 0:
+                shift = tuple(map(sub, monomial, exponents))
+                if monomial not in pivots and min(shift) >= 0:  # a multiple of the zero has this lead
                     pivots[monomial] = lead, zero * zero.context().term(exp_vec=shift), zero * 0
             if monomial not in pivots:
                 pivots[monomial] = terms[monomial], numerator, total

@@ -1,10 +1,12 @@
 """SymPy expressions that hold for any number of groups."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import sympy
+from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.str import StrPrinter
 
 from wpca_sym._algebra.balls import to_flint
 from wpca_sym._algebra.conversion import as_rational
@@ -48,7 +50,7 @@ class GroupSum(sympy.Expr):
     is_number = False
     is_Function = True  # `solve` takes any other object for a constant, and would find no solutions
 
-    def __new__(cls, summand: Any) -> Any:
+    def __new__(cls, summand: object) -> sympy.Expr:
         summand = read_expression(summand, "the summand")
         return summand if summand == 0 else super().__new__(cls, summand)
 
@@ -60,7 +62,7 @@ class GroupSum(sympy.Expr):
         # A group symbol has no one value to vary. An error here would break `solve`, which tries each symbol.
         return None if varies(symbol) else GroupSum(self.summand.diff(symbol))
 
-    def _eval_expand_mul(self, **hints: Any) -> sympy.Expr:
+    def _eval_expand_mul(self, **hints: bool) -> sympy.Expr:
         parts = (sympy.factor_terms(term) for term in sympy.Add.make_args(sympy.expand_mul(self.summand)))
         factors = (sympy.sift(sympy.Mul.make_args(part), varies, binary=True) for part in parts)
         return sympy.Add(*(sympy.Mul(*outside) * GroupSum(sympy.Mul(*inside)) for inside, outside in factors))
@@ -82,10 +84,10 @@ class GroupSum(sympy.Expr):
     def _eval_is_extended_negative(self) -> bool | None:
         return self.summand.is_negative or (False if self.summand.is_nonnegative else None)
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: StrPrinter) -> str:
         return f"GroupSum({printer.doprint(self.summand)})"
 
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
+    def _latex(self, printer: LatexPrinter, exp: str | None = None) -> str:
         text = rf"\left[\sum {printer.parenthesize(self.summand, PRECEDENCE['Add'])}\right]"
         return f"{text}^{{{exp}}}" if exp else text
 
@@ -101,7 +103,7 @@ def varying_indices(field: Field) -> set[int]:
     return {index for index, generator in enumerate(field.generators) if varies(generator)}
 
 
-def read_expression(value: Any, name: str) -> sympy.Expr:
+def read_expression(value: object, name: str) -> sympy.Expr:
     """A scalar SymPy expression. Text is refused, because SymPy would evaluate it."""
     try:
         expression = sympy.sympify(value, strict=True)
@@ -109,6 +111,16 @@ def read_expression(value: Any, name: str) -> sympy.Expr:
         expression = None
     if not isinstance(expression, sympy.Expr) or not expression.is_commutative:
         raise TypeError(f"{name} must be a number or a scalar SymPy expression, not {describe(value)}")
+    return expression
+
+
+def read_summed(value: object, symbols: Iterable[sympy.Symbol], name: str) -> sympy.Expr:
+    """An expression whose group symbols lie inside sums. `name` is the argument that gives them values."""
+    expression = read_expression(value, "expression")
+    if varies(expression):
+        raise ValueError(f"{describe(expression)} differs between groups, so it has no single value")
+    if constants := [symbol for symbol in symbols if not isinstance(symbol, GroupSymbol)]:
+        raise ValueError(f"{name}: {describe(constants[0])} is not a symbol from per_group")
     return expression
 
 
@@ -129,11 +141,7 @@ def write_out_sums(expression: sympy.Expr, groups: Mapping[sympy.Symbol, Sequenc
     >>> write_out_sums(GroupSum(p / v), {p: [sympy.S.Half, sympy.S.Half], v: [1, 4]})
     5/8
     """
-    expression = read_expression(expression, "expression")
-    if varies(expression):
-        raise ValueError(f"{describe(expression)} differs between groups, so it has no single value")
-    if constants := [symbol for symbol in groups if not isinstance(symbol, GroupSymbol)]:
-        raise ValueError(f"groups: {describe(constants[0])} is not a symbol from per_group")
+    expression = read_summed(expression, groups, "groups")
     if missing := expression.atoms(GroupSymbol) - set(groups):
         raise ValueError(f"groups has no values for {', '.join(sorted(map(str, missing)))}")
     columns = [[read_expression(x, f"a value of {name}") for x in groups[name]] for name in groups]

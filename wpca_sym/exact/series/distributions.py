@@ -1,7 +1,6 @@
 """The series and the equation of the optimal recovery, when the noise variances follow a distribution."""
 
 from dataclasses import replace
-from typing import Any
 
 import sympy
 from sympy import Expr
@@ -44,11 +43,11 @@ def optimal_recovery_equation(
     return sympy.Eq(total, 1, evaluate=False)
 
 
-def under_distribution(series: RecoverySeries, weight: Expr, noise_variance: Any) -> RecoverySeries:
+def under_distribution(series: RecoverySeries, weight: Expr, noise_variance: Expr) -> RecoverySeries:
     """A general series with its sums as expectations. The conditions gain whatever those need."""
     variance, conditions = _read_variance(noise_variance), []
 
-    def provided(*pieces: Any) -> Expr:
+    def provided(*pieces: sympy.Tuple) -> Expr:
         if pieces[-1].cond is sympy.true:
             return sympy.Piecewise(*pieces)
         conditions.extend(sympy.And.make_args(pieces[0].cond))
@@ -76,7 +75,7 @@ def under_distribution(series: RecoverySeries, weight: Expr, noise_variance: Any
     return replace(series, definitions=definitions, conditions=kept)
 
 
-def _read_variance(noise_variance: Any) -> Expr:
+def _read_variance(noise_variance: Expr) -> Expr:
     variance = exact_floats(read_expression(noise_variance, "noise_variance"))
     if any(end.is_extended_negative for end in _at_ends(v, variance)):
         raise ValueError(f"noise_variance: {variance} can be negative")

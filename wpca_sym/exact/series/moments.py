@@ -1,13 +1,17 @@
-"""Run the formulas on series, for one typical group, and sum over the groups by naming each moment."""
+"""Run the formulas on series, for one typical group, and sum over the groups by naming each moment.
 
-from collections.abc import Iterable, Mapping
+A group's terms in A and B are series in ε. Each coefficient is a combination of monomials in the group's
+symbols, such as p w (w v)ʲ, so summing over the groups only swaps each monomial for the name of its sum. Then
+B(β) = 0 is solved order by order, and the recovery A(β)/(β B′(β)) follows by series arithmetic.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
-from typing import Any
 
 import sympy
 
 from wpca_sym import formulas
-from wpca_sym._algebra.rational_functions import Field, Ratio, collect
+from wpca_sym._algebra.rational_functions import Field, Polynomial, Ratio, collect
 from wpca_sym.exact.identities.sums import varying_indices
 from wpca_sym.exact.series.truncated import Truncated, find_root
 
@@ -22,7 +26,9 @@ class Moments:
         constants: the other symbols that will be needed.
     """
 
-    def __init__(self, order: int, sums: Mapping[sympy.Expr, Any], constants: Iterable[sympy.Symbol]) -> None:
+    def __init__(
+        self, order: int, sums: Mapping[sympy.Expr, sympy.Expr], constants: Iterable[sympy.Symbol]
+    ) -> None:
         self.length = order + 1
         self.field = Field([EPSILON, *constants, *sums, *map(sympy.S, sums.values())])
         self._varying = varying_indices(self.field)
@@ -31,14 +37,14 @@ class Moments:
             for product, total in {1: 1, **sums}.items()
         }
 
-    def read(self, expression: Any) -> Ratio:
+    def read(self, expression: sympy.Expr) -> Ratio:
         return self.field.read(sympy.S(expression))
 
-    def expand(self, expression: Any) -> Truncated:
+    def expand(self, expression: sympy.Expr) -> Truncated:
         """The series of a rational function of ε."""
         ratio, variable = self.read(expression), self.field.generators.index(EPSILON)
 
-        def powers(polynomial: Any) -> Truncated:
+        def powers(polynomial: Polynomial) -> Truncated:
             found = {key[variable]: part for key, part in collect(polynomial, [variable]).items()}
             return Truncated(Ratio(found.get(n, polynomial * 0)) for n in range(self.length))
 
@@ -53,10 +59,11 @@ class Moments:
             for term in series.terms
         )
 
-    def recovery(self, term: formulas.Term, beta_at_zero: Any) -> list[Ratio]:
-        """The terms of the component recovery, if `term` holds the series of a typical group."""
+    def recovery(self, group: Iterable[sympy.Expr | Truncated], beta_at_zero: sympy.Expr) -> list[Ratio]:
+        """The terms of the component recovery, from the `formulas.Term` of a typical group."""
+        term = formulas.Term(*(part if isinstance(part, Truncated) else self.expand(part) for part in group))
 
-        def summed(formula: Any, x: Truncated) -> Truncated:
+        def summed(formula: Callable[..., Truncated], x: Truncated) -> Truncated:
             return self.total(formula([term], [x - term.pole]))
 
         beta = find_root(lambda x: summed(formulas.B, x), self.read(beta_at_zero), self.length)

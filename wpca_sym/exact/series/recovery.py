@@ -1,9 +1,8 @@
 """Choose the general series for a regime and a weighting, and put a model's values into it."""
 
-from typing import Any
-
 import sympy
 from flint import fmpz_poly
+from sympy import Expr, Symbol
 
 from wpca_sym._algebra.balls import to_flint
 from wpca_sym._algebra.largest_root import LargestRoot
@@ -36,8 +35,8 @@ def recovery_series(
     weights: Weights | None = None,
     *,
     order: int = 2,
-    weight_exponent: sympy.Expr | float | None = None,
-    noise_variance: sympy.Expr | None = None,
+    weight_exponent: Expr | float | None = None,
+    noise_variance: Expr | None = None,
 ) -> RecoverySeries:
     """The component recovery in powers of a small number ε, up to and including ε**order.
 
@@ -84,7 +83,7 @@ def recovery_series(
     return _for_model(regime, order, model, weighting, exponent)
 
 
-def _read_exponent(weighting: Weighting | None, weight_exponent: Any) -> sympy.Expr | None:
+def _read_exponent(weighting: Weighting | None, weight_exponent: Expr | float | None) -> Expr | None:
     """The k for which the weights are v**-k, if there is one."""
     if weight_exponent is None:
         if weighting is None or weighting == CLEANEST or not weighting.is_scaled:
@@ -123,7 +122,11 @@ def _expansion(regime: str, order: int, optimal: bool) -> GeneralSeries:
 
 
 def _general(
-    regime: str, expansion: GeneralSeries, weighting: Weighting | None, exponent: Any, noise_variance: Any
+    regime: str,
+    expansion: GeneralSeries,
+    weighting: Weighting | None,
+    exponent: Expr | None,
+    noise_variance: Expr | None,
 ) -> RecoverySeries:
     values = {} if exponent is None else {k: exponent, w: v**-exponent}
     if weighting is not None and exponent is None:
@@ -140,7 +143,7 @@ def _general(
 
 
 def _for_model(
-    regime: str, order: int, model: Model, weighting: Weighting | None, exponent: Any
+    regime: str, order: int, model: Model, weighting: Weighting | None, exponent: Expr | None
 ) -> RecoverySeries:
     # In "similar_noise" the weights are a function of ε, and every non-empty group counts.
     case = single_case(model, "uniform" if weighting is None or regime == "similar_noise" else weighting)
@@ -160,7 +163,7 @@ def _for_model(
         total = sympy.cancel(sympy.Add(*groups[p]))
         groups[p], values[c] = [share / total for share in groups[p]], values[c] * total
 
-    definitions: dict[sympy.Symbol, sympy.Expr] = {}
+    definitions: dict[Symbol, Expr] = {}
     if regime != "near_threshold":
         expansion = expansion._replace(
             conditions=(*expansion.conditions, sympy.Gt(signal, 0, evaluate=False))
@@ -179,26 +182,24 @@ def _for_model(
     return _result(regime, expansion, values if exponent is None else {**values, k: exponent}, definitions)
 
 
-def _square_root(square: sympy.Expr) -> sympy.Expr:
+def _square_root(square: Expr) -> Expr:
     # SymPy looks for square factors, which is slow for long numbers and can overflow.
     if square.is_Rational and (square.p * square.q).bit_length() > _MAX_RADICAND_BITS:
         root, is_exact = sympy.integer_nthroot(square.p * square.q, 2)
-        return (
-            sympy.Rational(root, square.q)
-            if is_exact
-            else RealRoot.of(fmpz_poly([-square.p, 0, square.q]), 1)
-        )
+        if is_exact:
+            return sympy.Rational(root, square.q)
+        return RealRoot.of(fmpz_poly([-square.p, 0, square.q]), 1)
     return sympy.sqrt(square)
 
 
-def _power_weights(case: Case, exponent: sympy.Expr) -> list[sympy.Expr]:
+def _power_weights(case: Case, exponent: Expr) -> list[Expr]:
     groups = list(zip(case.proportions, case.noise_variances, strict=True))
     if any(share != 0 and variance == 0 for share, variance in groups):
         raise ValueError("weight_exponent needs positive noise_variances; give weights instead")
     return [sympy.S(variance) ** -exponent if share != 0 else sympy.S.Zero for share, variance in groups]
 
 
-def _check_size(order: int, numbers: list[sympy.Expr]) -> None:
+def _check_size(order: int, numbers: list[Expr]) -> None:
     rationals = sympy.Tuple(1, *numbers).atoms(sympy.Rational)
     bits = sum(q.bit_length() for q in {x.q for x in rationals}) + max(x.p.bit_length() for x in rationals)
     if (digits := (order + 1) * bits * 3 // 10) > MAX_DIGITS:
@@ -209,7 +210,7 @@ def _check_size(order: int, numbers: list[sympy.Expr]) -> None:
 
 
 def _result(
-    regime: str, expansion: GeneralSeries, values: dict[Any, Any], definitions: dict[Any, Any]
+    regime: str, expansion: GeneralSeries, values: dict[Symbol, Expr], definitions: dict[Symbol, Expr]
 ) -> RecoverySeries:
     if regime == "similar_noise":
         on_threshold = sympy.Eq(*expansion.conditions[0].args)
@@ -228,7 +229,9 @@ def _result(
     return RecoverySeries(regime, tuple(coefficients), definitions, tuple(conditions), epsilon)
 
 
-def _decided(condition: sympy.Basic, values: dict[Any, Any], definitions: dict[Any, Any]) -> sympy.Basic:
+def _decided(
+    condition: sympy.Basic, values: dict[Symbol, Expr], definitions: dict[Symbol, Expr]
+) -> sympy.Basic:
     """The condition for these values, or true or false if it has no symbols."""
     left, right = (write_out_names(side.xreplace(values), definitions) for side in condition.args)
     if not (left - right).is_number:
@@ -236,7 +239,7 @@ def _decided(condition: sympy.Basic, values: dict[Any, Any], definitions: dict[A
     return condition.func(sign(left - right), 0)
 
 
-def _substituted(expansion: GeneralSeries, values: dict[Any, Any]) -> list[sympy.Expr]:
+def _substituted(expansion: GeneralSeries, values: dict[Symbol, Expr]) -> list[Expr]:
     # FLINT puts rational numbers in far faster than SymPy would.
     known = {index: values[g] for index, g in enumerate(expansion.field.generators) if g in values}
     numbers = {index: to_flint(x) for index, x in known.items() if x.is_Rational}

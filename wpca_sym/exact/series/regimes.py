@@ -39,7 +39,7 @@ class GeneralSeries(NamedTuple):
 def many_samples(order: int) -> GeneralSeries:
     """ε = 1/c. The weights are scaled by ε, which changes no recovery and keeps β finite."""
     moments, definitions = _weighted_moments(order, order + 1)
-    term = formulas.Term(*map(moments.expand, formulas.term(1 / EPSILON, p, v, signal, EPSILON * w)))
+    term = formulas.term(1 / EPSILON, p, v, signal, EPSILON * w)
     return GeneralSeries(moments.field, moments.recovery(term, signal), 1 / c, definitions)
 
 
@@ -47,7 +47,7 @@ def many_samples(order: int) -> GeneralSeries:
 def low_noise(order: int) -> GeneralSeries:
     """The noise variances are ε v."""
     moments, definitions = _weighted_moments(order, order)
-    term = formulas.Term(*map(moments.expand, formulas.term(c, p, EPSILON * v, signal, w)))
+    term = formulas.term(c, p, EPSILON * v, signal, w)
     return GeneralSeries(moments.field, moments.recovery(term, c * signal), sympy.S.One, definitions)
 
 
@@ -57,7 +57,7 @@ def low_noise_optimal(order: int) -> GeneralSeries:
     names = {p / v: SeriesSymbol("h"), **{p * v**j: SeriesSymbol(f"s_{j}") for j in range(1, order)}}
     moments = Moments(order, {p: 1, **names}, [c, signal])
     weight = EPSILON * formulas.optimal_weight(EPSILON * v, 1, signal) / (signal + 1)
-    term = formulas.Term(*map(moments.expand, formulas.term(c, p, EPSILON * v, signal, weight)))
+    term = formulas.term(c, p, EPSILON * v, signal, weight)
     definitions = {name: GroupSum(product) for product, name in names.items()}
     return GeneralSeries(moments.field, moments.recovery(term, c * names[p / v]), sympy.S.One, definitions)
 
@@ -79,7 +79,7 @@ def near_threshold(order: int) -> GeneralSeries:
         sums[edge * y**j] = name = SeriesSymbol(f"e_{j}")
         definitions[name] = c * alpha**j * GroupSum(p * (w * v) ** 2 / distance ** (j + 2))
     moments = Moments(order, sums, [])
-    term = formulas.Term(*map(moments.expand, (1 - 1 / y, edge / y**2, (1 + EPSILON) * bump / y, 0)))
+    term = formulas.Term(1 - 1 / y, edge / y**2, (1 + EPSILON) * bump / y, 0)
     conditions = sympy.Eq(c * GroupSum(p * (w * v / distance) ** 2), 1, evaluate=False), alpha > w * v
     return GeneralSeries(
         moments.field, moments.recovery(term, 1), signal / critical - 1, definitions, conditions

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import sympy
 
@@ -46,7 +45,7 @@ class RecoverySeries(Result):
         """An expression, such as a coefficient, with each defined name replaced by its value."""
         return write_out_names(expression, self.definitions)
 
-    def polynomial(self, epsilon: Any) -> sympy.Expr:
+    def polynomial(self, epsilon: sympy.Expr | float) -> sympy.Expr:
         """The sum of the terms at a symbol or a number, with the definitions written out."""
         epsilon = read_expression(epsilon, "epsilon")
         if self.regime == "near_threshold" and _is_negative(exact_floats(self.written_out(epsilon))):
