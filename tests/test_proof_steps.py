@@ -11,7 +11,7 @@ from wpca_sym._algebra import isolation, secular
 from wpca_sym._algebra.balls import precision
 from wpca_sym.cases import object_array, single_case
 from wpca_sym.precise import engine
-from wpca_sym.spectrum import exact_groups, in_balls
+from wpca_sym.spectrum import exact_groups, in_balls, upper_root
 from wpca_sym.weights import read_weighting
 
 # Marchenko and Pastur's law for c = 4, where x C(x) = x + 4 x/(x − 1) and the edges are 1/4 and 9/4.
@@ -23,9 +23,9 @@ def groups_of(model):
 
 
 def root_from(guess, target, monkeypatch):
-    monkeypatch.setattr(in_balls, "descend", lambda *_, **__: object_array([acb(guess)]))
+    monkeypatch.setattr(upper_root, "descend", lambda *_, **__: object_array([acb(guess)]))
     with precision(100):
-        return in_balls.enclose_root([arb(4)], [arb(1)], acb(target))
+        return upper_root.enclose_root([arb(4)], [arb(1)], acb(target))
 
 
 @pytest.mark.parametrize(
@@ -65,8 +65,8 @@ def test_a_wide_ball_is_never_rounded():
 
 
 @pytest.mark.parametrize("centre", [0, 1])
-def test_a_root_that_may_lie_on_either_side_of_a_pole_has_no_level(centre):
-    assert groups_of(WHITE).level(arb(centre, 0.1)) is None
+def test_a_root_that_may_lie_on_either_side_of_a_pole_has_no_plateau(centre):
+    assert groups_of(WHITE).plateau(arb(centre, 0.1)) is None
 
 
 def test_a_pair_of_roots_near_the_real_line_is_not_taken_for_edges(monkeypatch):

@@ -1,8 +1,9 @@
 """The groups that carry noise, in SymPy numbers, and what follows from them by algebra alone."""
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import sympy
 from flint import acb, acb_poly, arb
@@ -10,7 +11,7 @@ from sympy import Expr, Poly, Symbol
 
 from wpca_sym import formulas
 from wpca_sym._algebra.algebraic import Algebraic
-from wpca_sym._algebra.balls import refine, to_ball, to_flint
+from wpca_sym._algebra.balls import precision, refine, to_ball, to_flint
 from wpca_sym._algebra.conversion import to_sympy
 from wpca_sym._algebra.poles import merge_poles
 from wpca_sym._algebra.real_root import roots_of
@@ -18,6 +19,10 @@ from wpca_sym._algebra.secular_polynomials import integer_numerator, numerator, 
 from wpca_sym._algebra.zeros import is_zero, sign
 from wpca_sym._support.scalars import is_symbolic
 from wpca_sym.cases import Case
+from wpca_sym.spectrum.equations import terms_of
+from wpca_sym.spectrum.upper_root import enclose_root
+
+T = TypeVar("T", bound=formulas.Number)
 
 MAX_POLES = 100
 MAX_DIGITS = 20_000
@@ -25,16 +30,12 @@ MAX_DIGITS = 20_000
 MAX_RESULT_DIGITS = 200_000
 
 
-class Turn(NamedTuple):
-    """A real root of A. It is an edge, unless it is double: there two pieces touch."""
+class CriticalPoint(NamedTuple):
+    """A real root of A, the slope of x C(x). It gives an edge, unless it is double, where pieces touch."""
 
     root: Algebraic
     eigenvalue: Algebraic
     is_edge: bool
-
-
-def terms_of(sizes: Any, poles: Any) -> list[formulas.Term]:
-    return [formulas.term(1, size, pole, 0, 1) for size, pole in zip(sizes, poles, strict=True)]
 
 
 class ExactGroups:
@@ -68,10 +69,24 @@ class ExactGroups:
             return sympy.Max(0, self.spare)
         return self.spare if sign(self.spare) > 0 else sympy.S.Zero
 
-    def eigenvalue(self, x: Any, convert: Any) -> Any:
+    @property
+    def density_at_zero(self) -> Expr:
+        """The bulk starts at 0, with a density like 1/√z, just if the noisy samples equal the dimensions."""
+        return sympy.Piecewise((sympy.oo, sympy.Eq(self.spare, 0)), (0, True))
+
+    def numbers(self, convert: Callable[[Expr], T]) -> tuple[list[T], list[T], T]:
+        """The sizes, the poles and the unit, in another number type."""
+        return list(map(convert, self.sizes)), list(map(convert, self.poles)), convert(self.unit)
+
+    def eigenvalue(self, x: T, convert: Callable[[Expr], T]) -> T:
         """At a point x, in the number type that `convert` returns."""
         terms = terms_of(map(convert, self.sizes), map(convert, self.poles))
         return formulas.eigenvalue(x, formulas.Point(x, terms, 1).C, convert(1 / self.unit))
+
+    def root(self, z: acb) -> acb:
+        """The x of an eigenvalue on or above the real line, or NaN if the precision is too low."""
+        sizes, poles, unit = self.numbers(to_ball)
+        return enclose_root(sizes, poles, z / unit) if poles else z / unit
 
     def check_power(self, power: int, subject: str) -> None:
         """Refuse a result that has this power of the model's numbers in it, if it would be too long."""
@@ -83,9 +98,8 @@ class ExactGroups:
 
     def polynomial(self, x: Symbol, z: Symbol) -> Poly:
         """The numerator of x C(x) − c z."""
-        if taken := {x.name, z.name} & {
-            s.name for s in sympy.Tuple(*self.poles, *self.sizes, self.unit).free_symbols
-        }:
+        symbols = sympy.Tuple(*self.poles, *self.sizes, self.unit).free_symbols
+        if taken := {x.name, z.name} & {symbol.name for symbol in symbols}:
             raise ValueError(
                 f"the model already has a symbol named {min(taken)}; pass other symbols as x and z"
             )
@@ -96,44 +110,53 @@ class ExactGroups:
             bottom *= Poly(x - self.scale * pole, x)
         return Poly(x, x, z) * top - Poly(self.samples_per_dimension * z, x, z) * bottom
 
-    def level(self, x: arb) -> Expr | None:
-        """The distribution at a positive eigenvalue outside the bulk, if its root is tight enough."""
-        distances = [x, *(x - to_flint(pole) for pole in self.poles)]
-        if any(distance.contains(0) for distance in distances):
+    def plateau(self, x: arb) -> Expr | None:
+        """The distribution at the eigenvalue of a real root x, or None if x may be on either side of a pole.
+
+        The eigenvalues above a gap are those of the groups whose poles lie above x.
+        """
+        distances = [x - to_flint(pole) for pole in self.poles]
+        if any(distance.contains(0) for distance in (x, *distances)):
             return None
-        above = (size for size, distance in zip(self.sizes, distances[1:], strict=True) if distance < 0)
+        above = (size for size, distance in zip(self.sizes, distances, strict=True) if distance < 0)
         return 1 - sympy.Add(*above) if x > 0 else sympy.S.Zero
 
     @cached_property
-    def turns(self) -> list[Turn]:
+    def critical_points(self) -> list[CriticalPoint]:
         """In ascending order, for rational numbers."""
         _, factors = integer_numerator(self._edge_masses, self.poles, 2).factor()
-        turns = [
-            Turn(
-                Algebraic(factor, lambda x, _: x, place),
-                Algebraic(factor, self.eigenvalue, place),
-                power == 1,
+        points = [
+            CriticalPoint(
+                Algebraic.root(factor, place), Algebraic(factor, self.eigenvalue, place), power == 1
             )
             for factor, power in factors
             for place in range(len(roots_of(factor, 256)))
         ]
 
-        def in_proven_order(bits: int) -> list[Turn] | None:
-            ordered = sorted(turns, key=lambda turn: turn.root.ball(bits).mid())
-            balls = (turn.root.ball(bits) for turn in ordered)
+        def in_proven_order(bits: int) -> list[CriticalPoint] | None:
+            ordered = sorted(points, key=lambda point: point.root.ball(bits).mid())
+            balls = (point.root.ball(bits) for point in ordered)
             return ordered if all(left < right for left, right in pairwise(balls)) else None
 
         return refine(in_proven_order)
 
+    def critical_point_at(self, z: Expr) -> CriticalPoint | None:
+        """The one that has this eigenvalue. Its root is multiple, so no precision would enclose it."""
+        if not (self.is_rational and z.is_real):
+            return None
+        with precision(256):
+            ball = to_ball(z)
+        close = (point for point in self.critical_points if point.eigenvalue.ball(256).overlaps(ball))
+        return next((point for point in close if is_zero(point.eigenvalue.to_sympy() - z)), None)
+
     def edge_roots(self, bits: int) -> list[arb] | None:
         """The roots at which A changes sign, in ascending order, or None if this precision is too low."""
         if self.is_rational:
-            return [turn.root.ball(bits) for turn in self.turns if turn.is_edge]
+            return [point.root.ball(bits) for point in self.critical_points if point.is_edge]
         masses, poles = ([acb(to_ball(x)) for x in numbers] for numbers in (self._edge_masses, self.poles))
+        A = acb_poly(numerator_coefficients(masses, poles, 2, acb(1)))
         try:
-            roots = acb_poly(numerator_coefficients(masses, poles, 2, acb(1))).roots(
-                arb(2) ** (-bits // 2), bits
-            )
+            roots = A.roots(arb(2) ** (-bits // 2), bits)
         except ValueError:
             return None
         real = [root for root in roots if root.imag.contains(0)]

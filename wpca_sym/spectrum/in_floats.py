@@ -1,9 +1,13 @@
-"""The noise spectrum in NumPy floats, for any number of groups."""
+"""The noise spectrum in NumPy floats, for any number of groups.
+
+It works on whole arrays of points. The edges come first, from the real roots of A, and they say which points
+lie inside a piece of the bulk. Only those need the root x of x C(x) = c z, from which the `equations` give
+the density and the distribution. A quantile is a bracketed root of the distribution within its piece.
+"""
 
 import math
 import sys
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,14 +90,14 @@ class FloatLaw:
 
     def cdf(self, z: Floats) -> Floats:
         passed = np.searchsorted(self.edges, z, side="right") // 2
-        shares = np.where(z < 0, 0, self._levels[passed])
+        shares = np.where(z < 0, 0, self._plateaus[passed])
         inside = self._is_inside(z)
         x, piece = self._roots(z[inside] / self._unit), passed[inside]
         angles, imaginary_C = self._groups.sums(
             lambda x, a: (np.angle(1 - a / x), (a / (x - a)).imag.copy()), x
         )
         found = equations.distribution(np.angle(x), angles, imaginary_C, np.pi)
-        shares[inside] = found.clip(self._levels[piece], self._levels[piece + 1])
+        shares[inside] = found.clip(self._plateaus[piece], self._plateaus[piece + 1])
         return shares
 
     def ppf(self, q: Floats) -> Floats:
@@ -101,11 +105,12 @@ class FloatLaw:
 
         if not self._has_noise:
             return np.zeros(len(q))
-        levels = self._levels
-        piece = np.where(q < 1, np.searchsorted(levels[1:-1] + _ROUNDING, q), len(levels) - 2)
+        plateaus = self._plateaus
+        piece = np.where(q < 1, np.searchsorted(plateaus[1:-1] + _ROUNDING, q), len(plateaus) - 2)
         low, high = self.edges.reshape(-1, 2)[piece].T
         z = np.where(q == 0, low, high)
-        if (inside := (levels[piece] < q) & (q < levels[piece + 1] - _ROUNDING) & (low < high)).any():
+        inside = (plateaus[piece] < q) & (q < plateaus[piece + 1] - _ROUNDING) & (low < high)
+        if inside.any():
             z[inside] = find_root(
                 lambda z, q: self.cdf(z) - q,
                 (low[inside], high[inside]),
@@ -129,26 +134,23 @@ class FloatLaw:
         groups = self._groups
         # In units of the bulk edge every moment is at most 1.
         edge = float(self.edges[-1]) if self._has_noise else 1.0
-        cumulants = [
-            equations.cumulant_term(groups.sizes, groups.poles, edge / self._unit, j).sum()
-            for j in range(1, order + 1)
-        ]
+        cumulants = equations.cumulants(groups.sizes, groups.poles, self._unit / edge, order)
         with np.errstate(over="ignore"):
             return float(equations.moment(cumulants) * np.float64(edge) ** order)
 
     def _is_inside(self, z: Floats) -> NDArray[np.bool_]:
         return (np.searchsorted(self.edges, z) % 2 == 1) & (np.searchsorted(self.edges, z, "right") % 2 == 1)
 
-    def _stieltjes(self, z: NDArray[Any]) -> Complexes:
+    def _stieltjes(self, z: NDArray) -> Complexes:
         with np.errstate(all="ignore"):
             return equations.stieltjes(self._roots(z / self._unit), 1) / self._unit
 
-    def _function(self, x: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _function(self, x: NDArray) -> tuple[NDArray, NDArray]:
         """x C(x), and its slope A(x)."""
         # C(0) is 1 − Σ c p. If that is small, sums of x/(x − a) keep digits that sums of a/(x − a) cancel.
         from_zero = self._spare > -1
 
-        def kernels(x: NDArray[Any], poles: Floats) -> tuple[NDArray[Any], NDArray[Any]]:
+        def kernels(x: NDArray, poles: Floats) -> tuple[NDArray, NDArray]:
             ratios = (x if from_zero else poles) / (x - poles)
             return ratios, ratios * ratios
 
@@ -158,7 +160,7 @@ class FloatLaw:
         return x * (1 + first), 1 - second
 
     @np.errstate(all="ignore")
-    def _roots(self, targets: NDArray[Any], tolerance: float = _EPSILON) -> Complexes:
+    def _roots(self, targets: NDArray, tolerance: float = _EPSILON) -> Complexes:
         """Among many targets, a few are solved first, to give the others a start for Newton's method."""
         if len(targets) <= _FEW_POINTS:
             return self._descended(targets, tolerance)
@@ -177,23 +179,24 @@ class FloatLaw:
         x[pending] = self._descended(targets[pending], tolerance)
         return x
 
-    def _descended(self, targets: NDArray[Any], tolerance: float) -> Complexes:
+    def _descended(self, targets: NDArray, tolerance: float) -> Complexes:
         poles, sizes = self._groups.poles, self._groups.sizes
-        reach = math.sqrt(sizes @ poles**2)
-        x = descend(self._function, targets, noise_mass=sizes @ poles, reach=reach, tolerance=tolerance)
+        radius = math.sqrt(sizes @ poles**2)
+        x = descend(self._function, targets, noise_mass=sizes @ poles, radius=radius, tolerance=tolerance)
         values, slopes = self._function(x)
         polished = x + (targets - values) / slopes
         x = np.where(abs(self._function(polished)[0] - targets) < abs(values - targets), polished, x)
         return np.where(x.imag < 0, x.conj(), x)
 
     @cached_property
-    def _levels(self) -> Floats:
+    def _plateaus(self) -> Floats:
         """The distribution left of each piece, and right of the last."""
         above = np.cumsum(np.append(0, self.masses[::-1]))[-2::-1]
         return np.append(self.mass_at_zero, 1 - above[: len(self.masses)])
 
     @cached_property
     def _pieces(self) -> tuple[Floats, Floats]:
+        """The edges, and the masses of the pieces."""
         if not self._has_noise:
             return np.empty(0), np.empty(0)
         poles, sizes = self._groups.poles, self._groups.sizes
@@ -205,13 +208,16 @@ class FloatLaw:
                 f"the bulk may split in {len(gaps):,} places, and the limit is {MAX_GAPS:,}: "
                 "merge similar groups, or raise samples_per_dimension"
             )
-        starts = np.concatenate([[0], np.column_stack([gaps, gaps + 1]).ravel(), [len(poles) - 1]])
-        bounds = np.concatenate([[-np.inf], poles[starts[1:-1].reshape(-1, 2)[:, ::-1].ravel()], [np.inf]])
+        # Search down from the least pole, up from the largest, and across each gap from both its sides.
+        sides = np.column_stack([gaps, gaps + 1])
+        starts = np.concatenate([[0], sides.ravel(), [len(poles) - 1]])
+        bounds = np.concatenate([[-np.inf], poles[sides[:, ::-1].ravel()], [np.inf]])
         with np.errstate(all="ignore"):
             edges = self._function(self._roots_of_A(starts, bounds))[0] * self._unit
         edges[0] = max(edges[0], 0) if self._spare else 0
-        is_open = edges[1:-1:2] < edges[2:-1:2]
+        is_open = edges[1:-1:2] < edges[2:-1:2]  # false for NaN, where a gap has no roots
         edges = np.maximum.accumulate(edges[np.concatenate([[True], is_open.repeat(2), [True]])])
+        # A piece has the sizes of the poles between its gaps, and the lowest has whatever is left of 1.
         masses = np.add.reduceat(sizes, np.concatenate([[0], gaps[is_open] + 1]))
         if self._spare <= 0:
             masses[0] = 1 - masses[1:].sum()

@@ -1,12 +1,16 @@
-"""The noise spectrum in exact numbers, and as formulas. Points are SymPy expressions."""
+"""The noise spectrum in exact numbers, and as formulas.
 
+With one pole the law is Marčenko and Pastur's, in square roots. With more, each result is a formula in an
+`UpperRoot`, which evaluates itself with proof. A formula in symbols covers the bulk and the gaps alike.
+"""
+
+from collections.abc import Iterable
 from functools import cached_property, partial
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import sympy
 from flint import acb
+from numpy.typing import NDArray
 from sympy import Expr, Piecewise, Tuple
 
 from wpca_sym import formulas
@@ -17,8 +21,9 @@ from wpca_sym.cases import Case, object_array
 from wpca_sym.exact.symbolic.rederived import has_symbols, rederived
 from wpca_sym.exact.symbolic_case import Name
 from wpca_sym.spectrum import equations
-from wpca_sym.spectrum.exact_groups import ExactGroups, terms_of
-from wpca_sym.spectrum.in_balls import BallLaw, enclose_root
+from wpca_sym.spectrum.exact_groups import ExactGroups
+from wpca_sym.spectrum.proven import ProvenLaw
+from wpca_sym.spectrum.upper_root import enclose_root
 
 MAX_SYMBOLIC_ORDER = 12
 
@@ -32,7 +37,7 @@ class UpperRoot(Expr):
     is_commutative = True
     is_complex = True
 
-    def __new__(cls, sizes: Any, poles: Any, target: Any) -> Expr:
+    def __new__(cls, sizes: Iterable[Expr], poles: Iterable[Expr], target: Expr) -> Expr:
         sizes, poles, target = exact_floats(Tuple(Tuple(*sizes), Tuple(*poles), target))
         if len(poles) > 1:
             return Expr.__new__(cls, sizes, poles, target)
@@ -49,7 +54,7 @@ class UpperRoot(Expr):
     def _eval_derivative(self, symbol: sympy.Symbol) -> Expr:
         sizes, poles, target = self.args
         x = sympy.Dummy()
-        excess = x * formulas.Point(x, terms_of(sizes, poles), 1).C - target
+        excess = x * formulas.Point(x, equations.terms_of(sizes, poles), 1).C - target
         return (-excess.diff(symbol) / excess.diff(x)).xreplace({x: self})
 
     def _eval_evalf(self, prec: int) -> Expr | None:
@@ -75,105 +80,95 @@ class UpperRoot(Expr):
         return real + sympy.I * imaginary
 
 
-class ExactLaw:
-    """Balls decide where a point lies, with proof, so that a result outside the bulk is plainly rational."""
+class ExactLaw(ProvenLaw[Expr]):
+    """Each result is a SymPy expression. Outside the bulk it is plainly rational, unless it has symbols."""
 
     def __init__(self, groups: ExactGroups) -> None:
-        self._groups, self._balls = groups, BallLaw(groups, 32)
+        super().__init__(groups, bits=32)  # balls only have to place the points
         self._has_symbols = is_symbolic(Tuple(*groups.sizes, *groups.poles, groups.unit))
-        self.mass_at_zero = groups.mass_at_zero
         self.has_edges = groups.is_rational or len(groups.poles) <= 1
 
     @cached_property
-    def edges(self) -> Any:
+    def edges(self) -> NDArray[np.object_]:
         groups = self._groups
         if len(groups.poles) == 1:
-            ends = _ends(*groups.sizes, *groups.poles)
-            return object_array(
-                [groups.unit * end if self._has_symbols else (groups.unit * end).expand() for end in ends]
-            )
+            edges = [groups.unit * end for end in _ends(*groups.sizes, *groups.poles)]
+            return object_array(edges if self._has_symbols else [edge.expand() for edge in edges])
         if not self.has_edges:
             raise ValueError(
                 "exact edges need rational numbers, or one value of weight × noise variance; "
                 "ask for digits, or work with the polynomial"
             )
-        turns = groups.turns if groups.poles else []
-        return object_array([turn.eigenvalue.to_sympy() for turn in turns if turn.is_edge])
+        return object_array(
+            [point.eigenvalue.to_sympy() for point in groups.critical_points if point.is_edge]
+        )
 
     @property
-    def masses(self) -> Any:
+    def masses(self) -> NDArray[np.object_]:
         if self._has_symbols:
             return object_array([1 - self.mass_at_zero] * (len(self.edges) // 2))
-        return object_array([high - low for low, high in pairwise(self._balls.levels)])
-
-    def pdf(self, z: Expr) -> Expr:
-        groups = self._groups
-        at_zero = Piecewise((sympy.oo, sympy.Eq(groups.spare, 0)), (0, True))
-        if z == 0 or not groups.poles:
-            return at_zero
-        is_number = not (self._has_symbols or is_symbolic(z))
-        if is_number and self._balls.level(z) is not None:
-            return sympy.S.Zero
-        if len(groups.poles) > 1:
-            x = self._root(z)
-            real, imaginary = sympy.re(x, evaluate=False), sympy.im(x, evaluate=False)
-            density = imaginary / (sympy.pi * groups.unit * (real**2 + imaginary**2))
-            return density if is_number else Piecewise((at_zero, sympy.Eq(z, 0)), (density, True))
-        low, high = self.edges
-        density = sympy.sqrt((high - z) * (z - low)) / (2 * sympy.pi * groups.unit * groups.poles[0] * z)
-        if is_number:
-            return density.expand()
-        return Piecewise((at_zero, sympy.Eq(z, 0)), (density, (low < z) & (z < high)), (0, True))
-
-    def cdf(self, z: Expr) -> Expr:
-        groups = self._groups
-        is_number = not (self._has_symbols or is_symbolic(z))
-        if is_number and (level := self._balls.level(z)) is not None:
-            return level
-        x = self._root(z)
-        angle = sympy.arg(x)
-        pairs = zip(groups.sizes, groups.poles, strict=True)
-        angles = sum(size * (sympy.arg(x - pole) - angle) for size, pole in pairs)
-        share = equations.distribution(angle, angles, sympy.im(z / (groups.unit * x)), sympy.pi)
-        return share if is_number else Piecewise((self.mass_at_zero, sympy.Eq(z, 0)), (share, True))
+        return super().masses
 
     def ppf(self, q: Expr) -> Expr:
-        if not (self._has_symbols or is_symbolic(q)):
-            piece, edge = self._balls.place(q)
-            if piece is None:
-                return sympy.S.Zero if edge is None else self.edges[edge]
-        raise ValueError(f"q: the quantile at {describe(q)} has no closed form; ask for digits instead")
+        return super().ppf(q) if self._is_number(q) else self._ppf_inside(q, 0)
 
     def stieltjes(self, z: Expr) -> Expr:
-        if z == 0 and self._groups.spare.is_nonnegative:
-            return sympy.oo
-        return equations.stieltjes(self._root(z), 1 / self._groups.unit)
+        return sympy.oo if self._is_pole(z) else equations.stieltjes(self._root(z), 1 / self._groups.unit)
 
     def moment(self, order: int) -> Expr:
         groups, order = self._groups, int(order)
         if not groups.is_rational and order > MAX_SYMBOLIC_ORDER:
             raise ValueError(f"order: {order} is past {MAX_SYMBOLIC_ORDER}, the limit unless all is rational")
         groups.check_power(order, "this moment")
-        # FLINT reduces long fractions far faster than SymPy.
-        convert = to_flint if groups.is_rational else sympy.S
-        pairs = list(zip(map(convert, groups.sizes), map(convert, groups.poles), strict=True))
-        one = convert(sympy.S.One)
-        cumulants = [
-            sum((equations.cumulant_term(*pair, one, j) for pair in pairs), 0 * one)
-            for j in range(1, order + 1)
-        ]
         if groups.is_rational:
-            return as_rational(equations.moment(cumulants) * convert(groups.unit) ** order)
-        cumulants = [
-            sympy.expand_mul(cumulant * groups.unit**j) for j, cumulant in enumerate(cumulants, start=1)
-        ]
+            # FLINT reduces long fractions far faster than SymPy. The unit may be long, so it comes last.
+            sizes, poles, unit = groups.numbers(to_flint)
+            cumulants = equations.cumulants(sizes, poles, to_flint(1), order)
+            return as_rational(equations.moment(cumulants) * unit**order)
+        unscaled = equations.cumulants(groups.sizes, groups.poles, sympy.S.One, order)
+        cumulants = [sympy.expand_mul(kappa * groups.unit**j) for j, kappa in enumerate(unscaled, start=1)]
+        # The recurrence would nest its expressions, which a ring of polynomials keeps flat.
         ring, *names = sympy.ring([f"k{j}" for j in range(order)], sympy.QQ)
         return ring(equations.moment(names)).as_expr(*cumulants)
 
+    def _number(self, value: Expr) -> Expr:
+        return value
+
+    def _is_number(self, point: Expr) -> bool:
+        return not (self._has_symbols or is_symbolic(point))
+
+    def _plateau_at(self, z: Expr) -> Expr | None:
+        return super()._plateau_at(z) if self._is_number(z) else None
+
+    def _pdf_inside(self, z: Expr) -> Expr:
+        groups = self._groups
+        at_zero = (groups.density_at_zero, sympy.Eq(z, 0))
+        if len(groups.poles) > 1:
+            x = self._root(z)
+            real, imaginary = sympy.re(x, evaluate=False), sympy.im(x, evaluate=False)
+            density = imaginary / (sympy.pi * groups.unit * (real**2 + imaginary**2))
+            return density if self._is_number(z) else Piecewise(at_zero, (density, True))
+        low, high = self.edges
+        density = sympy.sqrt((high - z) * (z - low)) / (2 * sympy.pi * groups.unit * groups.poles[0] * z)
+        if self._is_number(z):
+            return density.expand()
+        return Piecewise(at_zero, (density, (low < z) & (z < high)), (0, True))
+
+    def _cdf_inside(self, z: Expr) -> Expr:
+        groups, x = self._groups, self._root(z)
+        angle = sympy.arg(x)
+        pairs = zip(groups.sizes, groups.poles, strict=True)
+        angles = sum(size * (sympy.arg(x - pole) - angle) for size, pole in pairs)
+        share = equations.distribution(angle, angles, sympy.im(z / (groups.unit * x)), sympy.pi)
+        return share if self._is_number(z) else Piecewise((self.mass_at_zero, sympy.Eq(z, 0)), (share, True))
+
+    def _ppf_inside(self, q: Expr, piece: int) -> Expr:
+        raise ValueError(f"q: the quantile at {describe(q)} has no closed form; ask for digits instead")
+
     def _root(self, z: Expr) -> Expr:
         groups = self._groups
-        if len(groups.poles) > 1 and z.is_number and (turn := self._balls.turn_at(z)):
-            return turn.root.to_sympy()
+        if len(groups.poles) > 1 and z.is_number and (point := groups.critical_point_at(z)):
+            return point.root.to_sympy()
         return UpperRoot(groups.sizes, groups.poles, z / groups.unit)
 
 
@@ -192,14 +187,14 @@ class SymbolicLaw:
         return self._one("mass_at_zero")
 
     @property
-    def edges(self) -> Any:
+    def edges(self) -> NDArray[np.object_]:
         return object_array(rederived(_entries, self._case, Name("edges")))
 
     @property
-    def masses(self) -> Any:
+    def masses(self) -> NDArray[np.object_]:
         return object_array(rederived(_entries, self._case, Name("masses")))
 
-    def _one(self, name: str, *arguments: Any) -> Expr:
+    def _one(self, name: str, *arguments: Expr) -> Expr:
         return rederived(_entries, self._case, Name(name), *arguments)[0]
 
 

@@ -1,9 +1,11 @@
 """The spectrum as users meet it: one object, whichever kind of number it answers in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wpca_sym import engines
 from wpca_sym._support.arrays import Numbers, first_index, locate, refuse_symbols
@@ -74,12 +76,12 @@ class NoiseSpectrum(Result):
     _is_exact: bool
 
     @property
-    def edges(self) -> Any:
+    def edges(self) -> NDArray:
         """Where each piece of the bulk starts and ends, in one ascending array. The last is the bulk edge."""
         return self._law.edges
 
     @property
-    def masses(self) -> Any:
+    def masses(self) -> NDArray:
         """The share of the eigenvalues in each piece."""
         return self._law.masses
 
@@ -136,12 +138,12 @@ class NoiseSpectrum(Result):
             return {"mass_at_zero": self.mass_at_zero}
         return {"mass_at_zero": self.mass_at_zero, "edges": self.edges, "masses": self.masses}
 
-    def _read(self, values: Numbers, name: str, kind: type) -> Any:
+    def _read(self, values: Numbers, name: str, kind: type) -> NDArray:
         if isinstance(self._law, FloatLaw):
             return float_points(values, name, kind)
         return exact_points(values, name, kind, symbols=self._is_exact)
 
-    def _at(self, method: Any, points: Any) -> Any:
+    def _at(self, method: Callable, points: NDArray) -> Any:
         if points.dtype == object:
             return np.frompyfunc(method, 1, 1)(points)
         values = method(points.ravel()).reshape(points.shape)

@@ -11,15 +11,15 @@ from wpca_sym._support.arrays import Numbers, as_printed, first_index, locate, m
 from wpca_sym._support.scalars import as_exact, as_float, describe, is_symbolic, read_scalar
 
 
-def float_points(values: Numbers, name: str, kind: type) -> NDArray[Any]:
+def float_points(values: Numbers, name: str, kind: type) -> NDArray:
     """An array of `float` or `complex`. Infinite floats are valid."""
 
-    def read(value: Any) -> Any:
+    def read(value: object) -> complex:
         real, imaginary = _parts(value, kind, as_float)
         return complex(real, imaginary) if kind is complex else real
 
     array = _as_array(values, name)
-    if array.dtype.kind not in "biuf" + "c" * (kind is complex):
+    if array.dtype.kind not in ("biufc" if kind is complex else "biuf"):
         array = map_entries(read, _as_array(values, name, object), name)
     points = as_printed(array).astype(kind)
     if (is_nan := np.isnan(points)).any():
@@ -27,13 +27,13 @@ def float_points(values: Numbers, name: str, kind: type) -> NDArray[Any]:
     return points
 
 
-def exact_points(values: Numbers, name: str, kind: type, *, symbols: bool) -> NDArray[Any]:
+def exact_points(values: Numbers, name: str, kind: type, *, symbols: bool) -> NDArray:
     """An array of SymPy expressions, in which a float is the decimal that it prints as."""
     import sympy
 
     from wpca_sym._algebra.conversion import exact_floats, to_sympy
 
-    def read(value: Any) -> Any:
+    def read(value: object) -> sympy.Expr:
         if symbols and is_symbolic(value):
             return exact_floats(value)
         real, imaginary = _parts(value, kind, lambda number: to_sympy(as_exact(number)))
@@ -42,7 +42,7 @@ def exact_points(values: Numbers, name: str, kind: type, *, symbols: bool) -> ND
     return map_entries(read, _as_array(values, name, None if hasattr(values, "dtype") else object), name)
 
 
-def _as_array(values: Numbers, name: str, dtype: type | None = None) -> NDArray[Any]:
+def _as_array(values: Numbers, name: str, dtype: type | None = None) -> NDArray:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries; fill them or leave them out")
     try:

@@ -1,12 +1,12 @@
 """Sums of size × kernel(x, pole) over many poles, at many x, in far less time than their product.
 
-A kernel is smooth in the pole except at x. Seen from afar, a run of poles can therefore be replaced by a few
-Chebyshev points, and only the runs close to x need to be split.
+This is a tree code, as for N-body sums. A kernel is smooth in the pole except at x. From a distance, a run of
+poles can therefore be replaced by proxies: a few Chebyshev points, with sizes that give the same moments.
+Only the runs close to x need to be split.
 """
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from wpca_sym._support.arrays import Floats
 
-Kernels = Callable[[NDArray[Any], Floats], Sequence[NDArray[Any]]]
+Kernels = Callable[[NDArray, Floats], Sequence[NDArray]]
 
 # At this many radii from a run's centre, each Chebyshev point divides the error by 5.8.
 _FAR = 3
@@ -31,19 +31,19 @@ class Poles:
         self.poles, self.sizes = poles, sizes
         self._centre, self._radius = (poles[-1] + poles[0]) / 2, (poles[-1] - poles[0]) / 2
 
-    def sums(self, kernels: Kernels, x: NDArray[Any]) -> NDArray[Any]:
+    def sums(self, kernels: Kernels, x: NDArray) -> NDArray:
         """A row for each kernel, with its sum at each x."""
         if len(self.poles) <= _SHORT_RUN or not len(x):
             return _added(kernels, x, self.poles, self.sizes)
         # Rounding moves the Chebyshev points, which matters to an x within a few digits of them.
         far = abs(x - self._centre) > max(_FAR * self._radius, 1e-13 * self._centre)
         if far.all():
-            return _added(kernels, x, *self._stand_ins)
+            return _added(kernels, x, *self._proxies)
         near = np.add(*(half.sums(kernels, x[~far]) for half in self._halves))
         sums = np.empty((len(near), len(x)), near.dtype)
         sums[:, ~far] = near
         if far.any():
-            sums[:, far] = _added(kernels, x[far], *self._stand_ins)
+            sums[:, far] = _added(kernels, x[far], *self._proxies)
         return sums
 
     @cached_property
@@ -51,15 +51,15 @@ class Poles:
         return list(map(Poles, np.array_split(self.poles, 2), np.array_split(self.sizes, 2)))
 
     @cached_property
-    def _stand_ins(self) -> tuple[Floats, Floats]:
+    def _proxies(self) -> tuple[Floats, Floats]:
         poles, sizes = self.poles, self.sizes
         if len(poles) > _CACHED_ENTRIES:
-            poles, sizes = np.concatenate([half._stand_ins for half in self._halves], axis=1)
+            poles, sizes = np.concatenate([half._proxies for half in self._halves], axis=1)
         moments = sizes @ chebvander((poles - self._centre) / self._radius, len(_POINTS) - 1)
         return self._centre + self._radius * _POINTS, _FROM_MOMENTS @ moments
 
 
-def _added(kernels: Kernels, x: NDArray[Any], poles: Floats, sizes: Floats) -> NDArray[Any]:
+def _added(kernels: Kernels, x: NDArray, poles: Floats, sizes: Floats) -> NDArray:
     step = 1 + _CACHED_ENTRIES // len(poles)
     blocks = [
         # Complex values as pairs of floats make the product a real one.
