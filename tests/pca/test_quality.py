@@ -286,3 +286,12 @@ def test_a_sample_that_becomes_the_mean_leaves_the_prediction_alone(variance):
     )
     fit = weighted_pca(X, 2, noise_variance=variances)
     assert fit.predicted_recovery == pytest.approx(np.vecdot(fit.components, truth) ** 2, abs=0.02)
+
+
+def test_noise_that_is_added_to_a_random_group_does_not_deny_a_shared_signal():
+    X, rng, alarms = load_wine().data, np.random.default_rng(0), 0
+    for _ in range(20):
+        groups = rng.integers(2, size=len(X))
+        noisy = X + np.sqrt(X.var(axis=0).mean() / 4) * groups[:, None] * rng.standard_normal(X.shape)
+        alarms += weighted_pca(noisy, 5, noise_groups=groups).model_check.shared_signal is False
+    assert alarms <= 1

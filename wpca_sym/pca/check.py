@@ -113,7 +113,7 @@ def _shared_signal(fit: Diagnostics) -> Verdict:
     advice = "Fit them apart, or run a cross-check."
     if fit.labels is not None and fit.observed is not None and not _groups_differ(fit.observed, fit.labels):
         return None, f"{skipped}: the groups' noise differs no more than by chance. Try without groups."
-    if fit.limited_rows:
+    if fit.limited_rows and fit.labels is None:  # a group may be limited merely to keep up with plain PCA
         limited = f"the {fit.limited_rows:,} cleanest vary in another way, so their weight was limited"
         return False, f"{failed}: {limited}. {advice}"
     if not len(fit.scores):
