@@ -1,15 +1,21 @@
 """How far to shrink a sample's score, and how close that comes to the sample's signal.
 
+With the recovery r, a sample of noise variance v has a score whose signal part has the variance λ r. So the
+best linear shrinkage is η = λ r/(λ r + v). A sample that took part in the fit has pulled the component to
+itself, which inflates its score by β/(β − a), where a is its pole.
+
 The formulas use only + − * /, so that arrays, balls and symbols can all run them. Importing this module loads
 neither Numba nor SymPy.
 """
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from wpca_sym import engines, formulas
 from wpca_sym._algebra.secular_floats import largest_root
@@ -20,6 +26,9 @@ from wpca_sym.formulas import Number
 from wpca_sym.model import PARAMETERS, Model
 from wpca_sym.results import Prediction
 from wpca_sym.weights import Weights
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 __all__ = ["Denoising", "predict"]
 
@@ -41,9 +50,9 @@ class Denoising(Result):
         error: the mean squared distance of either estimate from the signal, summed over the coordinates.
     """
 
-    shrinkage: Any
-    fitted_shrinkage: Any
-    error: Any
+    shrinkage: NDArray
+    fitted_shrinkage: NDArray
+    error: NDArray
 
 
 def shrinkage(signal_variance: Number, recovery: Number, noise_variance: Number) -> Any:
@@ -101,15 +110,13 @@ def _in_floats(model: Model, weights: Weights) -> Denoising:
         used = np.where(p > 0, prediction.weights, 0) / beta
         terms = formulas.term(c[..., None], p, v, signal, used)
         distances = 1 - terms.pole
-        if (is_near := (distances < _NEAR_POLE) & (recovery > 0)).any():
-            near = is_near.any(axis=-1)
+        near = ((distances < _NEAR_POLE) & (recovery > 0)).any(axis=-1)
+        if near.any():
             distances[near] = largest_root(terms.signal_mass[near], terms.pole[near], 1)[1]
         # 1 − r = (β B′ − A)/(β B′), in which nothing cancels, given that B(β) = 0.
         total = partial(np.einsum, "...g,...g->...", 1 / distances**2)
-        missed = (total(terms.signal_mass * terms.pole + terms.edge_mass) / total(terms.signal_mass))[
-            ..., None
-        ]
-        return _denoising(recovery > 0, signal, v, recovery, missed, distances, 1)
+        missed = total(terms.signal_mass * terms.pole + terms.edge_mass) / total(terms.signal_mass)
+        return _denoising(signal, v, recovery, missed[..., None], distances)
 
 
 def _to_digits(model: Model, weights: Weights, digits: int) -> Denoising:
@@ -118,13 +125,13 @@ def _to_digits(model: Model, weights: Weights, digits: int) -> Denoising:
     from wpca_sym import precise
     from wpca_sym._algebra.balls import are_tight, bits_for, refine, to_ball, to_mpf
 
-    def as_balls(enclosures: Any) -> Any:
+    def as_balls(enclosures: ArrayLike) -> NDArray:
         return _each(lambda ends: arb(ends.lower).union(arb(ends.upper)), enclosures)
 
     digits = read_whole(digits, "digits", 1, precise.MAX_DIGITS // 10)
     bits = bits_for(digits)
 
-    def compute(working_bits: int) -> dict[str, Any] | None:
+    def compute(working_bits: int) -> dict[str, NDArray] | None:
         prediction = precise.enclose(model, weights, digits=working_bits * 3 // 10)
         result = _in_long_numbers(model, prediction, as_balls, lambda x: to_ball(as_exact(x)))
         fields = {name: _each(arb, values) for name, values in result.as_dict().items()}
@@ -144,7 +151,7 @@ def _exactly(model: Model, weights: Weights) -> Denoising:
     return Denoising(*np.moveaxis(entries.reshape(*shape, 3, model.groups), -2, 0))
 
 
-def _formulas(case: Case) -> list[Any]:
+def _formulas(case: Case) -> list["Expr"]:
     """Each field in turn, with an entry for each group."""
     from sympy import CRootOf
 
@@ -153,12 +160,13 @@ def _formulas(case: Case) -> list[Any]:
     from wpca_sym.exact.numbers.in_constants import simplest
     from wpca_sym.exact.symbolic.rederived import has_symbols
 
-    def guarded(value: Any) -> Any:
+    def guarded(value: "Expr") -> "Expr":
         is_long = any(root.poly.degree() > _MAX_TIDIED_DEGREE for root in value.atoms(CRootOf))
         return Guarded(value) if is_long and not is_symbolic(value) else value
 
-    def tidy(value: Any) -> Any:
-        if (value := to_sympy(value)).has(Guarded):
+    def tidy(value: "Expr") -> "Expr":
+        value = to_sympy(value)
+        if value.has(Guarded):
             return value if has_symbols(case) else Guarded(value)
         return value if is_symbolic(value) else simplest(value)
 
@@ -168,20 +176,23 @@ def _formulas(case: Case) -> list[Any]:
     return [tidy(value) for values in result.as_dict().values() for value in values]
 
 
-def _in_long_numbers(model: Model, prediction: Prediction, read_output: Any, read_input: Any) -> Denoising:
+def _in_long_numbers(
+    model: Model, prediction: Prediction, read_output: Callable, read_input: Callable
+) -> Denoising:
+    """In arrays of balls or of SymPy expressions, whichever the two readers give."""
     _, p, v, signal = (_each(read_input, getattr(model, name)) for name in PARAMETERS)
     outputs = map(read_output, (prediction.component_recovery, prediction.alpha, prediction.beta))
     recovery, alpha, beta, signal = _by_group(*outputs, signal)
-    is_recovered = ~(recovery == 0)
     # A ball around 1 − r would never prove that it is 0.
     missed = np.where(alpha == 0, 0, 1 - recovery)
     distances = beta - np.where(p == 0, 0, read_output(prediction.weights) * v)
-    return _denoising(is_recovered, signal, v, recovery, missed, distances, beta)
+    return _denoising(signal, v, recovery, missed, distances, beta)
 
 
 def _denoising(
-    is_recovered: Any, signal: Any, noise: Any, recovery: Any, missed: Any, distances: Any, beta: Any
+    signal: NDArray, noise: NDArray, recovery: NDArray, missed: NDArray, distances: NDArray, beta: Number = 1
 ) -> Denoising:
+    is_recovered = ~(recovery == 0)  # for a ball, != would need a proof
     best = np.where(is_recovered, shrinkage(signal, recovery, noise), 0)
     return Denoising(
         best,
@@ -190,10 +201,10 @@ def _denoising(
     )
 
 
-def _by_group(*values: Any) -> list[Any]:
+def _by_group(*values: ArrayLike) -> list[NDArray]:
     return [np.asarray(value)[..., None] for value in values]
 
 
-def _each(function: Any, values: Any) -> Any:
+def _each(function: Callable, values: ArrayLike) -> NDArray:
     array = np.asarray(values)
     return np.fromiter(map(function, array.flat), dtype=object, count=array.size).reshape(array.shape)

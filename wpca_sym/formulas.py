@@ -1,7 +1,13 @@
 """The theory's formulas, using only + − * /, so that every number type can run them.
 
-A, B and C depend on x only through its distances x − a from the poles a = weight × noise variance.
-They take those distances, because in floats x itself often rounds onto the largest pole.
+With c samples per dimension, the signal variance λ, and groups of proportion p, noise variance v and weight
+w, each group has a pole a = w v, and
+
+    A(x) = 1 − Σ c p a²/(x − a)²,    B(x) = 1 − Σ c λ p w/(x − a),    C(x) = 1 + Σ c p a/(x − a).
+
+α and β are the largest real roots of A and B. The component is recovered if β > α, that is, if A(β) > 0.
+
+The sums take the distances x − a, because in floats x itself often rounds onto the largest pole.
 """
 
 from collections.abc import Iterable, Sequence

@@ -260,7 +260,7 @@ def test_many_groups_solve_the_equation_summed_in_full(c, spread):
     np.testing.assert_allclose((law.cdf(z * (1 + 1e-7)) - shares) / (1e-7 * z), law.pdf(z), rtol=1e-3)
     # The equation is stationary at an edge.
     m = law.stieltjes(law.edges[law.edges > 0]).real
-    slopes = ((variances * m[:, None] / (c + variances * m[:, None])) ** 2).mean(axis=1) * c
+    slopes = [c * np.mean((variances / (c / at_edge + variances)) ** 2) for at_edge in m]
     np.testing.assert_allclose(slopes, 1, rtol=1e-4)
     assert law.splits == (spread > 0.1)
 

@@ -1,5 +1,10 @@
 """Rational brackets around the real roots of a square-free integer polynomial.
 
+By Descartes' rule, a polynomial whose coefficients change sign once has one positive root, and with no change
+it has none. Vincent's method splits y > 0 into y > 1 and y < 1 until every piece is of those two kinds, and
+maps each back onto y > 0. Abbott's quadratic interval refinement then narrows each bracket. Only exact signs
+move a bracket's ends, so it never loses its root.
+
 FLINT's own root finder works on all the complex roots at once, and takes minutes when two of them agree
 to a few hundred digits. A's polynomial has such a pair beside the pole of every light group. SymPy's
 isolation uses the method here, but takes ten seconds at degree 200.
@@ -8,7 +13,6 @@ isolation uses the method here, but takes ten seconds at degree 200.
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpz, fmpz_poly
@@ -32,7 +36,7 @@ def isolate(coefficients: tuple[int, ...]) -> list[Bracket]:
     return sorted([*negative, *zero, *_positive_roots(rest)])
 
 
-def _positive_roots(coefficients: Sequence[Any]) -> Iterator[Bracket]:
+def _positive_roots(coefficients: Sequence[int | fmpz]) -> Iterator[Bracket]:
     """Vincent's continued fractions. Each pending polynomial is in y > 0, where x = (a y + b)/(c y + d)."""
     pending = [(list(coefficients), 1, 0, 0, 1)]
     while pending:
@@ -47,7 +51,7 @@ def _positive_roots(coefficients: Sequence[Any]) -> Iterator[Bracket]:
             low, high = sorted((a * y + b) / (c * y + d) for y in ends)
             yield low, high
             continue
-        if exponent > 0:
+        if exponent > 0:  # no root lies below 2^exponent, so make that the unit
             terms = [term << (exponent * power) for power, term in enumerate(terms)]
             a, c = a << exponent, c << exponent
         above_one = _shifted(terms)
@@ -55,15 +59,16 @@ def _positive_roots(coefficients: Sequence[Any]) -> Iterator[Bracket]:
         if at_one:
             yield fmpq(a + b, c + d), fmpq(a + b, c + d)
         pending.append((above_one[at_one:], a, a + b, c, c + d))
-        if exponent < 0:
+        if exponent < 0:  # roots below 1 are possible, and y → 1/(1 + y) finds them
             pending.append((_shifted(terms[::-1])[at_one:], b, a + b, d, c + d))
 
 
-def _shifted(terms: list[Any]) -> list[fmpz]:
+def _shifted(terms: list[int | fmpz]) -> list[fmpz]:
+    """The coefficients after y → y + 1."""
     return fmpz_poly(terms)(fmpz_poly([1, 1])).coeffs()
 
 
-def _exponent_below_roots(terms: list[Any]) -> int:
+def _exponent_below_roots(terms: list[int | fmpz]) -> int:
     """A k such that, up to y = 2^k, each term against the constant's sign is outweighed by a lower one."""
     bits = np.array([term.bit_length() for term in terms])
     against = np.array([(term > 0) != (terms[0] > 0) for term in terms]) & (bits > 0)

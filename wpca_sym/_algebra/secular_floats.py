@@ -1,4 +1,8 @@
-"""Solve Σ mass/(x − pole)^power = 1 right of its poles in NumPy, for work that must not load Numba."""
+"""Solve Σ mass/(x − pole)^power = 1 right of its poles in NumPy, for work that must not load Numba.
+
+As in `secular`, the unknown is t, the distance from the largest pole. Each term alone equals 1 at its radius
+mass^(1/power) from its pole, so the root lies at least that far right of every pole.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,19 +20,19 @@ def largest_root(
 
     Terms lie along the last axis. A pole without mass counts as 0, and with no mass at all the root is 0.
     """
-    reach = np.asarray(masses, dtype=float) ** (1 / power)
-    poles = np.where(reach > 0, poles, 0.0)
+    radii = np.asarray(masses, dtype=float) ** (1 / power)
+    poles = np.where(radii > 0, poles, 0.0)
     top = poles.max(axis=-1, keepdims=True)
     gaps = top - poles
     # Newton's method on the sum to the power −1/power, which is concave, rises from this lower bound.
-    beyond = (reach - gaps).max(axis=-1, keepdims=True)
+    t = (radii - gaps).max(axis=-1, keepdims=True)
     with np.errstate(divide="ignore", invalid="ignore"):
         for _ in range(_MAX_STEPS):
-            distances = beyond + gaps
-            terms = (reach / distances) ** power
+            distances = t + gaps
+            terms = (radii / distances) ** power
             total = terms.sum(axis=-1, keepdims=True)
             step = total * (total ** (1 / power) - 1) / (terms / distances).sum(axis=-1, keepdims=True)
-            beyond = beyond + np.fmax(step, 0)
-            if not (step > _SETTLED * beyond).any():
+            t = t + np.fmax(step, 0)
+            if not (step > _SETTLED * t).any():
                 break
-    return (top + beyond)[..., 0][()], beyond + gaps
+    return (top + t)[..., 0][()], t + gaps

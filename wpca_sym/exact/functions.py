@@ -1,4 +1,4 @@
-"""A, B and C as SymPy rational functions, and the polynomials that A and B reduce to."""
+"""A, B and C as SymPy rational functions, the numerators of A and B, and the exact test for α = β."""
 
 import math
 from contextlib import suppress
@@ -101,7 +101,8 @@ def rational_terms(case: Case) -> list[formulas.Term]:
 
 
 def _check_length(bits: int, limit: int) -> None:
-    if (digits := bits * 3 // 10) > limit:
+    digits = bits * 3 // 10
+    if digits > limit:
         raise ValueError(
             f"this model's fractions have at least {digits:,} digits in all, and the size limit for exact "
             f"results with its groups is {limit:,}; use shorter numbers, or wpca_sym.precise"
@@ -109,7 +110,11 @@ def _check_length(bits: int, limit: int) -> None:
 
 
 def is_tie(case: Case) -> bool:
-    """Whether α = β exactly, for a case in numbers with a positive signal. Either answer is proved."""
+    """Whether α = β exactly, for a case in numbers with a positive signal. Either answer is proved.
+
+    The margin below is 0 just at a tie. If `is_zero` cannot decide it, a common root of A and B may, or else
+    more bits may show that it is not 0.
+    """
     if not case.has_noise():
         return False
     signal = to_sympy(case.signal_variance)

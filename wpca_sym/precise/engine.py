@@ -99,7 +99,7 @@ def convert(
     values = result.as_dict()
     weights = sequence([number(weight) for weight in values.pop("weights")])
     numbers = {name: number(value) if isinstance(value, arb) else value for name, value in values.items()}
-    return type(result)(**numbers, weights=weights)
+    return type(result)(**numbers | {"weights": weights})
 
 
 def in_floats(solve: Callable[[Case, int], ResultType], case: Case) -> ResultType:

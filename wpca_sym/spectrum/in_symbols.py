@@ -4,7 +4,7 @@ With one pole the law is Marčenko and Pastur's, in square roots. With more, eac
 `UpperRoot`, which evaluates itself with proof. A formula in symbols covers the bulk and the gaps alike.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -37,7 +37,7 @@ class UpperRoot(Expr):
     is_commutative = True
     is_complex = True
 
-    def __new__(cls, sizes: Iterable[Expr], poles: Iterable[Expr], target: Expr) -> Expr:
+    def __new__(cls, sizes: Sequence[Expr], poles: Sequence[Expr], target: Expr) -> Expr:
         sizes, poles, target = exact_floats(Tuple(Tuple(*sizes), Tuple(*poles), target))
         if len(poles) > 1:
             return Expr.__new__(cls, sizes, poles, target)

@@ -1,4 +1,13 @@
-"""Every output for a case in constants such as √2 or π."""
+"""Every output for a case in constants such as √2 or π.
+
+The symbolic engine's formula is filled in with the constants, and balls or an exact test pick its branch.
+`simplest` then gives the result the first of these forms that fits:
+
+1. exactly 0;
+2. a rational, a square root or one `CRootOf`, if the result lies in a modest number field;
+3. the formula itself, if `sympy.N` can be trusted with it;
+4. the formula inside `Guarded`, which evaluates it with proof.
+"""
 
 from functools import lru_cache
 
@@ -46,7 +55,8 @@ def simplest(constant: Expr) -> Expr:
     try:
         # Only what may be exactly 0 is worth a large field.
         number = _as_algebraic(constant, MAX_DEGREE if vanishes is None else _tidy_degree(constant))
-        if number.has_low_degree or ((constant.has(sympy.CRootOf) or not is_safe) and number.is_short):
+        is_awkward = constant.has(sympy.CRootOf) or not is_safe
+        if number.has_low_degree or (is_awkward and number.is_short):
             return number.to_sympy()
     except ValueError:  # not algebraic, or past a size limit
         pass
