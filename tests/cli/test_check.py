@@ -389,13 +389,13 @@ def test_octave_is_named(cli, check, regions):
     assert "Likely cause: numbers were spoilt in saving, as by Octave's jsonencode" in done.out + done.err
 
 
-@pytest.mark.parametrize("places", [10, 15])
 @pytest.mark.parametrize("regions", [",".join(testing.REGIONS), "ordinary,wide_range"])
-def test_pandas_is_named(cli, check, regions, places):
+def test_pandas_is_named(cli, check, regions):
     frame = pd.DataFrame(solved(cli, *SOME, "--regions", regions, "--cases-per-region", 100))
-    done = check(frame.to_json(orient="records", lines=True, double_precision=places))
-    assert done.status
-    assert f"rounded to {places} decimal places, as by pandas' to_json" in done.out + done.err
+    for places in (10, 15):
+        done = check(frame.to_json(orient="records", lines=True, double_precision=places))
+        assert done.status
+        assert f"rounded to {places} decimal places, as by pandas' to_json" in done.out + done.err
 
 
 def test_a_writer_is_not_blamed_for_a_bug(cli, check):
