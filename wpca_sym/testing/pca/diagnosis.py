@@ -1,22 +1,23 @@
-"""Name the usual slips in weighted PCA.
+"""Name the usual mistakes in weighted PCA.
 
-A slip of method shows on any data, so it is sought on ordinary cases, among the routines that make it.
+A mistake of method shows on any data, so it is sought on ordinary cases, among the routines that make it.
 A numerical fault shows only on hard data, so it is named by the change to the data that cures it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
 from wpca_sym._support.arrays import Floats
 from wpca_sym.testing.harness.options import read_tolerance
+from wpca_sym.testing.harness.search import combinations, explain
 from wpca_sym.testing.inputs.matrices import DrawnData, Matrix, widened
 from wpca_sym.testing.pca.judgement import COMPONENTS, DIVISORS, Assessment, Judge, Returned
 
-Centring = Callable[[Matrix, Floats, Floats], Matrix]
-"""Given X, the weights and the slipped weights, the centred rows."""
+Step = Callable[..., Matrix | float]
+"""A step of the method. One gives the weights that are used, and the other what is subtracted from X."""
+Answered = tuple[DrawnData, Returned]
 Selection = Callable[[Matrix, Matrix], bool]
 """Whether the routine's result was picked in some way from all the true components."""
 
@@ -25,11 +26,7 @@ _CURED_CASES = 5
 _SAMPLES_IN_COLUMNS = "rows for columns: the samples are the rows of X, not its columns"
 
 
-def _less_mean(X: Matrix, weights: Floats) -> Matrix:
-    return X - weights @ X / weights.sum()
-
-
-_WEIGHT_SLIPS: dict[str, Callable[[Floats], Floats]] = {
+_WEIGHT_MISTAKES: dict[str, Step] = {
     "": lambda w: w,
     "the weights are squared: the rows are multiplied by w where sqrt(w) is meant": np.square,
     "the weights' square roots are used: the covariance has sqrt(w) where w is meant": np.sqrt,
@@ -37,21 +34,27 @@ _WEIGHT_SLIPS: dict[str, Callable[[Floats], Floats]] = {
     "the weights are inverted, but they multiply the samples' outer products": np.reciprocal,
 }
 
-_WEIGHTED_MEAN: Centring = lambda X, w, slipped: _less_mean(X, w)  # noqa: E731
-_NO_MEAN: Centring = lambda X, w, slipped: X  # noqa: E731
-_CENTRING_SLIPS: dict[str, Centring] = {
-    "the mean is unweighted, but it takes the same weights as the covariance": lambda X, w, slipped: (
-        X - X.mean(axis=0)
+_MEAN_MISTAKES: dict[str, Step] = {
+    "the mean is unweighted, but it takes the same weights as the covariance": lambda X, w, used: X.mean(0),
+    "the mean is weighted by sqrt(w) where w is meant": lambda X, w, used: np.average(X, 0, np.sqrt(w)),
+    "the mean is weighted by w^2 where w is meant": lambda X, w, used: np.average(X, 0, w**2),
+    "the mean is divided by n where sum(w) is meant": lambda X, w, used: w @ X / len(X),
+    "the rows are weighted first and centred afterwards, so the mean is wrong": lambda X, w, used: (
+        np.sqrt(used) @ X / len(X) / np.sqrt(used)[:, None]
     ),
-    "the mean is weighted by sqrt(w) where w is meant": lambda X, w, slipped: _less_mean(X, np.sqrt(w)),
-    "the mean is weighted by w^2 where w is meant": lambda X, w, slipped: _less_mean(X, w**2),
-    "the mean is divided by n where sum(w) is meant": lambda X, w, slipped: X - w @ X / len(X),
-    "the rows are weighted first and centred afterwards, so the mean is wrong": lambda X, w, slipped: (
-        X - (np.sqrt(slipped) @ X) / len(X) / np.sqrt(slipped)[:, None]
-    ),
-    "rows for columns: each sample's own mean is subtracted": lambda X, w, slipped: (
-        X - X.mean(axis=1, keepdims=True)
-    ),
+    "rows for columns: each sample's own mean is subtracted": lambda X, w, used: X.mean(1, keepdims=True),
+}
+# By `center`. A routine with the wrong weights may use them for the mean too, which is no second mistake.
+_MEANS: dict[bool, list[tuple[str, Step]]] = {
+    True: [
+        ("", lambda X, w, used: np.average(X, 0, w)),
+        ("", lambda X, w, used: np.average(X, 0, used)),
+        ("the data are not centred; pass center=False if that is meant", lambda X, w, used: 0),
+    ],
+    False: [
+        ("", lambda X, w, used: 0),
+        ("the data are centred, though center is False", lambda X, w, used: np.average(X, 0, w)),
+    ],
 }
 
 
@@ -85,6 +88,11 @@ _SELECTIONS: dict[str, Selection] = {
         lambda got, true: _any_of(abs(got), abs(np.vstack([true.T, true[::-1].T])))
     ),
 }
+_EIGENVALUE_REPAIRS: dict[str, Callable[[Floats], Floats]] = {
+    "": lambda got: got,
+    "singular values are given for eigenvalues, which are their squares": np.square,
+    "the eigenvalues are in ascending order, unlike the components": np.flip,
+}
 
 
 @np.errstate(all="ignore")
@@ -101,7 +109,7 @@ def diagnose(judge: Judge, probes: Sequence[Assessment], failures: Sequence[Asse
             if _cures(judge, cure, failures[:_CURED_CASES]):
                 return [cause]
     coarse = replace(judge, tolerance=read_tolerance(None, np.dtype(np.float32)))
-    if all(each.returned and _all_pass(coarse, [(each.case, each.returned)]) for each in failures):
+    if all(each.returned and not coarse.assess(each.case, each.returned).problems for each in failures):
         return [
             "the results are right to a few digits only, as from single precision or an iteration that "
             "stops early; pass a larger tolerance if that is enough"
@@ -109,8 +117,8 @@ def diagnose(judge: Judge, probes: Sequence[Assessment], failures: Sequence[Asse
     if not wrong:
         return []
     if COMPONENTS not in wrong:
-        return [next(_eigenvalue_slips(judge, answered), "")]
-    return next(_method_slips(judge.center, answered), [])
+        return _eigenvalue_mistakes(judge, answered)
+    return _method_mistakes(judge.center, answered)
 
 
 def _takes_columns(judge: Judge, probes: Sequence[Assessment]) -> bool:
@@ -124,47 +132,35 @@ def _takes_columns(judge: Judge, probes: Sequence[Assessment]) -> bool:
     )
 
 
-def _all_pass(judge: Judge, answered: Sequence[tuple[DrawnData, Returned]]) -> bool:
-    return not any(judge.assess(case, returned).problems for case, returned in answered)
+def _method_mistakes(center: bool, answered: Sequence[Answered]) -> list[str]:
+    def axes(sample: Answered, steps: list[Step]) -> Matrix:
+        (case, _), (weigh, mean) = sample, steps
+        X, weights = widened(case.X), widened(case.weights)
+        used = np.asarray(weigh(weights))
+        return np.linalg.svd(np.sqrt(used)[:, None] * (X - mean(X, weights, used)), full_matrices=False).Vh
+
+    def agrees(sample: Answered, selected: Selection, true: Matrix) -> bool:
+        return selected(sample[1].components, true)
+
+    means = [*_MEANS[center], *_MEAN_MISTAKES.items()]
+    candidates = combinations(_WEIGHT_MISTAKES.items(), means)
+    causes = explain(answered, candidates, axes, _SELECTIONS, agrees)
+    lengths = np.concatenate([np.linalg.norm(returned.components, axis=1) for _, returned in answered])
+    if causes == [] and abs(lengths - 1).max() > _SAME:  # the directions are right
+        return ["the components are not scaled to length 1"]
+    return causes or []
 
 
-def _method_slips(center: bool, answered: Sequence[tuple[DrawnData, Returned]]) -> Iterator[list[str]]:
-    """The combinations of slips that give every result, the fewest first."""
-    if center:
-        centrings = [("", _WEIGHTED_MEAN), ("", lambda X, w, slipped: _less_mean(X, slipped))]
-        centrings += [("the data are not centred; pass center=False if that is meant", _NO_MEAN)]
-    else:
-        centrings = [("", _NO_MEAN), ("the data are centred, though center is False", _WEIGHTED_MEAN)]
-    combinations = product(_WEIGHT_SLIPS.items(), [*centrings, *_CENTRING_SLIPS.items()], _SELECTIONS.items())
-    for combination in sorted(combinations, key=lambda slips: sum(bool(cause) for cause, _ in slips)):
-        (_, weigh), (_, centre), (_, selected) = combination
-        if all(selected(returned.components, _axes(case, weigh, centre)) for case, returned in answered):
-            lengths = (np.linalg.norm(returned.components, axis=1) for _, returned in answered)
-            unscaled = "the components are not scaled to length 1" * any(
-                abs(x - 1).max() > _SAME for x in lengths
-            )
-            yield [cause for cause, _ in combination if cause] or [unscaled]
+def _eigenvalue_mistakes(judge: Judge, answered: Sequence[Answered]) -> list[str]:
+    def agrees(sample: Answered, repair: Callable[[Floats], Floats], divisor: str) -> bool:
+        case, got = sample
+        repaired = got._replace(eigenvalues=repair(np.asarray(got.eigenvalues)))
+        return not replace(judge, divisor=divisor).assess(case, repaired).problems
 
-
-def _axes(case: DrawnData, weigh: Callable[[Floats], Floats], centre: Centring) -> Matrix:
-    weights = widened(case.weights)
-    slipped = weigh(weights)
-    rows = np.sqrt(slipped)[:, None] * centre(widened(case.X), weights, slipped)
-    return np.linalg.svd(rows, full_matrices=False).Vh
-
-
-def _eigenvalue_slips(judge: Judge, answered: Sequence[tuple[DrawnData, Returned]]) -> Iterator[str]:
-    repairs: dict[str, Callable[[Floats], Floats]] = {
-        "the eigenvalues have the divisor {0}; pass eigenvalues={0!r} if that is meant": lambda got: got,
-        "singular values are given for eigenvalues, which are their squares": np.square,
-        "the eigenvalues are in ascending order, unlike the components": np.flip,
-    }
-    for (cause, repair), divisor in product(repairs.items(), DIVISORS):
-        repaired = [
-            (case, got._replace(eigenvalues=repair(np.asarray(got.eigenvalues)))) for case, got in answered
-        ]
-        if _all_pass(replace(judge, divisor=divisor), repaired):
-            yield cause.format(divisor)
+    cause = "the eigenvalues have the divisor {0}; pass eigenvalues={0!r} if that is meant"
+    candidates = [[(cause.format(divisor), divisor)] for divisor in DIVISORS]
+    causes = explain(answered, candidates, lambda _, divisors: divisors[0], _EIGENVALUE_REPAIRS, agrees)
+    return causes[-1:] if causes else []  # beside a repair, the divisor may well be meant
 
 
 def _without_masked_rows(case: DrawnData, center: bool) -> DrawnData:

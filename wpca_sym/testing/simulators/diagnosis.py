@@ -1,153 +1,134 @@
-"""Name a simulator's slip, if our own simulation with that slip cannot be told from it in any setting."""
+"""Name a simulator's mistake, if our own trials with it cannot be told from the user's in any setting."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
+from wpca_sym._support.arrays import Floats
+from wpca_sym.testing.harness.search import explain
 from wpca_sym.testing.simulators.comparison import chance
-from wpca_sym.testing.simulators.settings import SETTINGS, Setting, Trials
+from wpca_sym.testing.simulators.settings import NOISE_SETTINGS, SETTINGS, Setting, Trials, steadiest
 
-Slip = Callable[[Setting], Setting]
-Correction = Callable[[Setting, Trials], Trials]
+Mistake = Callable[[Setting], Setting]
+Repair = tuple[str, Callable[[Setting, Floats], Floats]]
+"""A quantity, and what undoes a mistake in its trials."""
 
 _LEAST_TRIALS = 600
 _AGREES = 1e-4
 _LARGEST_FACTOR = 1e4
 
 
-def _changed(setting: Setting, name: str, change: Callable[[float], float]) -> Setting:
-    """Zeros stay."""
-    old = getattr(setting, name)
-    new: Any = tuple(x and change(x) for x in old) if isinstance(old, tuple) else change(old)
-    return replace(setting, **{name: new})
-
-
-def _powers(**powers: float) -> Slip:
-    def slip(setting: Setting) -> Setting:
-        for name, power in powers.items():
-            setting = _changed(setting, name, partial(pow, exp=power))
+def _raised(power: float, *names: str) -> Mistake:
+    def mistake(setting: Setting) -> Setting:
+        for name in names:
+            setting = setting.changed(name, power=power)
         return setting
 
-    return slip
-
-
-def _times(name: str, factor: Callable[[Setting], float]) -> Slip:
-    return lambda setting: _changed(setting, name, lambda value: value * factor(setting))
+    return mistake
 
 
 def _transposed(setting: Setting) -> Setting:
-    samples = sum(setting.counts)
-    counts = tuple(max(round(count * setting.dimension / samples), 1) for count in setting.counts)
-    return replace(setting, dimension=samples, counts=counts)
+    counts = tuple(max(round(count * setting.dimension / setting.samples), 1) for count in setting.counts)
+    return replace(setting, dimension=setting.samples, counts=counts)
 
 
 _NOISE = "the noise scale is wrong: "
-_SLIPS: dict[str, Slip] = {
+_V, _SIGNAL, _W = "noise_variances", "signal_variance", "weights"
+_MISTAKES: dict[str, Mistake] = {
     "": lambda setting: setting,
-    _NOISE + "noise_variances is used as a standard deviation": _powers(noise_variances=2),
-    _NOISE + "standard deviations are used where noise_variances is meant": _powers(noise_variances=0.5),
-    _NOISE + "its variance is divided by d, but it is that of one coordinate": _times(
-        "noise_variances", lambda setting: 1 / setting.dimension
+    _NOISE + "noise_variances is used as a standard deviation": _raised(2, _V),
+    _NOISE + "standard deviations are used where noise_variances is meant": _raised(0.5, _V),
+    _NOISE + "its variance is divided by d, but it is that of one coordinate": lambda setting: (
+        setting.changed(_V, factor=1 / setting.dimension)
     ),
-    _NOISE + "its variance is divided by n, but it is that of one coordinate": _times(
-        "noise_variances", lambda setting: 1 / sum(setting.counts)
+    _NOISE + "its variance is divided by n, but it is that of one coordinate": lambda setting: (
+        setting.changed(_V, factor=1 / setting.samples)
     ),
-    "signal_variance is used as a standard deviation": _powers(signal_variance=2),
-    "a standard deviation is used where signal_variance is meant": _powers(signal_variance=0.5),
-    "noise_variances and signal_variance are used as standard deviations": _powers(
-        noise_variances=2, signal_variance=2
-    ),
-    "the weights are squared, but they are the paper's w^2 already: rows take sqrt(weights)": _powers(
-        weights=2
-    ),
-    "the weights' square roots are used: w where w^2 is meant": _powers(weights=0.5),
-    "the weights are inverted, but they multiply the samples' outer products": _powers(weights=-1),
+    "signal_variance is used as a standard deviation": _raised(2, _SIGNAL),
+    "a standard deviation is used where signal_variance is meant": _raised(0.5, _SIGNAL),
+    "noise_variances and signal_variance are used as standard deviations": _raised(2, _V, _SIGNAL),
+    "the weights are squared, but they are the paper's w^2 already: rows take sqrt(weights)": _raised(2, _W),
+    "the weights' square roots are used: w where w^2 is meant": _raised(0.5, _W),
+    "the weights are inverted, but they multiply the samples' outer products": _raised(-1, _W),
     "the weights are ignored": lambda setting: replace(setting, weights=(1.0,) * len(setting.weights)),
-    "the variances and the weights are all squared, as if they were the paper's sigma, theta and w": _powers(
-        noise_variances=2, signal_variance=2, weights=2
+    "the variances and the weights are all squared, as if they were the paper's sigma, theta and w": (
+        _raised(2, _V, _SIGNAL, _W)
     ),
     "d/n is used for n/d: the dimension and the number of samples are swapped": _transposed,
 }
 
 
-def _eigenvalue_times(factor: Callable[[Setting], float]) -> Correction:
-    return lambda setting, got: {
-        name: values * (factor(setting) if name == "eigenvalue" else 1) for name, values in got.items()
-    }
+def _eigenvalue_times(factor: Callable[[Setting], float]) -> Repair:
+    return "eigenvalue", lambda setting, got: got * factor(setting)
 
 
-def _squared(quantity: str) -> Correction:
-    return lambda setting, got: {name: x * abs(x) if name == quantity else x for name, x in got.items()}
+def _squared(quantity: str) -> Repair:
+    return quantity, lambda setting, got: got * abs(got)
 
 
-_REPAIRS: dict[str, Correction] = {
-    "": lambda setting, got: got,
+_REPAIRS: dict[str, Repair] = {
+    "": _eigenvalue_times(lambda setting: 1),
     "the recovery is given as a cosine, but it is the squared cosine": _squared("component_recovery"),
     "the eigenvalue is given as an amplitude, but it is the squared amplitude": _squared("eigenvalue"),
     "the covariance is divided by d where n is meant, so the eigenvalue is off by n/d": _eigenvalue_times(
-        lambda setting: setting.dimension / sum(setting.counts)
+        lambda setting: setting.dimension / setting.samples
     ),
     "the covariance is divided by sum(w) where n is meant": _eigenvalue_times(
         lambda setting: float(np.average(setting.weights, weights=setting.counts))
     ),
-    "the covariance is divided by n - 1 where n is meant": _eigenvalue_times(
-        lambda setting: 1 - 1 / sum(setting.counts)
-    ),
-    "the covariance is not divided by n": _eigenvalue_times(lambda setting: 1 / sum(setting.counts)),
+    "the covariance is divided by n - 1 where n is meant": _eigenvalue_times(lambda s: 1 - 1 / s.samples),
+    "the covariance is not divided by n": _eigenvalue_times(lambda setting: 1 / setting.samples),
 }
 
 
 def diagnose(got: dict[str, Trials], distribution: str, seed: int) -> list[str]:
-    """`got` has the trials of every setting, by its name."""
+    """`got` has the trials of every setting, by its name. A difference may be too faint to have a cause."""
     if all(np.ptp(values) == 0 for trials in got.values() for values in trials.values()):
         return ["every trial gives the same result: take the random numbers from rng"]
     count = max(_LEAST_TRIALS, *map(len, got["large"].values()))
     simulate = cache(partial(Setting.simulate, trials=count, distribution=distribution, seed=seed))
-    for cause, slip in _slips(got, simulate):
-        repairs = _REPAIRS
-        for name, trials in got.items():
-            expected = simulate(slip(SETTINGS[name]))
-            repairs = {
-                text: fix for text, fix in repairs.items() if _agree(fix(SETTINGS[name], trials), expected)
-            }
-            if not repairs:
-                break
-        if repairs:  # with neither a slip nor a repair, the difference is too faint to tell slips apart
-            return [cause, next(iter(repairs))]
-    return []
+
+    def predict(name: str, mistakes: list[Mistake]) -> Trials:
+        return simulate(mistakes[0](SETTINGS[name]))
+
+    def agrees(name: str, repair: Repair, expected: Trials) -> bool:
+        repaired, undo = repair
+        return all(
+            chance(undo(SETTINGS[name], values) if quantity == repaired else values, expected[quantity])
+            > _AGREES
+            for quantity, values in got[name].items()
+        )
+
+    candidates = ([mistake] for mistake in chain(_MISTAKES.items(), _fitted_factors(got, simulate)))
+    return explain(list(got), candidates, predict, _REPAIRS, agrees) or []
 
 
-def _agree(got: Trials, expected: Trials) -> bool:
-    return all(chance(values, expected[name]) > _AGREES for name, values in got.items())
-
-
-def _slips(got: dict[str, Trials], simulate: Callable[[Setting], Trials]) -> Iterator[tuple[str, Slip]]:
-    """The fixed slips, and then the noise or the signal off by the factor that fits best."""
+def _fitted_factors(
+    got: dict[str, Trials], simulate: Callable[[Setting], Trials]
+) -> Iterator[tuple[str, Mistake]]:
+    """The noise, and then the signal, off by the factor that matches the mean in one setting."""
     from scipy.optimize import brentq
 
-    yield from _SLIPS.items()
-    quantity = max(got["large"])  # the eigenvalue if there is one, since it scatters less
-    noise_setting, noise_cause = (
-        "below_threshold",
-        _NOISE + "its variance is about {:.3g} times noise_variances",
-    )
-    if quantity != "eigenvalue":
-        noise_setting, noise_cause = "large", noise_cause + ", or the signal's is divided by that"
+    quantity = steadiest(got["large"])
+
+    def excess(log_factor: float, parameter: str, name: str) -> float:
+        scaled = SETTINGS[name].changed(parameter, factor=math.exp(log_factor))
+        return simulate(scaled)[quantity].mean() - got[name][quantity].mean()
+
+    noise_cause = _NOISE + "its variance is about {:.3g} times noise_variances"
+    if quantity == "component_recovery":  # it depends only on the ratio of the two
+        noise_cause += ", or the signal's is divided by that"
+    signal_cause = "the signal's variance is about {:.3g} times signal_variance"
+    limit = math.log(_LARGEST_FACTOR)
     for parameter, name, cause in (
-        ("noise_variances", noise_setting, noise_cause),
-        ("signal_variance", "large", "the signal's variance is about {:.3g} times signal_variance"),
+        (_V, NOISE_SETTINGS[quantity], noise_cause),
+        (_SIGNAL, "large", signal_cause),
     ):
-
-        def scaled(log_factor: float, parameter: str = parameter) -> Slip:
-            return _times(parameter, lambda _: float(np.exp(log_factor)))
-
-        def excess(log_factor: float, name: str = name) -> float:
-            return simulate(scaled(log_factor)(SETTINGS[name]))[quantity].mean() - got[name][quantity].mean()
-
         with suppress(ValueError):  # no factor fits
-            best = brentq(excess, -np.log(_LARGEST_FACTOR), np.log(_LARGEST_FACTOR), xtol=1e-3)
-            yield cause.format(np.exp(best)), scaled(best)
+            factor = math.exp(brentq(excess, -limit, limit, (parameter, name), xtol=1e-3))
+            yield cause.format(factor), partial(Setting.changed, name=parameter, factor=factor)

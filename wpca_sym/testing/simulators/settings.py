@@ -16,6 +16,8 @@ Trials = dict[str, NDArray[np.float64]]
 
 @dataclass(frozen=True)
 class Setting:
+    """The arguments of a trial, but for `rng`."""
+
     dimension: int
     counts: tuple[int, ...]
     noise_variances: tuple[float, ...]
@@ -26,6 +28,16 @@ class Setting:
         """The keywords of one trial. The arrays are new, so a function may change them."""
         fields = vars(self).items()
         return {name: np.array(x) if isinstance(x, tuple) else x for name, x in fields} | {"rng": rng}
+
+    @property
+    def samples(self) -> int:
+        return sum(self.counts)
+
+    def changed(self, name: str, *, factor: float = 1, power: float = 1) -> "Setting":
+        """With factor × x^power for each entry x of a parameter. Zeros stay."""
+        old = getattr(self, name)
+        new = [factor * x**power if x else x for x in np.ravel(old).tolist()]
+        return Setting(**vars(self) | {name: tuple(new) if isinstance(old, tuple) else new[0]})
 
     def simulate(self, trials: int, distribution: str, seed: int) -> Trials:
         from wpca_sym.simulation import simulate
@@ -42,7 +54,7 @@ class Setting:
         return {name: getattr(result, name)[:, 0] for name in QUANTITIES}
 
 
-# No variance, weight or ratio is 1, which would hide a slip.
+# No variance, weight or ratio is 1, which would hide a mistake.
 SETTINGS = {
     # Here one sample more or less shows, as does a signal scaled to its exact variance.
     "few_samples": Setting(4, (6,), (0.5,), 3.0, (2.0,)),
@@ -54,3 +66,11 @@ SETTINGS = {
     # Near the best weights it is flat, so these favour the noisy group.
     "large": Setting(80, (180, 60), (1.5, 5.0), 5.0, (0.6, 1.5)),
 }
+
+NOISE_SETTINGS = {"component_recovery": "large", "eigenvalue": "below_threshold"}
+"""For each quantity, the setting in which a wrong noise level shows most."""
+
+
+def steadiest(trials: Trials) -> str:
+    """The quantity that scatters least for its size: the eigenvalue, if there is one."""
+    return "eigenvalue" if "eigenvalue" in trials else "component_recovery"
