@@ -159,7 +159,7 @@ def _region_cases(builder: Builder) -> st.SearchStrategy[DrawnCase]:
     @st.composite
     def region_cases(draw: st.DrawFn) -> DrawnCase:
         grouped = np.array([draw(groups)])
-        batch = builder.build(Choices(np.array([draw(shared)]), grouped))
+        batch = Choices(builder, np.array([draw(shared)]), grouped).build()
         weighting = {"weights": batch.arguments(0)["weights"]} if batch.weighting else {}
         return _drawn_case(batch, builder.region, weighting)
 

@@ -19,11 +19,10 @@ from wpca_sym.testing.harness.report import AccuracyReport, likely
 from wpca_sym.testing.inputs.batches import BATCH_GROUPS, FLOAT64, GROUPED_INPUTS, INPUTS, Batch
 from wpca_sym.testing.inputs.regions import REGIONS
 from wpca_sym.testing.limits.answers import Answers
-from wpca_sym.testing.limits.diagnosis import diagnose
+from wpca_sym.testing.limits.diagnosis import summarise
 from wpca_sym.testing.limits.digits import spoilt_in_saving
 from wpca_sym.testing.limits.judgement import Judged, judge
 from wpca_sym.testing.limits.reference import quick_reference
-from wpca_sym.testing.limits.summary import summarise
 from wpca_sym.weights import NAMED, read_weights
 
 _OTHER_REGION = "other"
@@ -79,12 +78,15 @@ def check_file(
         for done, answers in enumerate(batches, 1):
             parts.append(_judged(answers.with_fields(names), tolerance, batches))
             advance(_READING_SHARE, 1 - _READING_SHARE, done, len(batches))
-    notes = [*_missing_results(parts, names), *likely(diagnose(parts, quick_reference))]
+    report = summarise(parts, quick_reference)
+    notes = [*_missing_results(parts, names), *report.notes]
     if lost_cases:
         notes.append(
             f"The file has lost {lost_cases:,} of its rows. To check a subset, delete the column {TOTAL}."
         )
-    return summarise(parts, notes, lost_cases=lost_cases)
+    return replace(
+        report, cases=report.cases + lost_cases, failures=report.failures + lost_cases, notes=notes
+    )
 
 
 def _read(blocks: Iterator[ColumnBlock], outputs: list[str]) -> tuple[list[Answers], int]:

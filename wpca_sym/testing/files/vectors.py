@@ -66,9 +66,9 @@ def write_vectors(
 
     def write(stream: TextIO) -> int:
         done, total = 0, len(builders) * read_cases(cases_per_region)
-        for builder, choices in sample_regions(builders, cases_per_region, seed, progress):
-            batch = builder.build(choices)
-            write_rows(stream, _columns(batch, builder.region, names, done, total), not done)
+        for choices in sample_regions(builders, cases_per_region, seed, progress):
+            batch = choices.build()
+            write_rows(stream, _columns(batch, choices.builder.region, names, done, total), not done)
             done += batch.rows
         return done
 

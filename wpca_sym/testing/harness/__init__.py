@@ -1,1 +1,1 @@
-"""What every check shares: its options, guarded calls, shrinking and reports."""
+"""What every check shares: its options, guarded calls, the loop, the search for mistakes and reports."""

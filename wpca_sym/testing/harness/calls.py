@@ -1,7 +1,8 @@
 """Call a function under test, and read what it returns without trusting it."""
 
+import math
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,19 @@ def read_reals(value: object, name: str, shape: tuple[int, ...] = ()) -> NDArray
     raise Fault(f"returned {describe(value)} for {name}, which is not {wanted}")
 
 
+def read_finite(result: Mapping[str, object], known: Sequence[str], due: list[str]) -> dict[str, float]:
+    """The known fields as finite floats. They must be those in `due`, which the first call fills in."""
+    numbers = {name: float(read_reals(result[name], name)) for name in known if name in result}
+    if not due:
+        due += numbers
+    if list(numbers) != due:
+        raise Fault(f"returned {' and '.join(numbers)}, but earlier {' and '.join(due)}")
+    for name, number in numbers.items():
+        if not math.isfinite(number):
+            raise Fault(f"returned {number} for {name}")
+    return numbers
+
+
 def format_call(function: Function, arguments: Arguments) -> str:
     """Source code that repeats a call, given `import numpy as np`."""
     lines = [f"    {key}={_source(value)}," for key, value in arguments.items()]
@@ -79,10 +93,13 @@ def _source(value: object) -> str:
     if not isinstance(value, np.ndarray):
         return repr(value)
 
-    def listed(row: NDArray[Any]) -> str:
-        return f"[{', '.join(map(str, row))}]"
-
-    rows = "".join(f"        {listed(row)},\n" for row in value) if value.ndim == 2 else ""
+    entries = _listed(value)
+    if value.ndim == 2:
+        rows = "".join(f"        {_listed(row)},\n" for row in value)
+        entries = f"[\n{rows}    ]"
     dtype = f", dtype=np.{value.dtype}" if value.dtype in (np.float32, np.complex64) else ""
-    entries = f"[\n{rows}    ]" if rows else listed(value)
     return f"np.array({entries}{dtype})"
+
+
+def _listed(row: Iterable[object]) -> str:
+    return f"[{', '.join(map(str, row))}]"

@@ -16,7 +16,6 @@ CALL = "call"
 """Stands in for an output where a function raised, or returned nothing usable."""
 
 _HEADER = ("Region", "Output", "Cases", "Median ulps", "Worst ulps", "Failing")
-WORST_KEPT = 5
 
 
 class Errors(NamedTuple):
@@ -76,7 +75,7 @@ class AccuracyReport:
         alike: dict[tuple[str, str], list[Errors]] = {}
         for errors in self._errors:
             alike.setdefault((errors.region, errors.output), []).append(errors)
-        return [row for parts in alike.values() if (row := _row(parts)).output != CALL or row.failures]
+        return [row for row in map(_row, alike.values()) if row.output != CALL or row.failures]
 
     @property
     def passed(self) -> bool:
@@ -131,16 +130,18 @@ class AccuracyReport:
 def format_ulps(ulps: float | None) -> str:
     if ulps is None:
         return ""
-    return (
-        f"{ulps:.2f}" if ulps < 10 else f"{ulps:,.0f}" if ulps < 1e5 else f"{ulps:.0e}".replace("e+0", "e+")
-    )
+    if ulps < 10:
+        return f"{ulps:.2f}"
+    return f"{ulps:,.0f}" if ulps < 1e5 else f"{ulps:.0e}".replace("e+0", "e+")
 
 
 def format_share(share: float) -> str:
     """Rounding never hides a failure, or a pass."""
     if share in (0, 1):
         return f"{share:.0%}"
-    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+    if share < 0.001:
+        return "<0.1%"
+    return ">99.9%" if share > 0.999 else f"{share:.1%}"
 
 
 def assertion(function: Function, headline: str, failure: Failure, notes: Sequence[str]) -> AssertionError:
@@ -163,7 +164,8 @@ def likely(causes: Sequence[str]) -> list[str]:
 def _row(parts: list[Errors]) -> ReportRow:
     region, output, *_ = parts[0]
     failed = np.concatenate([part.failed for part in parts])
-    if not (measured := [part.ulps for part in parts if part.ulps is not None]):
+    measured = [part.ulps for part in parts if part.ulps is not None]
+    if not measured:
         return ReportRow(region, output, len(failed), None, None, int(failed.sum()))
     ulps = np.concatenate(measured)
     median = np.quantile(ulps, 0.5, method="lower")

@@ -1,22 +1,16 @@
 """Build a region's cases from integer choices, within the user's bounds."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from wpca_sym._support.scalars import Scalar, as_exact, describe, read_scalar
-from wpca_sym.testing.harness.options import (
-    Names,
-    Progress,
-    read_cases,
-    read_dtype,
-    read_names,
-    region_stream,
-)
+from wpca_sym.testing.harness.loop import draw_cases
+from wpca_sym.testing.harness.options import Names, Progress, read_dtype, read_names
 from wpca_sym.testing.inputs.batches import BATCH_GROUPS, FLOAT64, Batch
 from wpca_sym.testing.inputs.draws import Draw, ModelOptions
 from wpca_sym.testing.inputs.regions import BOUNDED, DEFINITIONS, REGIONS
@@ -29,18 +23,6 @@ DEFAULT_CASES = 200
 MAX_GROUPS = 1000
 
 Ranges = list[tuple[int, int]]
-
-
-class Choices(NamedTuple):
-    """The integers behind some cases. Each group has its own, so that shrinking can drop a group."""
-
-    shared: NDArray[np.int64]
-    """Shape (cases, choices)."""
-    grouped: NDArray[np.int64]
-    """Shape (cases, groups, choices)."""
-
-    def only(self, row: int) -> "Choices":
-        return Choices(self.shared[[row]], self.grouped[[row]])
 
 
 @dataclass(frozen=True)
@@ -63,16 +45,7 @@ class Builder:
         DEFINITIONS[self.region].build(Draw(record, self.groups[0], self.options))
         return ranges
 
-    def build(self, choices: Choices) -> Batch:
-        shared, each_group = iter(choices.shared.T[..., None]), iter(np.moveaxis(choices.grouped, 2, 0))
-
-        def replay(low: int, high: int, grouped: bool) -> NDArray[np.int64]:
-            return next(each_group if grouped else shared)
-
-        batch = DEFINITIONS[self.region].build(Draw(replay, choices.grouped.shape[1], self.options))
-        return batch.held_in(self.options.dtype, self.options.weighting)
-
-    def sample(self, cases: int, rng: np.random.Generator) -> Iterator[Choices]:
+    def sample(self, cases: int, rng: np.random.Generator) -> Iterator["Choices"]:
         """Random choices for so many cases, spread evenly over the group counts, the fewest first."""
 
         def integers(ranges: Ranges, *shape: int) -> NDArray[np.int64]:
@@ -83,28 +56,56 @@ class Builder:
         for groups, total in zip(counts, frequencies, strict=True):
             for start in range(0, total, BATCH_GROUPS // groups):
                 rows = min(total - start, BATCH_GROUPS // groups)
-                yield Choices(integers(self.ranges[0], rows), integers(self.ranges[1], rows, groups))
+                yield Choices(self, integers(self.ranges[0], rows), integers(self.ranges[1], rows, groups))
 
-    def plainer(self, choices: Choices) -> Iterator[Choices]:
-        """For shrinking one case: without a group, or with a choice at its simplest."""
-        groups = choices.grouped.shape[1]
-        for group in reversed(range(groups)) if groups > self.groups[0] else ():
-            yield choices._replace(grouped=np.delete(choices.grouped, group, axis=1))
-        yield from self._moved(choices, halvings=range(1))
 
-    def nearby(self, choices: Choices) -> Iterator[Choices]:
-        """The same, with a choice moved half way to its simplest, or a quarter, and so on."""
-        return self._moved(choices, halvings=range(1, 64))
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """The integers behind some cases. Each group has its own, so that shrinking can drop a group."""
 
-    def _moved(self, choices: Choices, halvings: range) -> Iterator[Choices]:
-        for part, ranges in enumerate(self.ranges):
-            for index in np.ndindex(choices[part].shape):
-                low, high = ranges[index[-1]]
-                way = min(max(0, low), high) - int(choices[part][index])
-                for step in filter(None, (int(way / 2**halving) for halving in halvings)):
-                    moved = Choices(choices.shared.copy(), choices.grouped.copy())
-                    moved[part][index] += step
-                    yield moved
+    builder: Builder
+    shared: NDArray[np.int64]
+    """Shape (cases, choices)."""
+    grouped: NDArray[np.int64]
+    """Shape (cases, groups, choices)."""
+
+    def build(self) -> Batch:
+        shared, each_group = iter(self.shared.T[..., None]), iter(np.moveaxis(self.grouped, 2, 0))
+
+        def replay(low: int, high: int, grouped: bool) -> NDArray[np.int64]:
+            return next(each_group if grouped else shared)
+
+        options = self.builder.options
+        batch = DEFINITIONS[self.builder.region].build(Draw(replay, self.grouped.shape[1], options))
+        return batch.held_in(options.dtype, options.weighting)
+
+    def only(self, row: int) -> "Choices":
+        return Choices(self.builder, self.shared[[row]], self.grouped[[row]])
+
+
+def _plainer(case: Choices) -> Iterator[Choices]:
+    """Without a group, or with a choice at its simplest."""
+    groups = case.grouped.shape[1]
+    if groups > case.builder.groups[0]:
+        for group in reversed(range(groups)):
+            yield replace(case, grouped=np.delete(case.grouped, group, axis=1))
+    yield from _moved(case, halvings=range(1))
+
+
+def _moved(case: Choices, halvings: range = range(1, 64)) -> Iterator[Choices]:
+    """With a choice moved towards its simplest value: half the way, a quarter, and so on."""
+    for part, ranges in zip(("shared", "grouped"), case.builder.ranges, strict=True):
+        for index, value in np.ndenumerate(getattr(case, part)):
+            low, high = ranges[index[-1]]
+            way = min(max(0, low), high) - int(value)
+            for step in filter(None, (int(way / 2**halving) for halving in halvings)):
+                moved = getattr(case, part).copy()
+                moved[index] += step
+                yield replace(case, **{part: moved})
+
+
+SHRINKING = (_plainer, _moved)
+"""The stages that simplify one case."""
 
 
 def read_regions(
@@ -155,13 +156,7 @@ def read_bounds(name: str, pair: Any, dtype: np.dtype[Any] = FLOAT64) -> tuple[A
     return low, high
 
 
-def sample_regions(
-    builders: list[Builder], cases_per_region: int, seed: int, progress: Progress
-) -> Iterator[tuple[Builder, Choices]]:
-    cases_per_region, done = read_cases(cases_per_region), 0
-    for builder in builders:
-        for choices in builder.sample(cases_per_region, region_stream(seed, builder.region)):
-            yield builder, choices
-            done += len(choices.shared)
-            if progress:
-                progress(done, cases_per_region * len(builders))
+def sample_regions(builders: list[Builder], count: int, seed: int, progress: Progress) -> Iterator[Choices]:
+    """So many seeded cases from each region, in batches."""
+    samplers = {builder.region: builder.sample for builder in builders}
+    return draw_cases(samplers, count, seed, progress, size=lambda choices: len(choices.shared))

@@ -3,7 +3,7 @@
 Like the models' regions, they are built from chosen integers, and those nearer to 0 give simpler cases.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -87,6 +87,10 @@ class DataOptions:
         elif region != _ALL_COMPONENTS:
             most = 1 + choose(0, 11) % max(min(most, _MOST_COMPONENTS), 1)
         return replace(case, n_components=most)
+
+    def sample(self, region: str, count: int, rng: np.random.Generator) -> Iterator[DrawnData]:
+        for _ in range(count):
+            yield self.build(region, lambda low, high: int(rng.integers(low, high, endpoint=True)))
 
     def regions(self, names: Names) -> list[str]:
         """Check the user's choice. With no regions named, take all that such weights can serve."""

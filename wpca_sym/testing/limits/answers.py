@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from wpca_sym.results import Prediction, Threshold
 from wpca_sym.testing.harness.calls import Arguments, Fault, Function, call, read_fields, read_reals
 from wpca_sym.testing.inputs.batches import Batch
+from wpca_sym.testing.inputs.builders import Choices
 from wpca_sym.testing.limits.reference import RESULTS, ByField
 
 FIELDS = (*RESULTS, "weights")
@@ -41,8 +41,8 @@ class Answers:
         return replace(self, got={name: np.full(shape, np.nan) for name, shape in shapes.items()} | self.got)
 
 
-def answer(function: Function, batch: Batch, region: str) -> Answers:
-    results, faults = [], {}
+def answer(function: Function, choices: Choices) -> Answers:
+    batch, results, faults = choices.build(), [], {}
     for row in range(batch.rows):
         try:
             results.append(fields_for(function, batch, row))
@@ -53,10 +53,10 @@ def answer(function: Function, batch: Batch, region: str) -> Answers:
     for name in set().union(*results):
         missing = np.full(batch.groups, np.nan) if name == "weights" else np.nan
         got[name] = np.array([result.get(name, missing) for result in results])
-    return Answers(batch, region, got, [tuple(result) for result in results], faults)
+    return Answers(batch, choices.builder.region, got, [tuple(result) for result in results], faults)
 
 
-def fields_for(function: Function, batch: Batch, row: int = 0) -> dict[str, Any]:
+def fields_for(function: Function, batch: Batch, row: int = 0) -> ByField:
     """What the function returns for one case, as floats."""
     result = call(function, arguments_for(function, batch, row))
     fields = result.as_dict() if isinstance(result, Prediction | Threshold) else result

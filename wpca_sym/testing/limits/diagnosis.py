@@ -1,15 +1,21 @@
-"""Name the usual slip, if undoing it makes the failing results right and keeps the passing ones so."""
+"""The usual mistakes in code for the limits, and the report that names them.
 
-from collections.abc import Callable, Iterator, Sequence
+A mistake is named if undoing it makes the failing results right and keeps the passing ones so.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
-from itertools import permutations, product
-from typing import Any
+from itertools import permutations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wpca_sym import formulas
+from wpca_sym._support.arrays import Floats
 from wpca_sym.results import OUTPUTS, RECOVERIES
+from wpca_sym.testing.harness.loop import tally
+from wpca_sym.testing.harness.report import AccuracyReport, likely
+from wpca_sym.testing.harness.search import combinations, explain
 from wpca_sym.testing.inputs.batches import Batch
 from wpca_sym.testing.inputs.regions import mildest_first
 from wpca_sym.testing.limits.answers import Answers
@@ -29,17 +35,17 @@ def _power(name: str, power: float) -> Misreading:
     return lambda batch: batch.replace(**{name: getattr(batch, name) ** power})
 
 
-def _variance_slips(name: str) -> dict[str, Misreading]:
+def _variance_mistakes(name: str) -> dict[str, Misreading]:
     return {
         f"{name} is squared, as if it held standard deviations": _power(name, 2),
         f"standard deviations are used where {name} is meant": _power(name, 0.5),
     }
 
 
-_MODEL_SLIPS = [
+_MODEL_MISTAKES = [
     {"samples_per_dimension is taken for d/n, but it is n/d": _power("samples_per_dimension", -1)},
-    _variance_slips("noise_variances"),
-    _variance_slips("signal_variance"),
+    _variance_mistakes("noise_variances"),
+    _variance_mistakes("signal_variance"),
 ]
 _WEIGHT_POWERS = {
     "the weights are squared, but they are the paper's w^2 already": 2,
@@ -48,7 +54,7 @@ _WEIGHT_POWERS = {
     "the weights are inverted, but they multiply the samples' outer products": -1,
 }
 _NAMED_SCALE = "sum(p w) = 1"
-_SCALES: dict[str, Callable[[Batch], Any]] = {
+_SCALES: dict[str, Callable[[Batch], Floats]] = {
     _NAMED_SCALE: lambda batch: (batch.proportions * batch.weights).sum(axis=1),
     "a sum of 1": lambda batch: batch.weights.sum(axis=1),
     "a mean of 1": lambda batch: batch.weights.mean(axis=1),
@@ -64,15 +70,17 @@ def _reweighted(power: float, scale: str | None) -> Misreading:
     return misread
 
 
-def _weight_slips(weighting: Weighting | None) -> dict[str, Misreading]:
+def _weight_mistakes(weighting: Weighting | None) -> dict[str, Misreading]:
     rule = f"a weighting is scaled to {_NAMED_SCALE}" if weighting else "must be used as given"
-    slips = {
+    mistakes = {
         text: _reweighted(power, _NAMED_SCALE if weighting else None)
         for text, power in _WEIGHT_POWERS.items()
     }
-    slips |= {f"the weights are rescaled to {scale}, but {rule}": _reweighted(1, scale) for scale in _SCALES}
+    mistakes |= {
+        f"the weights are rescaled to {scale}, but {rule}": _reweighted(1, scale) for scale in _SCALES
+    }
     if weighting is None or weighting.name not in NAMED:
-        return slips
+        return mistakes
 
     def swapped(other: Weighting) -> Misreading:
         return lambda batch: batch.replace(weighting=other)
@@ -84,7 +92,7 @@ def _weight_slips(weighting: Weighting | None) -> dict[str, Misreading]:
     others = {
         f"the weights are {name}, not {weighting.name}": swapped(other) for name, other in NAMED.items()
     }
-    return {**others, **slips, f"the weights are left unscaled, but {rule}": unscaled}
+    return {**others, **mistakes, f"the weights are left unscaled, but {rule}": unscaled}
 
 
 def _clip(batch: Batch, got: ByField, expected: ByField) -> ByField:
@@ -108,7 +116,8 @@ def _swap(batch: Batch, got: ByField, expected: ByField) -> ByField:
     return {name: got.get(other, got[name]) for name, other in permutations(RECOVERIES) if name in got}
 
 
-_OUTPUT_SLIPS: dict[str, Repair] = {
+_REPAIRS: dict[str, Repair] = {
+    "": lambda batch, got, expected: {},
     "the clip below the threshold is missing: where beta <= alpha, both recoveries are 0 and the eigenvalue "
     "is taken at alpha": _clip,
     "a recovery is given as a cosine, but it is the squared cosine": _squaring(*RECOVERIES),
@@ -122,68 +131,53 @@ _OUTPUT_SLIPS: dict[str, Repair] = {
 }
 
 
+def summarise(parts: Sequence[Judged], solve: ReferenceOf) -> AccuracyReport:
+    """The report, with the mildest region first and the likely causes as its notes."""
+    parts = sorted(parts, key=lambda part: mildest_first(part.region))
+    return replace(tally(parts)[0], notes=likely(_diagnose(parts, solve)))
+
+
 @np.errstate(all="ignore")
-def diagnose(parts: Sequence[Judged], solve: ReferenceOf) -> list[str]:
-    """Causes of lost digits, and the slips behind the wrong numbers of the mildest region with any."""
-    wrong = [(part, rows) for part in parts if (rows := _wrong_numbers(part)).any()]
+def _diagnose(parts: Sequence[Judged], solve: ReferenceOf) -> list[str]:
+    """Causes of lost digits, and the mistakes behind the wrong numbers of the first region with any."""
+    wrong = [part for part in parts if _wrong_numbers(part).any()]
     if not wrong:
         return []
-    first = min((part.answers for part, _ in wrong), key=lambda answers: mildest_first(answers.region))
-    kind = first.region, first.batch.weighting
-    chosen = [
-        (part, rows) for part, rows in wrong if (part.answers.region, part.answers.batch.weighting) == kind
-    ]
-    del chosen[_SAMPLED_BATCHES:]
-    tolerance = chosen[0][0].tolerance
+    region, weighting, tolerance = wrong[0].region, wrong[0].answers.batch.weighting, wrong[0].tolerance
+    alike = [part for part in wrong if part.region == region and part.answers.batch.weighting == weighting]
+    del alike[_SAMPLED_BATCHES:]
     spoilt = spoilt_in_saving([part.answers for part in parts], [part.failed() for part in parts], tolerance)
-    if lost := too_few_digits([part for part, _ in chosen]):
+    if lost := too_few_digits(alike):
         return [spoilt or lost]
-    return [*_slips([_sample(*pair) for pair in chosen], solve, tolerance), spoilt]
+
+    def predict(sample: Answers, mistakes: list[Misreading]) -> tuple[Batch, Reference]:
+        batch = sample.batch
+        for misread in mistakes:
+            batch = misread(batch)
+        return batch, solve(batch, sample.got)
+
+    def agrees(sample: Answers, repair: Repair, predicted: tuple[Batch, Reference]) -> bool:
+        batch, reference = predicted
+        got = sample.got | repair(batch, sample.got, reference.values)
+        return not judge(Answers(batch, region, got), reference, tolerance).failed().any()
+
+    families = (*_MODEL_MISTAKES, _weight_mistakes(weighting))
+    candidates = combinations(*([("", lambda batch: batch), *family.items()] for family in families))
+    causes = explain(list(map(_sample, alike)), candidates, predict, _REPAIRS, agrees)
+    return [*(causes or []), spoilt]
 
 
-def _wrong_numbers(part: Judged) -> Any:
+def _wrong_numbers(part: Judged) -> NDArray[np.bool_]:
+    """The failing cases that have a finite number for every result."""
     finite = np.all([np.isfinite(score.got) | ~score.failed for score in part.scores.values()], axis=0)
     return part.failed() & finite & bool(part.scores)
 
 
-def _sample(part: Judged, wrong: Any) -> Answers:
+def _sample(part: Judged) -> Answers:
     """Some failing cases, and some passing ones, which a false explanation would break."""
-    answers = part.answers
-    rows = np.concatenate([np.flatnonzero(mask)[:_SAMPLED_ROWS] for mask in (wrong, ~part.failed())])
-    # A function with a slip may still return the weights as they came.
-    names = [name for name in answers.got if name != "weights" or part.scores[name].failed.any()]
-    return Answers(
-        answers.batch.take(rows), answers.region, {name: answers.got[name][rows] for name in names}
-    )
-
-
-def _slips(samples: list[Answers], solve: ReferenceOf, tolerance: float) -> list[str]:
-    for slips in _combinations(samples[0].batch.weighting):
-        repairs: dict[str, Repair] = {"": lambda *_: {}, **_OUTPUT_SLIPS}
-        for answers in samples:
-            try:
-                batch = reduce(lambda batch, misread: misread(batch), slips.values(), answers.batch)
-                reference = solve(batch, answers.got)
-            except (ValueError, ZeroDivisionError):  # a slip took an input out of range
-                repairs = {}
-                break
-            slipped = replace(answers, batch=batch)
-            repairs = {
-                text: fix for text, fix in repairs.items() if _passes(slipped, fix, reference, tolerance)
-            }
-            if not repairs:
-                break
-        if repairs:
-            return [*slips, next(iter(repairs))]
-    return []
-
-
-def _combinations(weighting: Weighting | None) -> Iterator[dict[str, Misreading]]:
-    """At most one slip for each input, the fewest slips first."""
-    choices = ([None, *slips.items()] for slips in (*_MODEL_SLIPS, _weight_slips(weighting)))
-    return iter(sorted((dict(filter(None, chosen)) for chosen in product(*choices)), key=len))
-
-
-def _passes(answers: Answers, repair: Repair, reference: Reference, tolerance: float) -> bool:
-    got = {**answers.got, **repair(answers.batch, answers.got, reference.values)}
-    return not judge(replace(answers, got=got), reference, tolerance).failed().any()
+    masks = _wrong_numbers(part), ~part.failed()
+    rows = np.concatenate([np.flatnonzero(mask)[:_SAMPLED_ROWS] for mask in masks])
+    got = {name: values[rows] for name, values in part.answers.got.items()}
+    if "weights" in got and not part.scores["weights"].failed.any():
+        del got["weights"]  # code that misreads the weights may still return them as they came
+    return Answers(part.answers.batch.take(rows), part.region, got)

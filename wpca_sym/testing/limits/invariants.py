@@ -1,21 +1,21 @@
 """Check a function against itself, through laws that hold whatever the true values are."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from wpca_sym.results import ALL_OUTPUTS, RECOVERIES
-from wpca_sym.testing.harness.calls import Fault, Function, check_callable, format_call
+from wpca_sym.testing.harness.calls import Fault, Function, check_callable, format_call, read_finite
+from wpca_sym.testing.harness.loop import Problems, shrink
 from wpca_sym.testing.harness.options import Names, Progress, read_names, read_tolerance
-from wpca_sym.testing.harness.shrinking import shrink
 from wpca_sym.testing.inputs.batches import FLOAT64, GROUPED_INPUTS, Batch
-from wpca_sym.testing.inputs.builders import Bounds, Builder, Choices, read_regions, sample_regions
+from wpca_sym.testing.inputs.builders import SHRINKING, Bounds, read_regions, sample_regions
 from wpca_sym.testing.limits.answers import fields_for
 from wpca_sym.testing.limits.reference import FLAG, RESULTS
 from wpca_sym.weights import OPTIMAL
 
-_Results = Callable[[Batch], dict[str, Any]]
+_Results = Callable[[Batch], dict[str, float]]
 
 _UNIT = 1024
 _OF_NOISE = tuple(name for name, output in ALL_OUTPUTS.items() if output.is_of_noise)
@@ -41,9 +41,8 @@ def _scaling(case: Batch) -> Iterator[_Variant]:
 
 def _permuting(case: Batch) -> Iterator[_Variant]:
     if case.groups > 1:
-        yield _Variant(
-            "The order of the groups must not matter.", _regrouped(case, np.roll(range(case.groups), 1))
-        )
+        rotated = _regrouped(case, [-1, *range(case.groups - 1)])
+        yield _Variant("The order of the groups must not matter.", rotated)
 
 
 def _splitting(case: Batch) -> Iterator[_Variant]:
@@ -103,71 +102,52 @@ def check_invariants(
     names, builders = read_names("invariant", invariants, INVARIANTS), read_regions(regions, bounds)
     allowed = read_tolerance(tolerance, FLOAT64)
     if builders[0].options.weighting:
-        raise ValueError(
-            "weights: the laws are about given weights; check a weighting with check_implementation"
-        )
+        raise ValueError("weights: the laws are about given weights; check_implementation takes a weighting")
     most_groups = np.inf if bounds.get("groups") is None else builders[0].groups[1]
-    results = _consistent_results(function)
+    fields: list[str] = []
 
-    def breach(case: Batch) -> str | None:
-        variants = (each for name in names for each in _LAWS[name](case) if each.batch.groups <= most_groups)
-        return _breach(function, results, case, variants, allowed)
-
-    def simplest(builder: Builder, choices: Choices, message: str) -> str:
-        stages = [builder.plainer, builder.nearby]
-        return shrink(choices, message, stages, lambda simpler: breach(builder.build(simpler)))
-
-    for builder, choices in sample_regions(builders, cases_per_region, seed, progress):
-        batch = builder.build(choices)
-        for row in range(batch.rows):
-            if message := breach(batch.take([row])):
-                raise AssertionError(simplest(builder, choices.only(row), message))
-
-
-def _consistent_results(function: Function) -> _Results:
-    """Calls that raise a Fault unless they give finite numbers, in the fields of the first result."""
-    first: set[str] = set()
-
-    def results(case: Batch) -> dict[str, Any]:
+    def results(case: Batch) -> dict[str, float]:
         try:
-            found = fields_for(function, case)
-            first.update(() if first else found)
-            for name in sorted(first ^ found.keys()):
-                raise Fault(f"{name} is returned in some cases and left out in others")
-            for name in (name for name in RESULTS if name in found and not np.isfinite(found[name])):
-                raise Fault(f"returned {found[name]} for {name}")
+            return read_finite(fields_for(function, case), RESULTS, fields)
         except Fault as fault:
-            raise Fault(
-                f"This call fails:\n\n{format_call(function, case.arguments(0))}\n\n{fault}"
-            ) from None
-        return found
+            shown = format_call(function, case.arguments(0))
+            raise Fault(f"This call fails:\n\n{shown}\n\n{fault}") from None
 
-    return results
+    def problems_of(case: Batch) -> Problems:
+        variants = (each for name in names for each in _LAWS[name](case) if each.batch.groups <= most_groups)
+        try:
+            _compare(function, results, case, variants, allowed)
+        except Fault as fault:
+            return {"law": str(fault)}
+        return {}
+
+    for choices in sample_regions(builders, cases_per_region, seed, progress):
+        batch = choices.build()
+        for row in range(batch.rows):
+            if problems := problems_of(batch.take([row])):
+                _, problems = shrink(choices.only(row), problems, SHRINKING, lambda x: problems_of(x.build()))
+                raise AssertionError(problems["law"])
 
 
-def _breach(
+def _compare(
     function: Function, results: _Results, case: Batch, variants: Iterable[_Variant], tolerance: float
-) -> str | None:
-    try:
-        original = results(case)
-        for variant in variants:
-            changed = results(variant.batch)
-            for name in (name for name in variant.equal + variant.no_less if name in original):
-                is_scaled = name != FLAG and variant.scaled in ALL_OUTPUTS[name].scales_with
-                value = changed[name] / (_UNIT if is_scaled else 1)
-                if _agrees(variant, name, value, [original[name]], tolerance):
-                    continue
-                # Rounding can move a case across the threshold, so also accept a slightly different signal.
-                signals = (case.signal_variance * (1 + side * tolerance) for side in (-1, 1))
-                nearby = [results(case.replace(signal_variance=signal))[name] for signal in signals]
-                if not _agrees(variant, name, value, [original[name], *nearby], tolerance):
-                    first = _shown(function, case, name, original[name])
-                    return (
-                        f"{variant.law}\n\n{first}\n\n{_shown(function, variant.batch, name, changed[name])}"
-                    )
-    except Fault as fault:
-        return str(fault)
-    return None
+) -> None:
+    """Raise a Fault with the law and both calls, at the first variant whose results break its law."""
+    original = results(case)
+    for variant in variants:
+        changed = results(variant.batch)
+        for name in (name for name in variant.equal + variant.no_less if name in original):
+            is_scaled = name != FLAG and variant.scaled in ALL_OUTPUTS[name].scales_with
+            value = changed[name] / (_UNIT if is_scaled else 1)
+            if _agrees(variant, name, value, [original[name]], tolerance):
+                continue
+            # Rounding can move a case across the threshold, so also accept a slightly different signal.
+            signals = (case.signal_variance * (1 + side * tolerance) for side in (-1, 1))
+            nearby = [results(case.replace(signal_variance=signal))[name] for signal in signals]
+            if not _agrees(variant, name, value, [original[name], *nearby], tolerance):
+                first = _shown(function, case, name, original[name])
+                second = _shown(function, variant.batch, name, changed[name])
+                raise Fault(f"{variant.law}\n\n{first}\n\n{second}")
 
 
 def _agrees(variant: _Variant, name: str, value: float, originals: list[float], tolerance: float) -> bool:
@@ -179,5 +159,5 @@ def _shown(function: Function, case: Batch, name: str, value: float) -> str:
     return f"{format_call(function, case.arguments(0))}  # {name} = {bool(value) if name == FLAG else value}"
 
 
-def _regrouped(case: Batch, groups: Any) -> Batch:
+def _regrouped(case: Batch, groups: list[int]) -> Batch:
     return case.replace(**{name: getattr(case, name)[:, groups] for name in GROUPED_INPUTS})

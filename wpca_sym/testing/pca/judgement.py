@@ -5,17 +5,19 @@ the sum of u's parts along the other eigenvectors, each times its gap to μ. So 
 angle that follows the gap, and leaves a tie free to turn within its subspace.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wpca_sym._support.arrays import Floats
 from wpca_sym._support.scalars import describe
 from wpca_sym.testing.harness.calls import Fault, Function, call, read_reals
+from wpca_sym.testing.harness.loop import Problems
 from wpca_sym.testing.harness.options import input_error
-from wpca_sym.testing.harness.report import CALL
+from wpca_sym.testing.harness.report import CALL, Errors, Failure
 from wpca_sym.testing.inputs.matrices import DrawnData, Matrix, widened
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
 COMPONENTS, EIGENVALUES = "components", "eigenvalues"
 
-DIVISORS: dict[str, Callable[[NDArray[np.float64]], float]] = {
+DIVISORS: dict[str, Callable[[Floats], float]] = {
     "sum(w)": lambda w: w.sum(),
     "n": lambda w: len(w),
     "n - 1": lambda w: len(w) - 1,
@@ -37,7 +39,7 @@ DIVISORS: dict[str, Callable[[NDArray[np.float64]], float]] = {
 
 class Returned(NamedTuple):
     components: Matrix
-    eigenvalues: NDArray[np.float64] | None
+    eigenvalues: Floats | None
 
 
 class Deviation(NamedTuple):
@@ -49,14 +51,36 @@ class Deviation(NamedTuple):
 
 @dataclass(frozen=True)
 class Assessment:
+    """The outcome of one case. A call that fails counts as an infinite error in every output."""
+
     case: DrawnData
     returned: Returned | None
     deviations: dict[str, Deviation]
-    condition: float
+    condition: float = 1
 
     @property
-    def problems(self) -> dict[str, str]:
+    def region(self) -> str:
+        return self.case.region
+
+    @property
+    def problems(self) -> Problems:
         return {name: deviation.problem for name, deviation in self.deviations.items() if deviation.problem}
+
+    def errors(self) -> Iterator[Errors]:
+        conditions = partial(np.array, [self.condition])
+        faulty = CALL in self.deviations
+        for name, (ulps, problem) in self.deviations.items():
+            if name != CALL:
+                yield Errors(
+                    self.region, name, np.array([faulty or bool(problem)]), np.array([ulps]), conditions
+                )
+        yield Errors(self.region, CALL, np.array([faulty]))
+
+    def severity(self) -> Floats:
+        return np.array([max(ulps for ulps, _ in self.deviations.values()) if self.problems else 0.0])
+
+    def failure(self, row: int) -> Failure:
+        return Failure(self.region, self.case.arguments(), list(self.problems.values()))
 
 
 @dataclass(frozen=True)
@@ -72,7 +96,10 @@ class Judge:
         try:
             returned = self._read(call(self.function, case.arguments()), case.n_components)
         except Fault as fault:
-            return Assessment(case, None, {CALL: Deviation(np.inf, str(fault))}, 1)
+            missing = dict.fromkeys(
+                [COMPONENTS, EIGENVALUES] if self.divisor else [COMPONENTS], Deviation(np.inf)
+            )
+            return Assessment(case, None, missing | {CALL: Deviation(np.inf, str(fault))})
         return self.assess(case, returned)
 
     @np.errstate(all="ignore")
@@ -131,7 +158,7 @@ class Judge:
             return Deviation(ulps, f"components[{i}] and [{j}]: got cosine {skew[i, j]:.1e}, expected 0")
         return Deviation(ulps)
 
-    def _eigenvalues(self, truth: "Covariance", got: NDArray[np.float64], allowed: float) -> Deviation:
+    def _eigenvalues(self, truth: "Covariance", got: Floats, allowed: float) -> Deviation:
         weights = widened(truth.case.weights)
         divisor = DIVISORS[str(self.divisor)](weights)
         if divisor <= 0:  # the convention has no meaning here

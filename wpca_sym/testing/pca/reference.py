@@ -1,13 +1,12 @@
 """The weighted covariance of a case's binary values, in high precision, and its leading eigenpairs."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from flint import acb_mat, arb, arb_mat
-from numpy.typing import NDArray
 
 from wpca_sym._algebra.balls import precision
+from wpca_sym._support.arrays import Floats
 from wpca_sym.testing.inputs.matrices import DrawnData, Matrix, widened
 
 _BITS = 256
@@ -24,7 +23,7 @@ class Covariance:
     """
 
     def __init__(self, case: DrawnData, center: bool) -> None:
-        self.case, self.center = case, center
+        self.case = case
         self._kind = acb_mat if np.iscomplexobj(case.X) else arb_mat
         with precision(_BITS):
             weights = list(map(arb, case.weights.tolist()))
@@ -38,7 +37,7 @@ class Covariance:
         self._spectrum = singular_values**2
         self.eigenvalues, self.components = self._refined(case.n_components)
 
-    def residuals(self, components: Matrix, eigenvalues: NDArray[np.float64]) -> Matrix:
+    def residuals(self, components: Matrix, eigenvalues: Floats) -> Matrix:
         """C u − μ u for each row u, rounded only at the end."""
         with precision(_BITS):
             vectors = self._kind(components.tolist())
@@ -58,13 +57,13 @@ class Covariance:
         spectrum = np.append(self._spectrum, [0] * (self.case.X.shape[1] > len(self._spectrum)))
         return float(abs(np.delete(spectrum, position) - spectrum[position]).min(initial=np.inf))
 
-    def _refined(self, count: int) -> tuple[NDArray[np.float64], Matrix]:
+    def _refined(self, count: int) -> tuple[Floats, Matrix]:
         """One Newton step from the float SVD, with the residuals in high precision, squares its error."""
         start, eigenvalues = self._axes[:count], self._spectrum[:count]
         residuals = self.residuals(start, eigenvalues)
         along = residuals @ self._axes.conj().T
 
-        def over_gaps(parts: Matrix, others: Any) -> Matrix:
+        def over_gaps(parts: Matrix, others: Floats | float) -> Matrix:
             gaps = eigenvalues[:, None] - others
             return parts / np.where(abs(gaps) > _TIED * eigenvalues[0], gaps, np.inf)
 

@@ -3,32 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from heapq import nlargest
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from wpca_sym._support.scalars import describe
 from wpca_sym.testing.harness.calls import Function, check_callable
-from wpca_sym.testing.harness.options import Names, Progress, read_cases, read_tolerance, region_stream
-from wpca_sym.testing.harness.report import (
-    CALL,
-    WORST_KEPT,
-    AccuracyReport,
-    Errors,
-    Failure,
-    assertion,
-    likely,
-)
-from wpca_sym.testing.harness.shrinking import shrink
+from wpca_sym.testing.harness.loop import Problems, draw_cases, shrink, tally
+from wpca_sym.testing.harness.options import Names, Progress, read_tolerance
+from wpca_sym.testing.harness.report import AccuracyReport, Failure, assertion, likely
 from wpca_sym.testing.inputs.matrices import DataOptions, DrawnData, read_data_options
 from wpca_sym.testing.pca.diagnosis import diagnose
-from wpca_sym.testing.pca.judgement import COMPONENTS, DIVISORS, EIGENVALUES, Assessment, Deviation, Judge
+from wpca_sym.testing.pca.judgement import DIVISORS, EIGENVALUES, Assessment, Judge
 from wpca_sym.testing.pca.simpler import rounder, smaller
 
 _DEFAULT_CASES = 25
 _PROBES = 12
-_KEPT_FAILURES = 25
 
 
 def check_pca(
@@ -69,11 +59,19 @@ def check_pca(
     """
     __tracebackhide__ = True
     options = read_data_options(dtype, weights, center)
-    judge, report, failures = _run(
-        function, options, eigenvalues, regions, tolerance, seed, cases_per_region, progress
-    )
-    if failures:
-        raise assertion(function, report.headline, _failure(_simplest(judge, failures[0])), report.notes)
+    cases = _cases(options, regions, cases_per_region, seed, progress)
+    judge, report, failures = _run(function, options, cases, eigenvalues, tolerance, seed)
+    if not failures:
+        return
+
+    def problems_of(case: DrawnData) -> Problems:
+        """Only cases as well posed as the first count, so that shrinking finds no new kind of failure."""
+        well_posed = case.weights.any() and case.n_components <= case.most_components(options.center)
+        return judge.run(case).problems if well_posed else {}
+
+    case, problems = shrink(failures[0].case, failures[0].problems, [smaller, rounder], problems_of)
+    failure = Failure(case.region, case.arguments(), list(problems.values()))
+    raise assertion(function, report.headline, failure, report.notes)
 
 
 def pca_report(
@@ -97,51 +95,34 @@ def pca_report(
     ['Likely cause: the covariance ignores the weights.']
     """
     options = read_data_options(dtype, weights, center)
-    return _run(function, options, eigenvalues, regions, tolerance, seed, cases_per_region, progress)[1]
+    cases = _cases(options, regions, cases_per_region, seed, progress)
+    return _run(function, options, cases, eigenvalues, tolerance, seed)[1]
+
+
+def _cases(
+    options: DataOptions, regions: Names, count: int, seed: int, progress: Progress
+) -> Iterator[DrawnData]:
+    samplers = {region: partial(options.sample, region) for region in options.regions(regions)}
+    return draw_cases(samplers, count, seed, progress)
 
 
 def _run(
     function: Function,
     options: DataOptions,
+    cases: Iterator[DrawnData],
     eigenvalues: bool | str,
-    regions: Names,
     tolerance: float | None,
     seed: int,
-    cases_per_region: int,
-    progress: Progress,
 ) -> tuple[Judge, AccuracyReport, list[Assessment]]:
-    """Also gives the worst failures of the first region that has any. Other cases are not kept."""
+    """Also gives the worst failures of the first region that has any."""
     check_callable(function)
-    names, count = options.regions(regions), read_cases(cases_per_region)
     judge = Judge(function, options.center, read_tolerance(tolerance, options.dtype), _divisor(eigenvalues))
-    probes = list(_cases(options, "ordinary", _PROBES, seed))
+    probes = list(_cases(options, "ordinary", _PROBES, seed, None))
     if eigenvalues and not isinstance(eigenvalues, str):
         judge = _with_own_divisor(judge, probes)
-    errors, worst, first_failures = [], [], list[Assessment]()
-    failed = done = 0
-    for region in names:
-        measured, failures = [], list[Assessment]()
-        for case in _cases(options, region, count, seed):
-            assessment = judge.run(case)
-            measured.append((assessment.deviations, assessment.condition))
-            if assessment.problems:
-                failures = nlargest(_KEPT_FAILURES, [*failures, assessment], key=_severity)
-                failed += 1
-            done += 1
-            if progress:
-                progress(done, count * len(names))
-        errors += _errors(region, measured, [COMPONENTS, EIGENVALUES] if eigenvalues else [COMPONENTS])
-        if failures:
-            worst.append(_failure(failures[0]))
-        first_failures = first_failures or failures
-    causes = diagnose(judge, list(map(judge.run, probes)), first_failures) if failed else []
-    return judge, AccuracyReport(done, failed, worst[:WORST_KEPT], likely(causes), errors), first_failures
-
-
-def _cases(options: DataOptions, region: str, count: int, seed: int) -> Iterator[DrawnData]:
-    rng = region_stream(seed, region)
-    for _ in range(count):
-        yield options.build(region, lambda low, high: int(rng.integers(low, high, endpoint=True)))
+    report, failures = tally(map(judge.run, cases))
+    causes = diagnose(judge, list(map(judge.run, probes)), failures) if failures else []
+    return judge, replace(report, notes=likely(causes)), failures
 
 
 def _divisor(eigenvalues: bool | str) -> str | None:
@@ -158,36 +139,3 @@ def _with_own_divisor(judge: Judge, probes: list[DrawnData]) -> Judge:
     answered = [(case, returned) for case in probes if (returned := judge.run(case).returned)]
     judges = (replace(judge, divisor=divisor) for divisor in DIVISORS)
     return min(judges, key=lambda each: sum(EIGENVALUES in each.assess(*pair).problems for pair in answered))
-
-
-def _errors(
-    region: str, measured: list[tuple[dict[str, Deviation], float]], outputs: list[str]
-) -> list[Errors]:
-    """A call that fails counts as an infinite error in every output."""
-    deviations, conditions = zip(*measured, strict=True)
-    errors = []
-    for output in outputs:
-        ulps, problems = zip(*(each.get(CALL) or each[output] for each in deviations), strict=True)
-        errors.append(
-            Errors(region, output, np.array(problems) != "", np.array(ulps), partial(np.array, conditions))
-        )
-    return [*errors, Errors(region, CALL, np.array([CALL in each for each in deviations]))]
-
-
-def _severity(assessment: Assessment) -> float:
-    return max(deviation.ulps for deviation in assessment.deviations.values())
-
-
-def _failure(assessment: Assessment) -> Failure:
-    return Failure(assessment.case.region, assessment.case.arguments(), list(assessment.problems.values()))
-
-
-def _simplest(judge: Judge, start: Assessment) -> Assessment:
-    def fails(case: DrawnData) -> Assessment | None:
-        """Only cases as well posed as the first count, so that shrinking finds no new kind of failure."""
-        if not case.weights.any() or case.n_components > case.most_components(judge.center):
-            return None
-        assessment = judge.run(case)
-        return assessment if assessment.problems.keys() & start.problems.keys() else None
-
-    return shrink(start.case, start, [smaller, rounder], fails)

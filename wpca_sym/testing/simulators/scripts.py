@@ -1,18 +1,33 @@
-"""Compare a simulator's trials with the exact distribution, which `simulate` draws from."""
+"""Compare a simulator's trials with the exact distribution, which `simulate` draws from.
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+Each quantity in each setting gets a two-sample Kolmogorov–Smirnov test against three times as many
+trials of our own. The tests share the false-alarm rate equally (Bonferroni).
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from wpca_sym._support.arrays import Floats
 from wpca_sym._support.display import Result
-from wpca_sym._support.scalars import describe, read_whole
-from wpca_sym.testing.harness.calls import Fault, Function, call, check_callable, read_fields, read_reals
+from wpca_sym._support.scalars import read_whole
+from wpca_sym.testing.harness.calls import Fault, Function, call, check_callable, read_fields, read_finite
+from wpca_sym.testing.harness.loop import draw_cases
 from wpca_sym.testing.harness.options import Progress, region_stream
 from wpca_sym.testing.harness.report import Failure, assertion, likely
 from wpca_sym.testing.simulators.comparison import chance, least_shift
 from wpca_sym.testing.simulators.diagnosis import diagnose
-from wpca_sym.testing.simulators.settings import QUANTITIES, SETTINGS, Setting, Trials
+from wpca_sym.testing.simulators.settings import (
+    NOISE_SETTINGS,
+    QUANTITIES,
+    SETTINGS,
+    Setting,
+    Trials,
+    steadiest,
+)
 
 FALSE_ALARM_RATE = 1e-3
 
@@ -39,13 +54,6 @@ class SimulatorReport(Result):
     false_alarm_rate: float
     smallest_noise_error: float
     smallest_shift: dict[str, float]
-
-
-class _Comparison(NamedTuple):
-    setting: str
-    quantity: str
-    got: np.ndarray
-    expected: np.ndarray
 
 
 def check_simulator(
@@ -86,86 +94,62 @@ def check_simulator(
 
     expected = {name: reference(setting) for name, setting in SETTINGS.items()}
     got = _run(function, trials, seed, progress)
-    comparisons = [
-        _Comparison(name, quantity, values, expected[name][quantity])
-        for name in SETTINGS
-        for quantity, values in got[name].items()
-    ]
-    level = FALSE_ALARM_RATE / len(comparisons)
-    if failing := [each for each in comparisons if chance(each.got, each.expected) < level]:
-        names = list(dict.fromkeys(each.setting for each in failing))
+    quantities = list(got["large"])
+    level = FALSE_ALARM_RATE / (len(SETTINGS) * len(quantities))
+    problems = {name: list(_problems(got[name], expected[name], level)) for name in SETTINGS}
+    if failing := [name for name in SETTINGS if problems[name]]:
         headline = (
-            f"The trials have the wrong distribution in {len(names)} of {len(SETTINGS)} settings: "
-            f"{', '.join(names)}. A right simulator fails for at most 1 seed in {1 / FALSE_ALARM_RATE:,.0f}."
+            f"The trials have the wrong distribution in {len(failing)} of {len(SETTINGS)} settings: "
+            f"{', '.join(failing)}. "
+            f"A right simulator fails for at most 1 seed in {1 / FALSE_ALARM_RATE:,.0f}."
         )
-        problems = [_problem(each) for each in failing if each.setting == names[0]]
         causes = diagnose(got, distribution, own_seed + 1)
-        raise assertion(function, headline, _failure(names[0], problems), likely(causes))
+        raise assertion(function, headline, _failure(failing[0], problems[failing[0]]), likely(causes))
 
-    noisier = {
-        name: reference(
-            replace(setting, noise_variances=tuple((1 + _NOISE_STEP) * v for v in setting.noise_variances))
-        )
-        for name, setting in SETTINGS.items()
-    }
-    return _report(comparisons, noisier, trials, level)
+    def least_error(quantity: str, values: Floats) -> float:
+        return least_shift(values, trials, level) / (np.median(values) if quantity == "eigenvalue" else 1)
+
+    shifts = {x: float(min(least_error(x, each[x]) for each in expected.values())) for x in quantities}
+    # A small change of the noise mostly shifts a distribution, in proportion to its size.
+    quantity = steadiest(got["large"])
+    name = NOISE_SETTINGS[quantity]
+    noisier = reference(SETTINGS[name].changed("noise_variances", factor=1 + _NOISE_STEP))
+    slope = abs(np.median(noisier[quantity]) - np.median(expected[name][quantity])) / _NOISE_STEP
+    noise_error = float(least_shift(expected[name][quantity], trials, level) / slope)
+    return SimulatorReport(trials * len(SETTINGS), FALSE_ALARM_RATE, noise_error, shifts)
 
 
 def _run(function: Function, trials: int, seed: int, progress: Progress) -> dict[str, Trials]:
+    """The trials of each setting, which share one generator."""
     __tracebackhide__ = True
-    got: dict[str, Trials] = {}
+
+    def sample(name: str, count: int, rng: np.random.Generator) -> list[tuple[str, np.random.Generator]]:
+        return [(name, rng)] * count
+
     quantities: list[str] = []
-    for name, setting in SETTINGS.items():
-        rng, rows = region_stream(seed, name), []
-        for _ in range(trials):
-            try:
-                result = _trial(function, setting, rng)
-                quantities = quantities or list(result)
-                if list(result) != quantities:
-                    raise Fault(f"returned {' and '.join(result)}, but earlier {' and '.join(quantities)}")
-            except Fault as fault:
-                headline = "A trial gave no usable result."
-                raise assertion(function, headline, _failure(name, [str(fault)]), []) from None
-            rows.append(list(result.values()))
-            if progress:
-                progress(len(got) * trials + len(rows), len(SETTINGS) * trials)
-        got[name] = dict(zip(quantities, np.transpose(rows), strict=True))
-    return got
-
-
-def _trial(function: Function, setting: Setting, rng: np.random.Generator) -> dict[str, float]:
-    fields = read_fields(call(function, setting.arguments(rng)), QUANTITIES)
-    result = {name: float(read_reals(fields[name], name)) for name in QUANTITIES if name in fields}
-    for name, value in result.items():
-        if not np.isfinite(value):
-            raise Fault(f"returned {describe(value)} for {name}")
-    return result
+    results = defaultdict(list)
+    for name, rng in draw_cases({name: partial(sample, name) for name in SETTINGS}, trials, seed, progress):
+        try:
+            fields = read_fields(call(function, SETTINGS[name].arguments(rng)), QUANTITIES)
+            results[name].append(read_finite(fields, QUANTITIES, quantities))
+        except Fault as fault:
+            failure = _failure(name, [str(fault)])
+            raise assertion(function, "A trial gave no usable result.", failure, []) from None
+    return {
+        name: {x: np.array([row[x] for row in rows]) for x in quantities} for name, rows in results.items()
+    }
 
 
 def _failure(setting: str, problems: list[str]) -> Failure:
     return Failure(setting, SETTINGS[setting].arguments(np.random.default_rng(0)), problems)
 
 
-def _problem(comparison: _Comparison) -> str:
-    got, expected = (
-        ", ".join(f"{value:.4g}" for value in np.quantile(sample, [0.25, 0.5, 0.75]))
-        for sample in (comparison.got, comparison.expected)
-    )
-    trials = len(comparison.got)
-    return f"{comparison.quantity}: got the quartiles {got} in {trials:,} trials, expected {expected}"
+def _problems(got: Trials, expected: Trials, level: float) -> Iterator[str]:
+    for quantity, values in got.items():
+        if chance(values, expected[quantity]) < level:
+            found, wanted = _quartiles(values), _quartiles(expected[quantity])
+            yield f"{quantity}: got the quartiles {found} in {len(values):,} trials, expected {wanted}"
 
 
-def _report(
-    comparisons: list[_Comparison], noisier: dict[str, Trials], trials: int, level: float
-) -> SimulatorReport:
-    """A small change of the noise mostly shifts a distribution, in proportion to its size."""
-    shifts: dict[str, float] = {}
-    noise_errors = []
-    for setting, quantity, _, expected in comparisons:
-        shift = least_shift(expected, trials, level)
-        unit = float(np.median(expected)) if quantity == "eigenvalue" else 1
-        shifts[quantity] = min(shifts.get(quantity, np.inf), shift / unit)
-        noise_errors.append(
-            _NOISE_STEP * shift / abs(np.median(noisier[setting][quantity]) - np.median(expected))
-        )
-    return SimulatorReport(trials * len(SETTINGS), FALSE_ALARM_RATE, float(min(noise_errors)), shifts)
+def _quartiles(values: Floats) -> str:
+    return ", ".join(f"{value:.4g}" for value in np.quantile(values, [0.25, 0.5, 0.75]))
