@@ -16,7 +16,7 @@ from tests import reference
 from tests.testing.limits.implementations import by_distance, in_own_type
 from wpca_sym import testing
 from wpca_sym.results import OUTPUTS
-from wpca_sym.testing.files import columns, results
+from wpca_sym.testing.files import columns
 
 STORED = Path(__file__).parent / "stored_vectors"
 INPUTS = ("samples_per_dimension", "proportions", "noise_variances", "signal_variance", "weights")
@@ -169,9 +169,8 @@ def test_the_report_does_not_depend_on_where_blocks_end(check, rows, monkeypatch
     if form is as_json_lines:
         rows[:30] = [{name: x for name, x in row.items() if name != "alpha"} for row in rows[:30]]
     whole = check(form(rows[:-1]))
-    monkeypatch.setattr(results, "_WINDOW_ROWS", 16)
-    monkeypatch.setattr(columns, "_JSON_BLOCK_LINES", 8)
-    monkeypatch.setattr(columns, "_TABLE_BLOCK_ROWS", 8)
+    monkeypatch.setattr(columns, "_BLOCK_ROWS", 16)
+    monkeypatch.setattr(columns, "_PARSED_LINES", 8)
     assert check(form(rows[:-1])) == whole
     assert f"{2 if form is as_csv else 32} of 112 cases fail" in whole.out
 

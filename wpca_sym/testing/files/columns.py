@@ -1,17 +1,17 @@
-"""Parse a vectors file, in CSV or JSON Lines, into arrays by column name, a block of rows at a time."""
+"""Parse a vectors file, in CSV or JSON Lines, into columns by name, a block of rows at a time."""
 
 import json
-import math
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import chain, filterfalse, islice, repeat, tee
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import chain, compress, count, filterfalse, islice, repeat, tee
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from wpca_sym._support.arrays import Floats
 from wpca_sym._support.scalars import describe
 from wpca_sym._support.tables.cells import MISSING, BadCell, name_key, read_numbers
 from wpca_sym._support.tables.delimited import Hints, read_delimited
@@ -23,27 +23,61 @@ from wpca_sym.testing.inputs.regions import REGIONS
 from wpca_sym.testing.limits.reference import FLAG
 from wpca_sym.weights import WEIGHTINGS
 
-LINE, WEIGHTING = "line", "weighting"
-LABELS = {REGION: REGIONS, WEIGHTING: WEIGHTINGS, DTYPE: REAL_TYPES}
-
-# Small blocks stay in cache, and their objects die before the garbage collector has to follow them.
-_JSON_BLOCK_LINES = 100
-_TABLE_BLOCK_ROWS = 20_000
+_BLOCK_ROWS = 20_000
+# A few JSON objects stay in cache, and die before the garbage collector has to follow them.
+_PARSED_LINES = 100
+_LABELS = {REGION: REGIONS, DTYPE: REAL_TYPES}
 _WORDS = {FLAG: {**MISSING, "true": 1, "t": 1, "yes": 1, "false": 0, "f": 0, "no": 0}}
 
-ColumnBlock = dict[str, Any]
-"""By column: an array, or `Lists`. A label is its position in LABELS, and NaN if it is not there."""
+_key = lru_cache(name_key)
 
 
-class Lists(NamedTuple):
-    """One list of numbers for each row, end to end."""
+@dataclass
+class Block:
+    """Some rows of a file. It has the inputs, and any other known column that the rows hold.
 
-    lengths: NDArray[np.int64]
-    numbers: NDArray[np.float64]
+    Attributes:
+        lines: where each row stands in the file.
+        numbers: by column. The lists of a grouped input are laid end to end.
+        lengths: those of the lists, for each grouped input.
+        labels: each row's region, dtype and, under "weights", its weighting. An unknown one is "".
+    """
+
+    lines: NDArray[np.int64]
+    numbers: dict[str, Floats] = field(default_factory=dict)
+    lengths: dict[str, NDArray[np.int64]] = field(default_factory=dict)
+    labels: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, name: str, cells: Sequence[object], decimal: str = ".") -> None:
+        """Read one column, or raise BadCell."""
+        if name in _LABELS:
+            self.labels[name] = _labels(cells, _LABELS[name])
+        elif name in GROUPED_INPUTS:
+            self._add_lists(name, [cell if type(cell) is list else _entries(cell, decimal) for cell in cells])
+        else:
+            self.numbers[name] = read_numbers(cells, _WORDS.get(name, MISSING), decimal)
+
+    def _add_lists(self, name: str, lists: list[Sequence[object]]) -> None:
+        if name == "weights":
+            words = ["".join(map(str, x)) if x and type(x[0]) is str else "" for x in lists]
+            self.labels[name] = _labels(words, WEIGHTINGS)
+            # A weighting's values are worked out later. Until then they are ones.
+            for row in compress(count(), self.labels[name]):
+                lists[row] = [1] * self.lengths["proportions"][row]
+        lengths = list(map(len, lists))
+        if 0 in lengths:
+            raise BadCell(lengths.index(0), "is missing")
+        try:
+            self.lengths[name], self.numbers[name] = (
+                np.array(lengths),
+                read_numbers(list(chain.from_iterable(lists))),
+            )
+        except BadCell as bad:
+            row = int(np.searchsorted(np.cumsum(lengths), bad.position, side="right"))
+            raise BadCell(row, f"is not a list of numbers separated by spaces: an entry {bad}") from None
 
 
-def read_blocks(lines: Iterator[str], outputs: Sequence[str]) -> Iterator[ColumnBlock]:
-    """Every block has the inputs and the line of each row, and any other known column that it holds."""
+def read_blocks(lines: Iterator[str], outputs: Sequence[str]) -> Iterator[Block]:
     ahead, lines = tee(lines)  # the file may be a pipe, which is read once
     top = list(islice(filterfalse(is_blank, ahead), 3))
     if re.match(r"\s*\[\s*\{", "".join(top)):
@@ -52,43 +86,57 @@ def read_blocks(lines: Iterator[str], outputs: Sequence[str]) -> Iterator[Column
     return read(lines, [*INPUTS, CASE, TOTAL, REGION, DTYPE, *outputs])
 
 
-def _table_blocks(lines: Iterator[str], names: list[str]) -> Iterator[ColumnBlock]:
-    for table in read_delimited(lines, Hints(names=INPUTS), _TABLE_BLOCK_ROWS):
+def _table_blocks(lines: Iterator[str], names: list[str]) -> Iterator[Block]:
+    for table in read_delimited(lines, Hints(names=INPUTS), _BLOCK_ROWS):
         columns = {name: column for name in names if (column := table.find(name)) is not None}
         _require_inputs(columns)
-        block: ColumnBlock = {LINE: table.lines}
+        block = Block(np.asarray(table.lines))
         for name, column in columns.items():
             try:
-                block |= _read_column(name, table.cells[column].tolist(), table.decimal)
+                block.add(name, table.cells[column].tolist(), table.decimal)
             except BadCell as bad:
                 raise table.error(bad.position, column, str(bad)) from None
         yield block
 
 
-def _json_blocks(lines: Iterator[str], names: list[str]) -> Iterator[ColumnBlock]:
-    known = {name_key(name): name for name in names}
-    name_of = cache(lambda key: known.get(name_key(key)))
-    filled = ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
-    while numbered := dict(islice(filled, _JSON_BLOCK_LINES)):
-        records = list(map(_json_object, numbered, numbered.values()))
-        found = [(name, key) for key in sorted(set().union(*records)) if (name := name_of(key))]
-        _require_inputs(dict(found))
-        block: ColumnBlock = {LINE: np.array(list(numbered))}
-        for name, key in found:
-            if name in block:
-                raise ValueError(f"the file spells {name} in two ways, near line {block[LINE][0]}")
-            values = list(map(dict.get, records, repeat(key)))
-            if name not in GROUPED_INPUTS and list in map(type, values):  # R writes an array of one
-                values = [value[0] if type(value) is list and len(value) == 1 else value for value in values]
-            try:
-                block |= _read_column(name, values)
-            except BadCell as bad:
-                shown = "the value" if values[bad.position] is None else describe(values[bad.position])
-                raise ValueError(f"line {block[LINE][bad.position]}, {name}: {shown} {bad}") from None
+def _json_blocks(lines: Iterator[str], names: list[str]) -> Iterator[Block]:
+    """Small pieces, joined. A key may be absent from any stretch of a file."""
+    pieces = _json_pieces(lines, names)
+    while joined := list(islice(pieces, _BLOCK_ROWS // _PARSED_LINES)):
+        block = Block(np.concatenate([piece.lines for piece in joined]))
+        for name in {name for piece in joined for name in piece.numbers}:
+            parts = [piece.numbers.get(name, piece.lines * np.nan) for piece in joined]
+            block.numbers[name] = np.concatenate(parts)
+        for name in GROUPED_INPUTS:
+            block.lengths[name] = np.concatenate([piece.lengths[name] for piece in joined])
+        for name in (*_LABELS, "weights"):
+            block.labels[name] = list(chain(*(x.labels.get(name, [""] * len(x.lines)) for x in joined)))
         yield block
 
 
-def _json_object(number: int, line: str) -> dict[str, Any]:
+def _json_pieces(lines: Iterator[str], names: list[str]) -> Iterator[Block]:
+    known = {_key(name): name for name in names}
+    filled = ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
+    while numbered := dict(islice(filled, _PARSED_LINES)):
+        block = Block(np.array(list(numbered)))
+        records = list(map(_json_object, numbered, numbered.values()))
+        found = [(known[_key(key)], key) for key in set().union(*records) if _key(key) in known]
+        _require_inputs(dict(found))
+        for name, key in sorted(found, key=lambda pair: names.index(pair[0])):
+            if name in block.numbers or name in block.labels:
+                raise ValueError(f"the file spells {name} in two ways, near line {block.lines[0]}")
+            cells = list(map(dict.get, records, repeat(key)))
+            if name not in GROUPED_INPUTS and list in map(type, cells):  # R writes an array of one
+                cells = [cell[0] if type(cell) is list and len(cell) == 1 else cell for cell in cells]
+            try:
+                block.add(name, cells)
+            except BadCell as bad:
+                shown = "the value" if cells[bad.position] is None else describe(cells[bad.position])
+                raise ValueError(f"line {block.lines[bad.position]}, {name}: {shown} {bad}") from None
+        yield block
+
+
+def _json_object(number: int, line: str) -> dict[str, object]:
     try:
         record = orjson.loads(line)
     except ValueError:
@@ -101,28 +149,12 @@ def _json_object(number: int, line: str) -> dict[str, Any]:
     return record
 
 
-def _require_inputs(columns: ColumnBlock) -> None:
+def _require_inputs(columns: Collection[str]) -> None:
     if missing := ", ".join(name for name in INPUTS if name not in columns):
         raise ValueError(f"the file lacks the inputs {missing}; keep the columns that vectors writes")
 
 
-def _read_column(name: str, values: list[Any], decimal: str = ".") -> ColumnBlock:
-    if name in LABELS:
-        return {name: _labels(name, values)}
-    if name not in GROUPED_INPUTS:
-        return {name: read_numbers(values, _WORDS.get(name, MISSING), decimal)}
-    lists = [value if type(value) is list else _entries(value, decimal) for value in values]
-    if name != "weights":
-        return {name: _joined(lists)}
-    # A weighting's name gives way to a stand-in.
-    labels = _labels(WEIGHTING, ["".join(x) if _is_name(x) else "" for x in lists])
-    lists = [
-        entries if math.isnan(label) else [1] for entries, label in zip(lists, labels.tolist(), strict=True)
-    ]
-    return {WEIGHTING: labels, name: _joined(lists)}
-
-
-def _entries(cell: object, decimal: str) -> list[Any]:
+def _entries(cell: object, decimal: str) -> Sequence[object]:
     """A spreadsheet gives its own decimal mark to a lone number, and leaves a list as it came."""
     if not isinstance(cell, str):  # MATLAB writes an array of one as a number
         return [] if cell is None or cell != cell else [cell]
@@ -133,23 +165,6 @@ def _entries(cell: object, decimal: str) -> list[Any]:
         return entries
 
 
-def _is_name(entries: list[Any]) -> bool:
-    return bool(entries) and all(type(entry) is str for entry in entries)
-
-
-def _labels(name: str, values: list[Any]) -> NDArray[np.float64]:
-    known = {name_key(label): number for number, label in enumerate(LABELS[name])}
-    texts = list(map(str, values))
-    numbers = {text: known.get(name_key(text), np.nan) for text in set(texts)}
-    return np.fromiter(map(numbers.__getitem__, texts), np.float64)
-
-
-def _joined(lists: list[list[Any]]) -> Lists:
-    lengths = list(map(len, lists))
-    if 0 in lengths:
-        raise BadCell(lengths.index(0), "is missing")
-    try:
-        return Lists(np.array(lengths), read_numbers(list(chain.from_iterable(lists))))
-    except BadCell as bad:
-        row = int(np.searchsorted(np.cumsum(lengths), bad.position, side="right"))
-        raise BadCell(row, f"is not a list of numbers separated by spaces: an entry {bad}") from None
+def _labels(cells: Sequence[object], labels: Collection[str]) -> list[str]:
+    known = {_key(label): label for label in labels}
+    return [known.get(key, "") for key in map(_key, map(str, cells))]

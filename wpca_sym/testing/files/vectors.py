@@ -3,8 +3,9 @@
 import csv
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from numpy.typing import DTypeLike
 
@@ -19,7 +20,7 @@ from wpca_sym.weights import OfVariance
 CASE, TOTAL, REGION, DTYPE = "case", "total_cases", "region", "dtype"
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
-_Cells = dict[str, list[Any]]
+_Cells = dict[str, Sequence[object]]
 
 
 def write_vectors(
@@ -57,10 +58,8 @@ def write_vectors(
     write_rows = _WRITERS[read_choice(file_format.lower(), "format", _WRITERS, "is not known; use {}")]
     if path and path.is_file() and path.stat().st_size and not overwrite:
         raise FileExistsError(f"{path} exists and may hold results; choose another name, or overwrite it")
-    builders, names = (
-        read_regions(regions, bounds, dtype),
-        read_outputs(PREDICTED if outputs is None else outputs),
-    )
+    builders = read_regions(regions, bounds, dtype)
+    names = read_outputs(PREDICTED if outputs is None else outputs)
     if isinstance(builders[0].options.weighting, OfVariance):
         raise ValueError("weights: a file cannot hold a function; give a weighting's name, or bounds")
 
@@ -86,34 +85,25 @@ def read_outputs(names: Names) -> list[str]:
 def _columns(batch: Batch, region: str, outputs: list[str], done: int, total: int) -> _Cells:
     # Beside the threshold, rounding a weighting's values would cost the true values their last digits.
     expected = (proven_reference if batch.weighting else quick_reference)(batch, outputs).values
-    return {
-        CASE: list(range(done + 1, done + batch.rows + 1)),
-        TOTAL: [total] * batch.rows,
-        REGION: [region] * batch.rows,
-        **{
-            name: (array if name in GROUPED_INPUTS else array[:, 0]).tolist()
-            for name, array in zip(INPUTS, batch.arrays, strict=True)
-        },
-        **({"weights": [batch.weighting.name] * batch.rows} if batch.weighting else {}),
-        **({DTYPE: [batch.dtype.name] * batch.rows} if batch.dtype != FLOAT64 else {}),
-        **{
-            f"expected_{name}": expected[name].astype(int if name == FLAG else float).tolist()
-            for name in outputs
-        },
-        **{name: [None] * batch.rows for name in outputs},
-    }
+    columns: _Cells = {CASE: range(done + 1, done + batch.rows + 1)}
+    columns |= {TOTAL: [total] * batch.rows, REGION: [region] * batch.rows}
+    for name, array in zip(INPUTS, batch.arrays, strict=True):
+        columns[name] = (array if name in GROUPED_INPUTS else array[:, 0]).tolist()
+    if batch.weighting:
+        columns["weights"] = [batch.weighting.name] * batch.rows
+    if batch.dtype != FLOAT64:
+        columns[DTYPE] = [batch.dtype.name] * batch.rows
+    for name in outputs:
+        columns[f"expected_{name}"] = expected[name].astype(int if name == FLAG else float).tolist()
+    return columns | {name: [None] * batch.rows for name in outputs}
 
 
 def _write_csv(stream: TextIO, columns: _Cells, is_first: bool) -> None:
     writer = csv.writer(stream, lineterminator="\n")
     if is_first:
         writer.writerow(columns)
-    lists = {
-        name: [" ".join(map(str, numbers)) for numbers in columns[name]]
-        for name in GROUPED_INPUTS
-        if isinstance(columns[name][0], list)
-    }
-    writer.writerows(zip(*(columns | lists).values(), strict=True))
+    for row in zip(*columns.values(), strict=True):
+        writer.writerow([" ".join(map(str, cell)) if isinstance(cell, list) else cell for cell in row])
 
 
 def _write_json(stream: TextIO, columns: _Cells, is_first: bool) -> None:
