@@ -15,7 +15,7 @@ from wpca_sym.testing.harness.calls import Arguments
 from wpca_sym.testing.harness.options import Names, read_dtype
 from wpca_sym.testing.inputs.batches import FLOAT64, Batch
 from wpca_sym.testing.inputs.builders import Bounds, Builder, Choices, read_bounds, read_regions
-from wpca_sym.testing.inputs.draws import Draw, ModelOptions
+from wpca_sym.testing.inputs.draws import Draw, ModelOptions, Range
 from wpca_sym.testing.inputs.matrices import DataOptions, DrawnData, Matrix, read_data_options
 from wpca_sym.weights import WEIGHTINGS
 
@@ -31,7 +31,7 @@ class DrawnCase:
     model: Model
     weights: GroupWeights
     region: str
-    _dtype: np.dtype[Any] = field(default=FLOAT64, repr=False)
+    _dtype: np.dtype[np.floating] = field(default=FLOAT64, repr=False)
 
     def arguments(self) -> Arguments:
         """The keyword arguments of a function under test: floats and new 1-D float arrays."""
@@ -128,7 +128,7 @@ def data_matrices(regions: Names = None, *, dtype: DTypeLike = "float64") -> st.
 
 def sample_weights(
     samples: int, *, zeros: bool = True, bounds: Bounds = (1e-6, 1e6), dtype: DTypeLike = "float64"
-) -> st.SearchStrategy[NDArray[np.floating[Any]]]:
+) -> st.SearchStrategy[NDArray[np.floating]]:
     """One weight for each of so many samples. They shrink to ones.
 
     Args:
@@ -167,10 +167,11 @@ def _region_cases(builder: Builder) -> st.SearchStrategy[DrawnCase]:
 
 
 @st.composite
-def _weights(draw: st.DrawFn, groups: int, rational: bool, bounds: tuple[Any, Any]) -> tuple[Any, ...]:
-    numbers = Draw(
-        lambda low, high, _: np.array([[draw(st.integers(low, high))]]), 1, ModelOptions(rational=rational)
-    )
+def _weights(draw: st.DrawFn, groups: int, rational: bool, bounds: Range) -> tuple[float, ...]:
+    def choose(low: int, high: int, grouped: bool) -> NDArray[np.int64]:
+        return np.array([[draw(st.integers(low, high))]])
+
+    numbers = Draw(choose, 1, ModelOptions(rational=rational))
     return tuple(numbers.number(*bounds).item() for _ in range(groups))
 
 
@@ -181,11 +182,12 @@ def _region_data(draw: st.DrawFn, options: DataOptions, region: str) -> DrawnDat
 
 @st.composite
 def _sample_weights(
-    draw: st.DrawFn, samples: int, zeros: bool, bounds: tuple[Any, Any], dtype: np.dtype[Any]
-) -> NDArray[Any]:
+    draw: st.DrawFn, samples: int, zeros: bool, bounds: Range, dtype: np.dtype[np.floating]
+) -> NDArray[np.floating]:
     """A few levels, dealt to the rows by a seed, so that a long vector costs Hypothesis few choices."""
     levels = draw(_weights(draw(st.integers(1, _MOST_LEVELS)), False, bounds))
-    levels += (0.0,) * (zeros and draw(st.booleans()))
+    if zeros and draw(st.booleans()):
+        levels += (0.0,)
     dealt = np.random.default_rng(draw(st.integers(0, 2**32 - 1))).permutation(samples)
     return np.array(levels, dtype)[dealt % len(levels)]
 

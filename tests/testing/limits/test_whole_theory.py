@@ -142,7 +142,7 @@ def test_single_precision_scales_the_tolerance_and_the_ulps():
     assert "allowed 1.0e-04" in message
 
 
-def test_slips_are_named_in_single_precision():
+def test_mistakes_are_named_in_single_precision():
     def squared(*, noise_variances, **inputs):
         return in_own_type(noise_variances=noise_variances**2, **inputs)
 

@@ -47,7 +47,7 @@ def test_a_planted_bug_is_caught_and_named(bug):
 
 @pytest.mark.parametrize("bug", ["one pass", "w for its root", "unweighted mean", "rows of the eigenvectors"])
 @pytest.mark.parametrize("dtype", DTYPES[1:3])
-def test_slips_are_named_in_other_types(bug, dtype):
+def test_mistakes_are_named_in_other_types(bug, dtype):
     message = failure(partial(planted, bug=bug), dtype=dtype, regions=["ordinary", "large_offset"])
     assert DIAGNOSED_BUGS[bug][0] in message
 

@@ -42,7 +42,7 @@ def test_a_planted_bug_is_caught_and_named(bug):
 
 
 @pytest.mark.parametrize("bug", ["variance for deviation", "weights squared", "sizes swapped"])
-def test_the_recovery_alone_names_a_slip(bug):
+def test_the_recovery_alone_names_a_mistake(bug):
     assert re.search(BUGS[bug], failure(only("component_recovery", bug=bug)))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -25,7 +24,9 @@ _LEAST_INPUT_ULPS = 4
 
 def read_names(kind: str, names: Names, known: Sequence[str]) -> list[str]:
     """One or more known names, without repeats. None means all."""
-    chosen = known if names is None else [names] if isinstance(names, str) else list(names)
+    if names is None:
+        return list(known)
+    chosen = [names] if isinstance(names, str) else list(names)
     if not chosen:
         raise ValueError(f"{kind}s is empty")
     complaint = f"is not a known {kind}; use {{}}"
@@ -36,17 +37,17 @@ def read_cases(cases_per_region: object) -> int:
     return read_whole(cases_per_region, "cases_per_region", 1, MAX_CASES)
 
 
-def read_dtype(dtype: DTypeLike, known: Sequence[str] = REAL_TYPES) -> np.dtype[Any]:
+def read_dtype(dtype: DTypeLike, known: Sequence[str] = REAL_TYPES) -> np.dtype[np.floating]:
     with suppress(TypeError):
         dtype = np.dtype(dtype).name
     return np.dtype(read_choice(dtype, "dtype", known))
 
 
-def is_single(dtype: np.dtype[Any]) -> bool:
+def is_single(dtype: np.dtype[np.floating]) -> bool:
     return np.finfo(dtype).bits == 32
 
 
-def read_tolerance(tolerance: object, dtype: np.dtype[Any]) -> float:
+def read_tolerance(tolerance: object, dtype: np.dtype[np.floating]) -> float:
     if tolerance is None:
         return _SINGLE_TOLERANCE if is_single(dtype) else _DOUBLE_TOLERANCE
     if not isinstance(tolerance, float | int | np.floating) or not 0 < tolerance < 1:
@@ -54,7 +55,7 @@ def read_tolerance(tolerance: object, dtype: np.dtype[Any]) -> float:
     return float(tolerance)
 
 
-def input_error(tolerance: float, dtype: np.dtype[Any]) -> float:
+def input_error(tolerance: float, dtype: np.dtype[np.floating]) -> float:
     """The relative change of its inputs that sound code may amount to: 1e-12 by default in float64."""
     return max(tolerance * _INPUT_SHARE, _LEAST_INPUT_ULPS * float(np.finfo(dtype).eps))
 

@@ -6,8 +6,9 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from wpca_sym._support.arrays import Floats
 from wpca_sym.model import PARAMETERS, Model
 from wpca_sym.testing.harness.calls import Arguments
 from wpca_sym.weights import OfVariance, Weighting
@@ -27,16 +28,17 @@ class Batch:
     Attributes:
         weighting: the rule that the code under test must apply itself. `weights` then holds its values,
             rounded, and None means that they are given.
-        dtype: the type in which that code works. The arrays stay in float64 or in Fractions.
+        dtype: the type in which that code works. The arrays stay in float64, but for rational cases, whose
+            arrays hold Fractions and go through the same arithmetic.
     """
 
-    samples_per_dimension: NDArray[Any]
-    proportions: NDArray[Any]
-    noise_variances: NDArray[Any]
-    signal_variance: NDArray[Any]
-    weights: NDArray[Any]
+    samples_per_dimension: Floats
+    proportions: Floats
+    noise_variances: Floats
+    signal_variance: Floats
+    weights: Floats
     weighting: Weighting | None = None
-    dtype: np.dtype[Any] = FLOAT64
+    dtype: np.dtype[np.floating] = FLOAT64
 
     @property
     def rows(self) -> int:
@@ -47,7 +49,7 @@ class Batch:
         return self.proportions.shape[1]
 
     @property
-    def arrays(self) -> list[NDArray[Any]]:
+    def arrays(self) -> list[Floats]:
         return [getattr(self, name) for name in INPUTS]
 
     def replace(self, **changes: Any) -> "Batch":
@@ -58,8 +60,9 @@ class Batch:
         _, proportions, variances, signal, _ = (array.astype(np.float64) for array in batch.arrays)
         return replace(batch, weights=batch.weighting.in_floats(proportions, variances, signal[:, 0]))
 
-    def map(self, change: Callable[[NDArray[Any]], Any]) -> "Batch":
-        return Batch(*map(change, self.arrays), weighting=self.weighting, dtype=self.dtype)  # type: ignore[misc]
+    def map(self, change: Callable[[Floats], Floats]) -> "Batch":
+        changed: Arguments = {name: change(getattr(self, name)) for name in INPUTS}
+        return replace(self, **changed)
 
     def take(self, rows: ArrayLike) -> "Batch":
         return self.map(lambda array: array[np.asarray(rows)])
@@ -68,7 +71,7 @@ class Batch:
         """Floats as the Fractions that they hold, because `precise` reads a float as a decimal."""
         return self.map(np.frompyfunc(Fraction, 1, 1))
 
-    def held_in(self, dtype: np.dtype[Any], weighting: Weighting | None) -> "Batch":
+    def held_in(self, dtype: np.dtype[np.floating], weighting: Weighting | None) -> "Batch":
         """The nearest cases that this type can hold, under this weighting."""
         batch = self if dtype == FLOAT64 else self.map(lambda array: array.astype(dtype).astype(np.float64))
         return batch.replace(dtype=dtype, weighting=weighting)
@@ -87,7 +90,8 @@ class Batch:
         arguments = {}
         for name, array in zip(INPUTS, self.arrays, strict=True):
             entries = array[row].astype(self.dtype if single else array.dtype)
-            arguments[name] = entries if name in GROUPED_INPUTS else entries[0] if single else entries.item()
+            number = entries[0] if single else entries.item(0)  # Python has no float32 of its own
+            arguments[name] = entries if name in GROUPED_INPUTS else number
         if rule := self.weighting:
             arguments["weights"] = rule.function if isinstance(rule, OfVariance) else rule.name
         return arguments

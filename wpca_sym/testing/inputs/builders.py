@@ -12,7 +12,7 @@ from wpca_sym._support.scalars import Scalar, as_exact, describe, read_scalar
 from wpca_sym.testing.harness.loop import draw_cases
 from wpca_sym.testing.harness.options import Names, Progress, read_dtype, read_names
 from wpca_sym.testing.inputs.batches import BATCH_GROUPS, FLOAT64, Batch
-from wpca_sym.testing.inputs.draws import Draw, ModelOptions
+from wpca_sym.testing.inputs.draws import Draw, ModelOptions, Range
 from wpca_sym.testing.inputs.regions import BOUNDED, DEFINITIONS, REGIONS
 from wpca_sym.weights import Weights, read_weighting
 
@@ -122,7 +122,7 @@ def read_regions(
     groups, builders = ranges.pop("groups", None), []
     for name in read_names("region", regions, REGIONS):
         region = DEFINITIONS[name]
-        fewest, most = groups or region.groups
+        fewest, most = map(int, groups or region.groups)
         if most < region.least_groups:
             obstacle = f"needs at least {region.least_groups} groups"
         elif conflicts := [parameter for parameter in region.constructed if parameter in ranges]:
@@ -138,7 +138,7 @@ def read_regions(
     return builders
 
 
-def read_bounds(name: str, pair: Any, dtype: np.dtype[Any] = FLOAT64) -> tuple[Any, Any]:
+def read_bounds(name: str, pair: Any, dtype: np.dtype[np.floating] = FLOAT64) -> Range:
     """A pair (lowest, highest), or one number for both."""
     if name not in (*BOUNDED, "groups"):
         raise TypeError(f"{name} is not an option; bounds can be set on groups, {', '.join(BOUNDED)}")
@@ -149,7 +149,7 @@ def read_bounds(name: str, pair: Any, dtype: np.dtype[Any] = FLOAT64) -> tuple[A
     if name == "groups":
         if not (1 <= low <= high <= MAX_GROUPS and low % 1 == high % 1 == 0):
             raise ValueError(f"groups: {describe(pair)} must be whole and in order, from 1 to {MAX_GROUPS:,}")
-        return int(low), int(high)
+        return low, high
     exponent = 75 if dtype == FLOAT64 else 9  # a product of four still fits
     if not (low * 10**exponent >= 1 and low <= high <= 10**exponent):
         raise ValueError(f"{name}: {describe(pair)} must be in order, from 1e-{exponent} to 1e+{exponent}")

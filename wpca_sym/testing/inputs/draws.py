@@ -7,16 +7,19 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wpca_sym._support.arrays import Floats
 from wpca_sym.testing.inputs.batches import FLOAT64
 from wpca_sym.weights import Weighting
 
 Choose = Callable[[int, int, bool], NDArray[np.int64]]
 """Given (low, high, grouped), integers from low to high, in one column or in one for each group."""
+
+Bound = Fraction | int | str
+Range = tuple[Fraction, Fraction]
 
 _FLOAT_DIGITS = np.array([1, 2, 3, 6, 15])
 _RATIONAL_DIGITS = np.array([1, 2, 3])
@@ -24,16 +27,16 @@ _SHARE_DIGITS = 4
 # 10^0.17 rounds to 1 and to 1.5. From 0, a number that must differ from 1 would shrink to 1.00023.
 _FIRST_STEP = 0.17
 
-_fractions: Any = np.frompyfunc(Fraction, 1, 1)
+_fractions: Callable[..., Floats] = np.frompyfunc(Fraction, 1, 1)
 
 
 @dataclass(frozen=True)
 class ModelOptions:
     """What code for the limits can take. Without a weighting, the weights are drawn."""
 
-    bounds: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+    bounds: Mapping[str, Range] = field(default_factory=dict)
     weighting: Weighting | None = None
-    dtype: np.dtype[Any] = FLOAT64
+    dtype: np.dtype[np.floating] = FLOAT64
     rational: bool = False
 
 
@@ -61,11 +64,11 @@ class Draw:
         first = self.one_group()
         return (first | (self.integer(0, 2, grouped=True) == 2)) & ~np.roll(first, 1, axis=1)
 
-    def parameter(self, name: str, low: Any, high: Any, *, grouped: bool = False) -> NDArray[Any]:
+    def parameter(self, name: str, low: Bound, high: Bound, *, grouped: bool = False) -> Floats:
         """Like `number`, but the user's bounds on this parameter come first."""
         return self.number(*self.options.bounds.get(name, (low, high)), grouped=grouped)
 
-    def number(self, low: Any, high: Any, *, grouped: bool = False) -> NDArray[Any]:
+    def number(self, low: Bound, high: Bound, *, grouped: bool = False) -> Floats:
         """Decimals whose exponents are spread evenly between positive bounds."""
         start, stop = math.log10(float(low)), math.log10(float(high))
         lengths = _RATIONAL_DIGITS if self.options.rational else _FLOAT_DIGITS
@@ -76,10 +79,10 @@ class Draw:
         step = (_FIRST_STEP + coarse / 10 + fine / 10_000) % 1
         bottom, top = np.maximum(decade, start), np.minimum(decade + 1, stop)
         numbers = self.rounded(10 ** (bottom + step * (top - bottom)), digits)
-        convert: Any = Fraction if self.options.rational else float
-        return np.clip(numbers, convert(low), convert(high))
+        limits = np.array([Fraction(low), Fraction(high)], numbers.dtype)
+        return np.clip(numbers, limits[0], limits[1])
 
-    def shares(self, sizes: NDArray[Any]) -> NDArray[Any]:
+    def shares(self, sizes: Floats) -> Floats:
         """Proportions for groups of about these sizes. As floats they are short decimals that sum to 1."""
         shares = sizes / sizes.sum(axis=1, keepdims=True)
         if self.options.rational:
@@ -88,18 +91,17 @@ class Draw:
         others = self.rounded(np.where(shares > 0, shares, 1), _SHARE_DIGITS) * (shares > 0) * ~largest
         return np.where(largest, np.round(1 - others.sum(axis=1, keepdims=True), 14), others)
 
-    def rounded(self, values: NDArray[np.float64], digits: Any) -> NDArray[Any]:
+    def rounded(self, values: Floats, digits: NDArray[np.int64] | int) -> Floats:
         """Positive floats to so many significant digits."""
         exponent = np.floor(np.log10(values)).astype(np.int64) + 1 - digits
         return self.shifted(self.exactly(np.rint(values / 10.0**exponent)), exponent)
 
-    def shifted(self, numbers: Any, exponent: NDArray[np.int64]) -> NDArray[Any]:
+    def shifted(self, numbers: Floats, exponent: NDArray[np.int64]) -> Floats:
         """Numbers times a power of ten. Dividing keeps 3/10 at 0.3, which 3 × 0.1 is not."""
-        power = (
-            _fractions(10 ** abs(exponent).astype(object)) if self.options.rational else 10.0 ** abs(exponent)
-        )
+        size = abs(exponent)
+        power = _fractions(10 ** size.astype(object)) if self.options.rational else 10.0**size
         return np.where(exponent < 0, numbers / power, numbers * power)
 
-    def exactly(self, values: NDArray[Any]) -> NDArray[Any]:
+    def exactly(self, values: NDArray[np.number]) -> Floats:
         floats = values.astype(np.float64)
         return _fractions(floats) if self.options.rational else floats

@@ -32,7 +32,7 @@ class DrawnData:
     """Samples in the rows of `X`, a weight for each, a number of components, and the name of their region."""
 
     X: Matrix
-    weights: NDArray[np.floating[Any]]
+    weights: NDArray[np.floating]
     n_components: int
     region: str
 
@@ -62,10 +62,12 @@ class DrawnData:
         """Iterative solvers refuse min(n, d), and a null vector is a test of its own: each has a region."""
         clear = self.clear_components(center)
         most = min(self.X.shape) - (self.region != _ALL_COMPONENTS)
-        return min(most, clear) if self.region not in (_BEYOND_RANK, _ALL_COMPONENTS) or not clear else most
+        if clear and self.region in (_BEYOND_RANK, _ALL_COMPONENTS):
+            return most
+        return min(most, clear)
 
 
-def widened(array: NDArray[Any]) -> NDArray[Any]:
+def widened(array: Matrix) -> Matrix:
     return array.astype(np.result_type(array, np.float64))
 
 
@@ -73,7 +75,7 @@ def widened(array: NDArray[Any]) -> NDArray[Any]:
 class DataOptions:
     """What a routine can take."""
 
-    dtype: np.dtype[Any]
+    dtype: np.dtype[np.floating]
     weights: str
     center: bool
 
@@ -140,17 +142,17 @@ class Source:
     def frame(self, rows: int, columns: int) -> Matrix:
         return np.linalg.qr(self.normal(rows, columns)).Q
 
-    def weights(self, rows: int) -> NDArray[np.floating[Any]]:
+    def weights(self, rows: int) -> NDArray[np.floating]:
         return self.allowed(np.round(10 ** self.rng.uniform(-1, 1, rows), self.decimals))
 
-    def allowed(self, weights: NDArray[Any]) -> NDArray[np.floating[Any]]:
+    def allowed(self, weights: NDArray[np.floating]) -> NDArray[np.floating]:
         """The nearest weights of the kind and the type that the routine takes."""
         if self.options.weights != "real":
             weights = np.minimum(np.ceil(weights), _MOST_REPEATS if self.options.weights == "whole" else 1)
         return weights.astype(np.finfo(self.options.dtype).dtype)
 
 
-WeightedRows = tuple[Matrix, NDArray[Any]]
+WeightedRows = tuple[Matrix, NDArray[np.floating]]
 
 
 def _shaped(source: Source, rows: int, columns: int) -> WeightedRows:

@@ -4,13 +4,13 @@ A construction works on many cases at once, and must ask for the same ranges of 
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wpca_sym import formulas
 from wpca_sym._algebra.secular_floats import largest_root
+from wpca_sym._support.arrays import Floats
 from wpca_sym.testing.inputs.batches import Batch
 from wpca_sym.testing.inputs.draws import Draw
 from wpca_sym.weights import OPTIMAL
@@ -166,23 +166,21 @@ def mildest_first(region: str) -> int:
     return (*REGIONS, region).index(region)
 
 
-def _sometimes_equal(draw: Draw, weights: NDArray[Any]) -> NDArray[Any]:
+def _sometimes_equal(draw: Draw, weights: Floats) -> Floats:
     return np.where(draw.integer(0, 7) == 0, weights[:, :1], weights)
 
 
-def _nearly_ones(draw: Draw) -> NDArray[Any]:
-    return 1 + draw.shifted(
-        draw.exactly(draw.integer(0, 9, grouped=True)), -draw.integer(2, draw.decades(16, 7))
-    )
+def _nearly_ones(draw: Draw) -> Floats:
+    digits = draw.exactly(draw.integer(0, 9, grouped=True))
+    return 1 + draw.shifted(digits, -draw.integer(2, draw.decades(16, 7)))
 
 
-def _critical_signal_variance(batch: Batch) -> NDArray[np.float64]:
+def _critical_signal_variance(batch: Batch) -> Floats:
     """In plain floats, so that the cases do not depend on the engines that they are used to test."""
     samples, proportions, variances, _, weights = (array.astype(np.float64) for array in batch.arrays)
     if batch.weighting == OPTIMAL:  # each signal has its own weights
-        return (samples * proportions * formulas.sample_value(variances, 0)).sum(
-            axis=1, keepdims=True
-        ) ** -0.5
+        values = samples * proportions * formulas.sample_value(variances, 0)
+        return values.sum(axis=1, keepdims=True) ** -0.5
     term = formulas.term(samples, proportions, variances, 1, weights)
     _, distances = largest_root(term.edge_mass, term.pole, 2)
     return 1 / (term.signal_mass / distances).sum(axis=1, keepdims=True)

@@ -1,5 +1,13 @@
 """How far each output moves, to first order, when the inputs or the roots move by a small share.
 
+With poles a = w v, the roots α and β solve S(x) = 1 for a sum of the form
+
+    S(x) = Σ c p (λ w)^i a^j / (x − a)^k,    (i, j, k) = (0, 2, 2) for α, and (1, 0, 1) for β,
+
+and every output is a product or a quotient of such sums at a root. Each sum is differentiated by hand at
+a fixed root. The implicit function theorem gives the root's own gradient, −∇S / S′, and the chain rule
+joins the two.
+
 A gradient has a row for each case. Its columns are the logarithms of c, of each p, of each v, of λ and
 of each w, and last that of a rounding error in the root.
 """

@@ -41,7 +41,7 @@ def spoilt_in_saving(batches: Sequence[Answers], failed: Sequence[np.ndarray], t
     lost_inputs = any(_has_lost_inputs(each)[rows].any() for each, rows in zip(batches, failed, strict=True))
     decimals = _decimal_places(np.concatenate([np.empty(0), *results]))
     if decimals and (lost_inputs or suspects[suspects > 0].min(initial=np.inf) * tolerance < 10.0**-decimals):
-        writer = ", as by pandas' to_json, which keeps 10 by default and 15 at most" * (decimals >= 10)
+        writer = ", as by pandas' to_json, which keeps 10 by default and 15 at most" if decimals >= 10 else ""
         return f"numbers were rounded to {decimals} decimal places{writer}; {_ADVICE}"
     return _OCTAVE if lost_inputs else ""
 
@@ -51,17 +51,15 @@ def too_few_digits(parts: Sequence[Judged]) -> str:
     scores = [score for part in parts for name, score in part.scores.items() if name in ALL_OUTPUTS]
     got = np.concatenate([np.empty(0), *(score.got[score.failed] for score in scores)])
     true = np.concatenate([np.empty(0), *(score.expected[score.failed] for score in scores)])
-    if (
-        len(got)
-        and ((got == 0) & (true < np.finfo(FLOAT64).eps)).all()
-        and parts[0].answers.lines is not None
-    ):
+    flushed_to_zero = len(got) and ((got == 0) & (true < np.finfo(FLOAT64).eps)).all()
+    if flushed_to_zero and parts[0].answers.lines is not None:  # only a file has lines
         return _OCTAVE
     pairs = zip(got[:_SAMPLED].tolist(), true[:_SAMPLED].tolist(), strict=True)
     telling = [(x, y) for x, y in pairs if x and np.isfinite(x) and _digits(y) > _FEW_DIGITS[-1]]
     if len({x for x, _ in telling}) < _ENOUGH_NUMBERS:  # a clamp also gives a short number, but only one
         return ""
-    if (digits := median_low(_digits(x) for x, _ in telling)) in _FEW_DIGITS:
+    digits = median_low(_digits(x) for x, _ in telling)
+    if digits in _FEW_DIGITS:
         return (
             f"the results were saved with only about {digits} significant digits; "
             f"{_ADVICE}, or choose a larger tolerance"
@@ -75,10 +73,12 @@ def too_few_digits(parts: Sequence[Judged]) -> str:
 def _has_lost_inputs(answers: Answers) -> np.ndarray:
     """The cases with a 0 where their region has none."""
     batch, region = answers.batch, DEFINITIONS.get(answers.region)
-    positive = [name for name in INPUTS[: -1 if batch.weighting else None] if region and name != region.zeros]
-    return np.any(
-        [np.zeros(batch.rows), *((getattr(batch, name) == 0).any(axis=1) for name in positive)], axis=0
-    )
+    lost = np.zeros(batch.rows, bool)
+    for name, array in zip(INPUTS, batch.arrays, strict=True):
+        is_derived = name == "weights" and batch.weighting is not None
+        if region and name != region.zeros and not is_derived:
+            lost |= (array == 0).any(axis=1)
+    return lost
 
 
 def _decimal_places(numbers: Floats) -> int:

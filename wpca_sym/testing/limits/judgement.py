@@ -163,7 +163,7 @@ def _scale(name: str, batch: Batch, expected: ByField) -> Floats | float:
 
 def _ulp(name: str, batch: Batch, expected: ByField) -> Floats:
     spacing = np.spacing(np.where(expected[name] == 0, _scale(name, batch, expected), expected[name]))
-    return spacing * (float(np.finfo(batch.dtype).eps) / np.finfo(FLOAT64).eps)
+    return spacing * float(np.finfo(batch.dtype).eps / np.finfo(FLOAT64).eps)
 
 
 def _worst_weight(got: Floats, given: Floats) -> tuple[Floats, Floats]:

@@ -128,7 +128,7 @@ class Judge:
                 return Returned(components.astype(complex), eigenvalues)
         except ValueError:
             pass
-        advice = "; for (components, eigenvalues), pass eigenvalues=True" * isinstance(result, tuple)
+        advice = "; for (components, eigenvalues), pass eigenvalues=True" if isinstance(result, tuple) else ""
         raise Fault(f"returned {describe(result)}, not an array of components{advice}")
 
     def _components(self, truth: "Covariance", got: Matrix, allowed: float) -> Deviation:

@@ -1,4 +1,10 @@
-"""The weighted covariance of a case's binary values, in high precision, and its leading eigenpairs."""
+"""The weighted covariance of a case's binary values, in high precision, and its leading eigenpairs.
+
+A float SVD gives eigenpairs (μ, u) to about 16 digits of the largest. With the residual r = C u − μ u worked
+out in 256 bits, first-order perturbation theory corrects them:
+
+    μ ← μ + uᴴ r,    u ← u + Σ u′ (u′ᴴ r) / (μ − μ′)  over the other eigenpairs (μ′, u′)
+"""
 
 from functools import cached_property
 

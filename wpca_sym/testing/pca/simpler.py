@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wpca_sym.testing.inputs.matrices import DrawnData, widened
+from wpca_sym.testing.inputs.matrices import DrawnData, Matrix, widened
 
 _DIGITS = (1, 2, 3, 4, 6, 8, 10, 12)
 _FEW_ENTRIES = 60
@@ -28,13 +26,13 @@ def rounder(case: DrawnData) -> Iterator[DrawnData]:
     for name, plain in (("weights", 1), ("X", 0)):
         array = getattr(case, name)
         versions = [np.full_like(array, plain), *(_rounded(array, digits) for digits in _DIGITS)]
-        masks: Any = np.eye(array.size, dtype=bool) if array.size <= _FEW_ENTRIES else []
+        masks = list(np.eye(array.size, dtype=bool)) if array.size <= _FEW_ENTRIES else []
         for mask in (np.ones(array.size, bool), *masks):
             for version in versions:
-                changed: Any = np.where(mask.reshape(array.shape), version, array)
+                changed = np.where(mask.reshape(array.shape), version, array)
                 if np.array_equal(changed, array):
                     break
-                yield replace(case, **{name: changed})
+                yield replace(case, X=changed) if name == "X" else replace(case, weights=changed)
 
 
 def _stretches(length: int) -> Iterator[slice]:
@@ -46,7 +44,7 @@ def _stretches(length: int) -> Iterator[slice]:
         size //= 2
 
 
-def _rounded(array: NDArray[Any], digits: int) -> NDArray[Any]:
+def _rounded(array: Matrix, digits: int) -> Matrix:
     parts = np.ascontiguousarray(widened(array)).view(np.float64)
     rounded = np.array([float(f"{part:.{digits}g}") for part in parts.flat])
     return rounded.view(widened(array).dtype).reshape(array.shape).astype(array.dtype)

@@ -1,6 +1,6 @@
 """The small experiments on which a simulator is tried, and their exact distributions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +37,8 @@ class Setting:
         """With factor × x^power for each entry x of a parameter. Zeros stay."""
         old = getattr(self, name)
         new = [factor * x**power if x else x for x in np.ravel(old).tolist()]
-        return Setting(**vars(self) | {name: tuple(new) if isinstance(old, tuple) else new[0]})
+        changes: Arguments = {name: tuple(new) if isinstance(old, tuple) else new[0]}
+        return replace(self, **changes)
 
     def simulate(self, trials: int, distribution: str, seed: int) -> Trials:
         from wpca_sym.simulation import simulate
