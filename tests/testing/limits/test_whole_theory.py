@@ -59,7 +59,7 @@ def test_a_function_of_the_variance_is_a_weighting():
         (lambda p, v, signal: (w := (v * (signal + v)) ** -0.5) / (p @ w), "w where w^2 is meant"),
     ],
 )
-def test_slips_in_a_weighting_are_named(formula, cause):
+def test_mistakes_in_a_weighting_are_named(formula, cause):
     def code(**inputs):
         weights = formula(inputs["proportions"], inputs["noise_variances"], inputs["signal_variance"])
         return by_bisection(weights=weights, **inputs)

@@ -65,7 +65,8 @@ def read_finite(result: Mapping[str, object], known: Sequence[str], due: list[st
     if not due:
         due += numbers
     if list(numbers) != due:
-        raise Fault(f"returned {' and '.join(numbers)}, but earlier {' and '.join(due)}")
+        both = f"{' and '.join(numbers)}, but earlier {' and '.join(due)}"
+        raise Fault(f"returned {both}; no field may be left out in some cases")
     for name, number in numbers.items():
         if not math.isfinite(number):
             raise Fault(f"returned {number} for {name}")
