@@ -86,8 +86,8 @@ def _weight_mistakes(weighting: Weighting | None) -> dict[str, Misreading]:
         return lambda batch: batch.replace(weighting=other)
 
     def unscaled(batch: Batch) -> Batch:
-        weights = weighting.weight(batch.noise_variances, batch.signal_variance) * np.ones_like(batch.weights)
-        return replace(batch, weights=weights.astype(np.float64), weighting=None)
+        weights = np.asarray(weighting.weight(batch.noise_variances, batch.signal_variance), np.float64)
+        return replace(batch, weights=weights * np.ones_like(batch.weights), weighting=None)
 
     others = {
         f"the weights are {name}, not {weighting.name}": swapped(other) for name, other in NAMED.items()
