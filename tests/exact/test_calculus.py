@@ -17,6 +17,7 @@ from tests import reference
 from tests.exact.models import WEIGHTINGS, c, draw, general, model_at, q, signal, v, values_for
 from tests.known import relative_error
 from wpca_sym import exact, precise
+from wpca_sym.exact.symbolic.arithmetic import in_results
 from wpca_sym.results import ALL_OUTPUTS, OUTPUTS
 
 e, x = sympy.symbols("e x")
@@ -89,8 +90,10 @@ def test_other_symbols_may_decide_the_side():
     terms = series(recovery, e, 0, 2).removeO()
     for samples in (Rational(1, 10), 1):
         assert terms.subs({c: samples, v: 1}) == series(recovery.subs({c: samples, v: 1}), e, 0, 2).removeO()
-    with pytest.raises(NotImplementedError, match=r"depends on the sign of 4\*c - v\*\*2"):
+    with pytest.raises(NotImplementedError, match=r"depends on whether 4\*c - v\*\*2 > 0.*limit_of"):
         limit(recovery, e, 0)
+    cases = exact.limit_of(recovery, e, 0)
+    assert [cases.subs({c: samples, v: 1}) for samples in (Rational(1, 10), 1)] == [0, Rational(1, 2)]
 
 
 @pytest.mark.parametrize("name", ALL_OUTPUTS)
@@ -317,15 +320,15 @@ def test_common_subexpressions_leave_steps_and_names_alone():
 def test_integrals_over_the_kink_of_one_group():
     recovery = result(1, [1], [4], signal)  # 1 − 4/λ from λ = 4 on
     assert Integral(recovery, (signal, 0, 10)).evalf(10) == pytest.approx(6 - 4 * np.log(2.5), rel=1e-9)
-    with pytest.raises(ValueError, match="split its range at the threshold"):
-        Integral(recovery**2, (signal, 0, 10)).evalf(8)
+    assert Integral(recovery**2, (signal, 0, 10)).evalf(10) == pytest.approx(8.4 - 8 * np.log(2.5), rel=1e-9)
 
 
 @pytest.mark.parametrize("function", [sympy.exp, sympy.sin, sympy.atan])
 def test_a_function_of_a_result_that_jumps_where_a_group_vanishes(function):
     alpha = result(1, [q, 1 - q], [9, 1], 2, name="alpha")
     assert alpha.subs(q, 0) == 2  # but any share of the noisy group keeps α above its pole
-    assert complex(limit(function(alpha), q, 0)) == pytest.approx(float(function(9)), rel=1e-14)
+    assert limit(2 * alpha, q, 0) == 18
+    assert_only_our_own_take(function(alpha), q, function(9))
 
 
 @pytest.mark.parametrize("share", [sympy.Symbol("share"), sympy.Symbol("share", positive=True)])
@@ -333,17 +336,94 @@ def test_a_function_of_a_result_that_jumps_where_a_group_vanishes(function):
 def test_a_function_of_a_root_that_jumps_where_a_mass_vanishes(function, share):
     root = exact.LargestRoot([81 * share, 1 - share], [9, 1], 2)
     assert root.subs(share, 0) == 2
-    assert series(function(root), share, 0, 1).removeO().subs(share, 0) == function(9)
-    assert limit(function(2 * root).doit(), share, 0) == function(18)
-    assert limit(function(root.subs(share, 1 / x)), x, oo) == function(9)
-    with pytest.raises(NotImplementedError, match="jumps"):
-        limit(function(root), share, 0)
+    assert_only_our_own_take(function(root), share, function(9))
+    assert_only_our_own_take(function(2 * root), share, function(18))
+    assert exact.limit_of(function(root.subs(share, 1 / x)), x, oo) == function(9)
 
 
-def test_a_limit_in_an_exponent_is_refused():
-    with pytest.raises(NotImplementedError, match="no series in rational powers"):
-        limit(result(2, [0.2, 0.8], [1, 4], 3, lambda variance: variance**-x), x, oo)
+def assert_only_our_own_take(formula, symbol, expected):
+    assert exact.limit_of(formula, symbol, 0) == expected
+    assert exact.series_of(formula, symbol, 0, 1).removeO().subs(symbol, 0) == expected
+    refusal = r"jump.*limit_of or exact\.series_of"
+    with pytest.raises(NotImplementedError, match=refusal):
+        limit(formula, symbol, 0)
+    if isinstance(formula, sympy.exp):  # which asks for its argument's series, not for its value
+        assert series(formula, symbol, 0, 1).removeO().subs(symbol, 0) == expected
+    else:
+        with pytest.raises(NotImplementedError, match=refusal):
+            series(formula, symbol, 0, 1)
+
+
+def test_a_limit_in_an_exponent():
+    recovery = result(2, [0.2, 0.8], [1, 4], 3, lambda variance: variance**-x)
+    assert exact.limit_of(recovery, x, oo) == exact.limit_of(2 * recovery, x, oo) / 2 == Rational(13, 33)
     assert limit(result(2, [0.2, 0.8], [1, 4], 3, [1, e]), e, 0) == Rational(13, 33)
+    with pytest.raises(NotImplementedError, match=r"no series in rational powers.*limit_of"):
+        limit(recovery, x, oo)
+    with pytest.raises(NotImplementedError, match="no series in rational powers"):
+        exact.limit_of(x * (recovery - Rational(13, 33)), x, oo)
+
+
+def test_powers_of_a_result_that_is_zero_all_around():
+    for formula in (THREE**2, THREE * ONE_GROUP.subs(v, signal), sqrt(THREE), sympy.sin(THREE) ** 2):
+        assert exact.series_of(formula, signal, 1, 3) == 0
+    assert series(THREE**2, signal, 1, 3) == 0
+
+
+def test_equal_leading_terms_of_different_form_cancel():
+    def beta(weights):
+        return result(1, SHARES, [1, 2, 4], 8 + x, weights, name="beta")
+
+    quotient = (2 * beta([1, 1, 1]) - beta([2, 2, 2]).subs(x, 2 * x)) / x
+    slope = beta([1, 1, 1]).diff(x).subs(x, 0).n(30)
+    for tool in (limit, exact.limit_of):
+        assert relative_error(tool(quotient, x, 0).n(30), -2 * slope) < 1e-25
+    assert exact.limit_of(THREE - result(1, SHARES, [1, 2, 4], signal, [2, 2, 2]), signal, 8) == 0
+
+
+def test_an_unevaluated_limit_keeps_its_side():
+    quotient = ONE_GROUP / (2 - v)  # the recovery is 1 − v/2 below v = 2
+    assert [Limit(quotient, v, 2, side).doit() for side in "-+"] == [Rational(1, 2), 0]
+    with pytest.raises(ValueError, match="does not exist"):
+        exact.limit_of(quotient, v, 2, "+-")
+
+
+def test_a_limit_from_the_left_in_a_positive_symbol():
+    share = sympy.Symbol("share", positive=True)
+    assert limit(result(1, [share, 1 - share], [1, 2], 4), share, 1, "-") == Rational(3, 4)
+
+
+def test_functions_without_a_power_series():
+    # 1 − recovery is 14/(5 λ) to first order.
+    assert exact.limit_of(sympy.log(1 - THREE) + sympy.log(signal), signal, oo) == sympy.log(Rational(14, 5))
+    assert exact.limit_of(THREE**signal, signal, oo) == sympy.exp(Rational(-14, 5))
+    terms = exact.series_of(sympy.log(1 - THREE), signal, oo, 1).removeO()
+    assert sympy.expand_log(terms - sympy.log(14 / (5 * signal)), force=True) == 0
+
+
+@pytest.mark.parametrize("function", [sympy.exp, sympy.sin, sympy.log, sqrt, sympy.Abs])
+@pytest.mark.parametrize("side", "+-")
+def test_series_of_a_function_of_a_result(function, side):
+    at = 8 + Rational(1 if side == "+" else -1, 10**8)
+    terms = exact.series_of(function(THREE), signal, 8, 3, side).removeO()
+    true = reference.predict(1, ["0.2", "0.3", "0.5"], [1, 2, 4], str(at.n(12)), "uniform")
+    assert abs(terms.subs(signal, at).n(40) - function(sympy.Float(true["component_recovery"], 40))) < 1e-23
+
+
+def test_arithmetic_on_results_gives_the_plain_expression_back():
+    formula = (2 * THREE - ONE_GROUP) / c
+    assert in_results(formula).xreplace({THREE: x, ONE_GROUP: e}) == (2 * x - e) / c
+    assert in_results(formula).is_Mul
+    assert (THREE + 1) - THREE == 1
+    assert str(c / (1 - ONE_GROUP)) == f"c/(1 - {ONE_GROUP})"
+
+
+@pytest.mark.parametrize("module", ["numpy", "math"])
+@pytest.mark.parametrize("variance", [1e-18, 1e18])
+def test_a_lambdified_power_of_the_variance_does_not_overflow(module, variance):
+    recovery = result(2, HALVES, [v, 2 * v], 3 * v, lambda variance: variance**-x)
+    true = reference.predict(2, ["0.5", "0.5"], [1, 2], 3, [2**20, 1])["component_recovery"]
+    assert sympy.lambdify((v, x), recovery, module)(variance, 20) == pytest.approx(float(true), rel=1e-13)
 
 
 @pytest.mark.parametrize(
@@ -356,8 +436,9 @@ def test_a_limit_in_an_exponent_is_refused():
     ],
 )
 def test_an_integral_finds_a_narrow_stretch_above_the_threshold(signal_variance, ends, expected):
-    found = Integral(result(1, [1], [1], signal_variance), (x, *ends)).evalf(10)
-    assert found == pytest.approx(expected, rel=1e-9)
+    recovery = result(1, [1], [1], signal_variance)
+    assert Integral(recovery, (x, *ends)).evalf(10) == pytest.approx(expected, rel=1e-9)
+    assert Integral(2 * recovery, (x, *ends)).evalf(10) == pytest.approx(2 * expected, rel=1e-9)
 
 
 def test_an_integral_over_an_exponent_of_the_weights():

@@ -89,7 +89,8 @@ def test_a_radicand_with_two_close_factors(exponent):
 
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_minimal_polynomials_match_sympy(name):
-    expected = sympy.minimal_polynomial(getattr(exact.predict(TALK, [2, 1]), name), x, polys=True)
+    value = getattr(exact.predict(TALK, [2, 1]), name).replace(sympy.CRootOf, sympy.CRootOf)
+    expected = sympy.minimal_polynomial(value, x, polys=True)
     assert exact.minimal_polynomial(TALK, [2, 1], name).all_coeffs() == expected.all_coeffs()
 
 

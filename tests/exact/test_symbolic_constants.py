@@ -76,7 +76,7 @@ def test_roots_survive_sympy_and_pickling():
     point = (2, THIRDS, [1, 2, 4], 5, "uniform")
     beta = exact.predict(model_at(point), "uniform").beta
     assert (
-        sympy.minimal_polynomial(beta, polys=True).all_coeffs()
+        sympy.minimal_polynomial(beta.replace(sympy.CRootOf, sympy.CRootOf), polys=True).all_coeffs()
         == exact.minimal_polynomial(model_at(point), "uniform", "beta").all_coeffs()
     )
     assert sympy.Eq(beta, sympy.CRootOf(beta.poly, beta.index)) is sympy.true

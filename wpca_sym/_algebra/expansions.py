@@ -1,7 +1,19 @@
-"""Expand a formula in a small positive symbol, through any `LargestRoot` in it."""
+"""Expand a formula in a small positive ε as a Puiseux series, through any `LargestRoot` in it.
+
+Sums, products and powers are those of truncated series, and a function is composed with its Taylor series.
+A root x of Σ mᵢ/(x − aᵢ)ᵏ = 1, whose masses and poles are series, takes two steps, as in the Newton–Puiseux
+method:
+
+1. Its distance from the largest pole is d εˢ to leading order, where s is one of the exponents of mᵢ^(1/k).
+   Try each, smallest first, until the leading terms can sum to 1. That equation gives d.
+2. d is a simple root, so Newton's method on series finds the other terms.
+
+If cancellation leaves too few terms, the work is repeated with more. If a coefficient lies outside the
+present field, it is repeated in a larger one.
+"""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple
@@ -22,6 +34,9 @@ EPSILON = sympy.Dummy("epsilon", positive=True)
 _TINY = sympy.Float("1e-100", 1000)
 """A float, because the exact value of an entry such as 4^(1/ε) would never be finished."""
 
+_STEPS = (sympy.floor, sympy.ceiling, sympy.frac, sympy.sign, sympy.Heaviside)
+"""Functions whose Taylor series need not describe them."""
+
 
 class Expansion(NamedTuple):
     """Σ coefficient × ε^exponent + O(ε^order), by rising exponent."""
@@ -29,10 +44,19 @@ class Expansion(NamedTuple):
     terms: dict[Fraction, Expr]
     order: Exponent
 
-    def in_powers_of(self, x: Symbol, direction: Any) -> Expr:
+    def in_powers_of(self, x: Symbol, direction: int) -> Expr:
         """With x for ε, or −x where SymPy's `cdir` says that x is negative."""
         side = sympy.Integer(-1 if direction == -1 else 1)
         return sympy.Add(*(c / side ** sympy.S(e) * x ** sympy.S(e) for e, c in self.terms.items()))
+
+    def with_remainder(self, x: Symbol, direction: int) -> Expr:
+        """What SymPy's `_eval_nseries` returns."""
+        remainder = 0 if self.order == math.inf else sympy.Order(x ** sympy.S(self.order), x)
+        return self.in_powers_of(x, direction) + remainder
+
+
+class NoPowerSeries(NotImplementedError):
+    """The formula has a logarithm or an exponential of ε that no Puiseux series describes."""
 
 
 def expand(formula: Expr, positive: tuple[Expr, ...], order: Exponent | None = None) -> Expansion:
@@ -45,7 +69,7 @@ def expand(formula: Expr, positive: tuple[Expr, ...], order: Exponent | None = N
     known = {symbol: _positive(symbol) for factor, symbol in at_zero if symbol.is_Symbol and factor > 0}
     assumed, *conditions = sympy.Tuple(formula, *positive).xreplace(known)
     terms, reached = _expand(assumed, tuple(conditions), order)
-    given = {stand_in: symbol for symbol, stand_in in known.items()}
+    given = {assumed_positive: symbol for symbol, assumed_positive in known.items()}
     return Expansion({exponent: value.xreplace(given) for exponent, value in terms.items()}, reached)
 
 
@@ -59,10 +83,8 @@ def _expand(formula: Expr, positive: tuple[Expr, ...], order: Exponent | None) -
     symbols = sympy.Tuple(formula, *positive).free_symbols - {EPSILON}
     if (point := point_near_zero(symbols, positive)) is None:
         raise NotImplementedError("the model is not valid on that side of the point: an entry is negative")
-    span, parts = (
-        1 if order is None else min(max(1, math.ceil(order)), MAX_SPAN + 1),
-        list(sympy.ordered(symbols)),
-    )
+    parts = list(sympy.ordered(symbols))
+    span = 1 if order is None else max(1, math.ceil(order))
     while span <= MAX_SPAN:
         try:
             expander = _Expander(parts, point, positive, span)
@@ -93,13 +115,7 @@ def point_near_zero(symbols: Collection[Symbol], positive: tuple[Expr, ...]) -> 
     return next(generic_points({*symbols, *near.free_symbols}, near), None)
 
 
-def series_of(expansion: Callable[[Exponent], Expansion], x: Symbol, n: Any, direction: Any) -> Expr:
-    """What SymPy's `_eval_nseries` returns."""
-    found = expansion(Fraction(str(n)))
-    return found.in_powers_of(x, direction) + (0 if found.order == math.inf else sympy.Order(x**n, x))
-
-
-def small(x: Symbol, direction: Any) -> dict[Symbol, Expr]:
+def small(x: Symbol, direction: int) -> dict[Symbol, Expr]:
     return {x: -EPSILON if direction == -1 else EPSILON}
 
 
@@ -141,7 +157,43 @@ class _Expander:
             return self._root(list(map(self.series, masses)), list(map(self.series, poles)), int(power))
         if isinstance(formula, sympy.Max):
             return self._largest(list(map(self.series, formula.args)))
-        return self._by_sympy(formula)
+        return self._composed(formula) if formula.has(LargestRoot, sympy.Max) else self._by_sympy(formula)
+
+    def _composed(self, function: Expr) -> Puiseux:
+        """f(g₀ + h) by Taylor's series in h. A power is taken as leadʳ (1 + h)ʳ."""
+        moving = [argument for argument in function.args if argument.has(EPSILON)]
+        if len(moving) > 1 or not (function.is_Pow or isinstance(function, sympy.Function)):
+            raise NoPowerSeries(f"{function.func.__name__} of a root has no series in rational powers")
+        [argument] = moving
+        inner, one = self.series(argument), self.series(sympy.S.One)
+        if function.is_Pow and function.exp.is_Rational:
+            exponent, lead = inner.lead
+            factor = self._monomial(
+                self._field.write(lead) ** function.exp, exponent * Fraction(str(function.exp))
+            )
+            rest = inner * Puiseux(self, [(exponent, lead)]) ** -1 - one
+            return factor * self._taylor((1 + EPSILON) ** function.exp, rest)
+        if inner.order <= 0 and not inner.terms:
+            raise TooShort
+        if inner.least < 0:
+            raise NoPowerSeries(
+                f"{function.func.__name__} of an unbounded root has no series in rational powers"
+            )
+        constant = Puiseux(self, [inner.lead] if inner.least == 0 else [])
+        centre = self._field.write(constant.lead[1]) if constant.terms else sympy.S.Zero
+        return self._taylor(function.xreplace({argument: centre + EPSILON}), inner - constant)
+
+    def _taylor(self, function: Expr, step: Puiseux) -> Puiseux:
+        """Taylor's series about 0 of a function of ε, with a series that tends to 0 in place of ε."""
+        count = 1 if step.least == math.inf else math.ceil(self.span / step.least) + 1
+        total, power = Puiseux(self, [], count * step.least), self.series(sympy.S.One)
+        for k in range(count):
+            coefficient = function.subs(EPSILON, 0) / math.factorial(k)
+            if function.has(*_STEPS) or coefficient.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
+                raise NoPowerSeries(f"{function} has no series in rational powers of a small epsilon")
+            total += self.series(coefficient) * power
+            function, power = function.diff(EPSILON), power * step
+        return total
 
     def _monomial(self, coefficient: Expr, exponent: Fraction) -> Puiseux:
         if not coefficient.is_Rational and coefficient not in self._parts:
@@ -153,13 +205,13 @@ class _Expander:
         try:
             least = function.leadterm(EPSILON)[1]
             series = function.series(EPSILON, 0, max(0, math.ceil(least + self.span)))
-        except (TypeError, ValueError, sympy.PoleError):
+        except (TypeError, ValueError, NotImplementedError, sympy.PoleError):
             series = function
         total = Puiseux(self, [], Fraction(str(series.getn())) if series.getO() else math.inf)
         for term in sympy.Add.make_args(sympy.expand_mul(series.removeO(), deep=False)):
             coefficient, exponent = term.as_coeff_exponent(EPSILON)
             if coefficient.has(EPSILON) or not exponent.is_Rational:
-                raise NotImplementedError(f"{function} has no series in rational powers of a small epsilon")
+                raise NoPowerSeries(f"{function} has no series in rational powers of a small epsilon")
             total += self.series(coefficient) * self._monomial(sympy.S.One, Fraction(str(exponent)))
         return total
 
@@ -205,7 +257,7 @@ class _Expander:
             distance = Puiseux(self, (distance + step).terms.items())
 
     def _distance_from_largest_pole(self, masses: list[Puiseux], gaps: list[Puiseux], power: int) -> Puiseux:
-        """Come in from afar. A term counts from its mass's scale on, and levels off at its gap's."""
+        """Step 1. A term that has levelled off at mass/gapᵏ leaves that much less `room` below 1."""
         room = sympy.S.One
         for scale in sorted({mass.lead[0] / power for mass in masses}):
             leads, offsets = self._leading_terms(masses, gaps, power, scale)

@@ -1,15 +1,20 @@
 """α and β as a SymPy expression, for the cases in which radicals are too long."""
 
-from functools import lru_cache, partial
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from functools import lru_cache
 from itertools import chain, count
-from typing import Any
+from typing import TYPE_CHECKING
 
 import flint
 import mpmath
 import numpy as np
 import sympy
 from flint import arb
+from numpy.typing import ArrayLike, NDArray
 from sympy import Expr, Float, Poly, Symbol, Tuple
+from sympy.printing.pretty.stringpict import prettyForm
+from sympy.printing.printer import Printer
 
 from wpca_sym._algebra.balls import precision, to_ball
 from wpca_sym._algebra.conversion import Importable, exact_floats
@@ -20,6 +25,11 @@ from wpca_sym._algebra.real_root import X
 from wpca_sym._algebra.secular import Equation, enclose_root, gaps_below
 from wpca_sym._algebra.secular_floats import largest_root
 from wpca_sym._algebra.secular_polynomials import numerator
+
+if TYPE_CHECKING:
+    from wpca_sym._algebra.expansions import Expansion
+
+USE_OUR_OWN = "use exact.limit_of or exact.series_of in place of SymPy's limit or series"
 
 
 class LargestRoot(Importable, Expr):
@@ -34,7 +44,7 @@ class LargestRoot(Importable, Expr):
     is_real = True
     is_Function = True  # `solve` takes any other object for a constant, and would find no solutions
 
-    def __new__(cls, masses: Any, poles: Any, power: Any) -> Expr:
+    def __new__(cls, masses: Iterable[Expr], poles: Iterable[Expr], power: int) -> Expr:
         return cls._build(exact_floats(Tuple(*masses)), exact_floats(Tuple(*poles)), int(power))
 
     @classmethod
@@ -80,29 +90,21 @@ class LargestRoot(Importable, Expr):
     def ball(self) -> arb:
         return _enclose(self, flint.ctx.prec)
 
-    def _subs(self, old: Any, new: Any, **hints: Any) -> Expr:
+    def _subs(self, old: Expr, new: Expr, **hints: object) -> Expr:
         refuse_to_decompose(self, old, new)
-        # `series` starts by putting in a positive dummy, and a limit at infinity a dummy's reciprocal.
-        base, exponent = new.as_base_exp() if isinstance(new, Expr) else (new, 1)
-        is_expansion = base.is_Dummy and (base.is_positive or exponent == -1)
-        return Expr._subs(self.doit() if is_expansion else self, old, new, **hints)
+        return super()._subs(old, new, **hints)
 
-    def doit(self, **hints: Any) -> Expr:
-        """The same root where the masses are positive, and continuous."""
-        return ContinuousRoot(*self.args) if self.args[0].free_symbols else self
-
-    def _eval_expand_basic(self, **hints: Any) -> Expr:
-        """In a symbol that is positive already, the series of a function starts here instead."""
-        signed = [x for x in self.args[0].free_symbols if x.is_positive or x.is_negative]
-        return self.doit() if any(0 in self.args[0].subs(x, 0) for x in signed) else self
-
-    def is_meromorphic(self, x: Symbol, a: Any) -> None:
-        """Sums and products ask this, and need no refusal, since they use the root's own series."""
-
-    def _eval_is_meromorphic(self, x: Symbol, a: Expr) -> None:
-        """A function asks this in `limit`, just before it takes the value at the point for the limit."""
-        if a.is_finite and self.subs(x, a) != self.doit().subs(x, a):
-            raise NotImplementedError("a largest_root jumps at this point; call doit() before limit")
+    def _eval_is_meromorphic(self, x: Symbol, a: Expr) -> bool | None:
+        """`limit` asks this first. A function of the root then takes its value at the point for the limit."""
+        if a.is_infinite:
+            return None
+        masses, poles, _ = self.args
+        # The least mass keeps the root above its pole, so the root jumps down if that pole is the largest.
+        bare_poles = [pole for mass, pole in zip(masses, poles, strict=True) if mass.subs(x, a) == 0]
+        if not all((self - pole).subs(x, a).is_nonnegative for pole in bare_poles):
+            raise NotImplementedError(f"a largest_root may jump at this point; {USE_OUR_OWN}")
+        is_smooth = not bare_poles and all(entry.is_meromorphic(x, a) for entry in (*masses, *poles))
+        return is_smooth or None
 
     def _eval_evalf(self, prec: int) -> Float | None:
         return None if self.free_symbols else to_float(self, prec)
@@ -112,15 +114,13 @@ class LargestRoot(Importable, Expr):
         function = self.function(x)
         return (-function.diff(symbol) / function.diff(x)).xreplace({x: self})
 
-    def _eval_nseries(self, x: Symbol, n: int, logx: Any, cdir: Any = 0) -> Expr:
-        from wpca_sym._algebra.expansions import series_of
+    def _eval_nseries(self, x: Symbol, n: int, logx: Expr | None, cdir: int = 0) -> Expr:
+        return self._expansion(x, cdir, Fraction(str(n))).with_remainder(x, cdir)
 
-        return series_of(partial(self._expansion, x, cdir), x, n, cdir)
-
-    def _eval_as_leading_term(self, x: Symbol, logx: Any, cdir: Any) -> Expr:
+    def _eval_as_leading_term(self, x: Symbol, logx: Expr | None, cdir: int) -> Expr:
         return self._expansion(x, cdir).in_powers_of(x, cdir)
 
-    def _expansion(self, x: Symbol, direction: Any, order: Any = None) -> Any:
+    def _expansion(self, x: Symbol, direction: int, order: Fraction | None = None) -> "Expansion":
         from wpca_sym._algebra.expansions import expand, small
 
         root = self.xreplace(small(x, direction))
@@ -130,63 +130,53 @@ class LargestRoot(Importable, Expr):
         names = chain("xyztsu", (f"x_{{{number}}}" for number in count()))
         return Symbol(next(name for name in names if name not in taken))
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         x = self._variable({str(symbol) for symbol in self.free_symbols})
         return f"largest_root({printer._print(self.function(x))}, {x})"
 
-    def _pretty(self, printer: Any) -> Any:
+    def _pretty(self, printer: Printer) -> prettyForm:
         x = self._variable({str(symbol) for symbol in self.free_symbols})
         return printer._print(sympy.Function("LargestRoot")(self.function(x), x))
 
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
+    def _latex(self, printer: Printer, exp: str | None = None) -> str:
         x = self._variable({printer._print(symbol) for symbol in self.free_symbols})
         text = rf"\max\left\{{{x} : {printer._print(1 - self.function(x))} = 1\right\}}"
         return rf"\left({text}\right)^{{{exp}}}" if exp else text
 
-    def _call(self, printer: Any, function: str) -> str:
+    def _call(self, printer: Printer, function: str) -> str:
         printer.module_imports[__name__].add(function)
         return f"{function}{printer._print(Tuple(*self.args))}"
 
-    def _pythoncode(self, printer: Any) -> str:
+    def _pythoncode(self, printer: Printer) -> str:
         return self._call(printer, "solve_in_floats")
 
-    def _mpmathcode(self, printer: Any) -> str:
+    def _mpmathcode(self, printer: Printer) -> str:
         return self._call(printer, "solve_in_mpmath")
 
     _numpycode = _pythoncode
 
 
-class ContinuousRoot(LargestRoot):
-    """A root that takes its limit where a mass vanishes: the least mass keeps it above that pole.
-
-    SymPy's functions take the value of their argument at a point for its limit there.
-    """
-
-    def __new__(cls, masses: Any, poles: Any, power: Any) -> Expr:
-        root = LargestRoot.__new__(cls if Tuple(*masses).free_symbols else LargestRoot, masses, poles, power)
-        bare = [pole for mass, pole in zip(masses, poles, strict=True) if mass == 0]
-        return sympy.Max(root, *bare) if bare and root is not sympy.nan else root
-
-
-def refuse_to_decompose(node: Expr, old: Any, new: Any) -> None:
+def refuse_to_decompose(node: Expr, old: Expr, new: Expr) -> None:
     """To solve an inequality, SymPy looks for f(g(x)) by putting x for g(x), and would do so for ever."""
     if old == node and new in node.free_symbols:
         raise NotImplementedError("SymPy cannot solve through a largest_root or a result; use nsolve")
 
 
-def quadratic_root(masses: Any, poles: Any) -> Expr:
+def quadratic_root(masses: Sequence[Expr], poles: Sequence[Expr]) -> Expr:
     (a1, a2), (m1, m2) = poles, masses
     twice = a1 + m1 + a2 + m2 + sympy.sqrt((a1 + m1 - a2 - m2) ** 2 + 4 * m1 * m2)
     return sympy.Mul(sympy.S.Half, twice, evaluate=False) if twice.free_symbols else twice / 2
 
 
-def solve_in_floats(masses: Any, poles: Any, power: int) -> Any:
+def solve_in_floats(
+    masses: Sequence[ArrayLike], poles: Sequence[ArrayLike], power: int
+) -> NDArray[np.float64]:
     """What a lambdified `LargestRoot` calls. Its masses and poles may be arrays."""
-    masses, poles = (np.stack(np.broadcast_arrays(*terms), axis=-1) for terms in (masses, poles))
-    return largest_root(masses, poles, power)[0]
+    mass_table, pole_table = (np.stack(np.broadcast_arrays(*terms), axis=-1) for terms in (masses, poles))
+    return largest_root(mass_table, pole_table, power)[0]
 
 
-def solve_in_mpmath(masses: Any, poles: Any, power: Any) -> Any:
+def solve_in_mpmath(masses: Iterable[mpmath.mpf], poles: Iterable[mpmath.mpf], power: int) -> mpmath.mpf:
     """What it calls under `nsolve`, and `lambdify` with mpmath, to mpmath's own precision."""
     masses, poles = (map(sympy.Rational, Tuple(*values)) for values in (masses, poles))
     root = LargestRoot(masses, poles, power)

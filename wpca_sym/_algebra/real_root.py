@@ -1,11 +1,12 @@
 """A real root of an integer polynomial, as a SymPy number."""
 
 from functools import cache
-from typing import Any
 
 import sympy
 from flint import arb, fmpz_poly
 from sympy import CRootOf, Expr, Float, cacheit
+from sympy.printing.pretty.stringpict import prettyForm
+from sympy.printing.printer import Printer
 
 from wpca_sym._algebra.balls import real_roots, to_mpf
 from wpca_sym._algebra.conversion import Importable, as_code
@@ -26,30 +27,22 @@ class RealRoot(Importable, CRootOf):
     is_algebraic = True
     is_irrational = True
 
-    def __new__(cls, polynomial: Any, index: Any) -> "RealRoot":
+    def __new__(cls, polynomial: Expr | sympy.Poly, index: int) -> "RealRoot":
         root = Expr.__new__(cls)
         coefficients = sympy.Poly(polynomial).all_coeffs()
         root.poly, root.index = _kind_of_polynomial()(coefficients, _BOUND, domain="ZZ"), int(index)
         return root
-
-    # `sympy.minimal_polynomial` takes a root only if its `__class__` is CRootOf itself, and has no hook for
-    # other types. Rebuilding and pickling read that attribute too, so they are pointed back at this class.
-    __class__ = property(lambda _: CRootOf)
-    func = property(type)
-
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return RealRoot, (self.poly, self.index)
 
     @classmethod
     def of(cls, polynomial: fmpz_poly, index: int) -> "RealRoot":
         return cls(to_poly(polynomial), index)
 
     @cacheit  # SymPy evaluates a root whenever it sorts terms
-    def _eval_evalf(self, prec: int, **options: Any) -> Float:
+    def _eval_evalf(self, prec: int, **options: object) -> Float:
         ball = roots_of(fmpz_poly([int(c) for c in reversed(self.poly.all_coeffs())]), prec + 8)[self.index]
         return Float(to_mpf(ball, prec), precision=prec)
 
-    def _eval_Eq(self, other: Any) -> bool | None:
+    def _eval_Eq(self, other: Expr) -> bool | None:
         """SymPy would call it different from its own `CRootOf` for the same root."""
         if isinstance(other, CRootOf):
             return (self.index, self.poly.monic().all_coeffs()) == (
@@ -58,13 +51,13 @@ class RealRoot(Importable, CRootOf):
             )
         return None
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         return f"CRootOf({sympy.sstr(self.poly.as_expr(X), order='lex')}, {self.index})"
 
-    def _pretty(self, printer: Any) -> Any:
+    def _pretty(self, printer: Printer) -> prettyForm:
         return printer._print(sympy.Function("CRootOf")(self.poly.as_expr(X), self.index))
 
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
+    def _latex(self, printer: Printer, exp: str | None = None) -> str:
         polynomial = sympy.latex(self.poly.as_expr(X), order="lex")
         return rf"\operatorname{{CRootOf}} {{\left({polynomial}, {self.index}\right)}}" + (
             f"^{{{exp}}}" if exp else ""

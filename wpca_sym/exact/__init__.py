@@ -22,6 +22,7 @@ from wpca_sym.exact.identities import (
 from wpca_sym.exact.series import RecoverySeries, optimal_recovery_equation, recovery_series
 from wpca_sym.exact.symbolic.closed_forms import ClosedForm
 from wpca_sym.exact.symbolic.differentiation import Derivatives
+from wpca_sym.exact.symbolic.limits import limit_of, series_of
 
 __all__ = [
     "ClosedForm",
@@ -35,6 +36,7 @@ __all__ = [
     "derivatives",
     "expand_sums",
     "expect_sums",
+    "limit_of",
     "minimal_polynomial",
     "optimal_recovery_equation",
     "per_group",
@@ -42,6 +44,7 @@ __all__ = [
     "predict",
     "rational_functions",
     "recovery_series",
+    "series_of",
     "threshold",
     "threshold_polynomial",
     "write_out_sums",

@@ -1,10 +1,11 @@
 """A closed form as a reader wants it: a few definitions, a result and its conditions."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import sympy
 from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
+from sympy.printing.printer import Printer
 
 from wpca_sym._algebra.conversion import exact_floats
 from wpca_sym._support.scalars import read_choice
@@ -41,7 +42,7 @@ class ClosedForm:
         return self._form.result
 
     @property
-    def condition(self) -> Any:
+    def condition(self) -> Boolean:
         """That the signal is above the threshold, or true for an output that does not depend on that."""
         return self._form.condition
 
@@ -58,10 +59,10 @@ class ClosedForm:
         """One plain SymPy expression, with the definitions written out."""
         return self._form.expression()
 
-    def subs(self, *substitutions: Any, **options: Any) -> "ClosedForm":
+    def subs(self, *substitutions: object, **options: object) -> "ClosedForm":
         """The closed form, derived afresh, for the model with these substitutions, written as for SymPy."""
         case = SymbolicCase.from_tuple(
-            exact_floats(self.case.as_tuple().subs(*_exact(substitutions), **options))
+            exact_floats(self.case.as_tuple().subs(*map(_exact, substitutions), **options))
         )
         case.check()
         return ClosedForm(case, self.output)
@@ -86,7 +87,7 @@ class ClosedForm:
         domain = [f"for positive {', '.join(map(typeset.text, self.positive))}"] if self.positive else []
         return "\n".join([*typeset.lines(self._form, self.output), *domain])
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: Printer) -> str:
         return self.export("latex").rstrip()
 
     def _repr_latex_(self) -> str:
@@ -97,7 +98,7 @@ class ClosedForm:
         return derive(self.case, self.output)
 
 
-def _exact(value: Any) -> Any:
+def _exact(value: object) -> object:
     """With each float as its decimal, before SymPy can round it in a sum such as 1 − q."""
     if isinstance(value, dict):
         return {old: _exact(new) for old, new in value.items()}

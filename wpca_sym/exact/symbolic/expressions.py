@@ -5,24 +5,27 @@ named weighting, and floats cancel near the threshold. So a result keeps its par
 formula for them, and a substitution changes the parameters instead of the formula.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
 import sympy
+from numpy.typing import NDArray
 from sympy import Expr, Piecewise, Symbol, Tuple
 from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
+from sympy.printing.printer import Printer
 
 from wpca_sym._algebra.conversion import exact_floats, to_sympy
+from wpca_sym._algebra.expansions import EPSILON
 from wpca_sym._algebra.largest_root import LargestRoot
 from wpca_sym.cases import object_array
 from wpca_sym.exact.export.typeset import lines, text
 from wpca_sym.exact.numbers import single
 from wpca_sym.exact.symbolic import differentiation
+from wpca_sym.exact.symbolic.branches import Approach
 from wpca_sym.exact.symbolic.forms import Form, derive
 from wpca_sym.exact.symbolic.integrals import IntegralOfResult
-from wpca_sym.exact.symbolic.nodes import OfParameters, Quantity
-from wpca_sym.exact.symbolic.sides import expansion_variable
+from wpca_sym.exact.symbolic.nodes import OfForm, OfParameters
 from wpca_sym.exact.symbolic.transition import zero_on_threshold
 from wpca_sym.exact.symbolic_case import Name, SymbolicCase
 from wpca_sym.results import ALL_OUTPUTS, OUTPUTS, THRESHOLD_OUTPUTS, Prediction, Threshold
@@ -32,7 +35,7 @@ STEPS = sympy.symbols(f"step:{differentiation.MAX_ORDER}", cls=sympy.Dummy)
 """A derivative adds one of these to its parameter."""
 
 
-class SymbolicOutput(Quantity):
+class SymbolicOutput(OfForm):
     """One output of a model with symbols, or its derivative with respect to some steps at 0.
 
     It prints, differentiates, simplifies and lambdifies as its formula, which `doit()` returns. Once `subs`
@@ -55,7 +58,7 @@ class SymbolicOutput(Quantity):
         return output
 
     @property
-    def _request(self) -> tuple[Any, ...]:
+    def _request(self) -> tuple[str | int | Symbol, ...]:
         return self.args[1].name, *self.args[2]
 
     def _at_rest(self, case: SymbolicCase) -> SymbolicCase:
@@ -71,11 +74,27 @@ class SymbolicOutput(Quantity):
     def free_symbols(self) -> set[Symbol]:
         return self.args[0].free_symbols - set(self.args[2])
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         """Sorting the terms of a higher derivative takes seconds, and `lambdify` prints it unasked."""
         return (
             sympy.sstr(self.formula, order="none") if len(self.args[2]) > 1 else printer._print(self.formula)
         )
+
+    def at_limiting_model(self, approach: Approach) -> Expr:
+        """The output where each entry takes its limit, or NaN unless the output is surely continuous there.
+
+        It is continuous while c, λ, the proportions and the variances stay positive. Weights may vanish.
+        """
+        _, name, steps = self.args
+        case = self.case.replaced(approach)
+        scale = case.weight_scale(to_sympy)
+        weights = [sympy.limit(weight * scale, EPSILON, 0) for weight in case.weights]
+        limiting = case.with_weights([sympy.S.One] * len(weights))
+        limiting = limiting.map(lambda entry: sympy.limit(entry, EPSILON, 0))
+        is_inside = all(entry.is_positive for entry in limiting.entries())
+        if steps or not is_inside or not all(weight.is_finite for weight in weights) or not any(weights):
+            return sympy.nan
+        return SymbolicOutput(limiting.with_weights(weights).as_tuple(), name, steps)
 
     def zero_at_breaks(self, x: Symbol) -> list[Expr]:
         """Expressions that vanish where an entry turns, or the model meets the threshold."""
@@ -83,7 +102,7 @@ class SymbolicOutput(Quantity):
         slopes = [entry.diff(x) for entry in case.entries()]
         return [*slopes, zero_on_threshold(case)] if ALL_OUTPUTS[self.args[1].name].has_threshold else slopes
 
-    def _eval_Integral(self, *limits: Any, **assumptions: Any) -> Expr:
+    def _eval_Integral(self, *limits: object, **assumptions: object) -> Expr:
         return IntegralOfResult(self, *limits, **assumptions)
 
     @property
@@ -109,22 +128,19 @@ class SymbolicOutput(Quantity):
         )
 
 
-class Weight(Quantity):
+class Weight(OfForm):
     """One group's weight under a named weighting."""
 
-    def __new__(cls, parameters: Tuple, group: Any) -> Expr:
+    def __new__(cls, parameters: Tuple, group: int) -> Expr:
         node = Expr.__new__(cls, _checked(parameters).as_tuple(), sympy.Integer(group))
         return node if node.free_symbols else node.formula
 
     @property
-    def _request(self) -> tuple[Any, ...]:
+    def _request(self) -> tuple[str | int | Symbol, ...]:
         return (int(self.args[1]),)
 
     def _form_of(self, case: SymbolicCase, *, radicals: bool = True) -> Form:
         return Form({}, case.weights[self.args[1]] * case.weight_scale(to_sympy))
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr:
-        return self.formula.diff(symbol)
 
 
 class AboveThreshold(OfParameters, Boolean):
@@ -178,7 +194,9 @@ def derivatives(case: SymbolicCase, name: str) -> differentiation.Derivatives:
     def along(moved: SymbolicCase) -> Expr:
         return SymbolicOutput(moved.as_tuple(), Name(name), Tuple(step))
 
-    def in_each_group(entries: Any, moving: Callable[[tuple[Expr, ...]], SymbolicCase]) -> Any:
+    def in_each_group(
+        entries: Sequence[Expr], moving: Callable[[tuple[Expr, ...]], SymbolicCase]
+    ) -> NDArray[np.object_]:
         moved = ((*entries[:n], entries[n] + step, *entries[n + 1 :]) for n in range(len(entries)))
         return object_array([along(moving(entries)) for entries in moved])
 
@@ -191,20 +209,18 @@ def derivatives(case: SymbolicCase, name: str) -> differentiation.Derivatives:
     )
 
 
-def _checked(parameters: Tuple, steps: Any = ()) -> SymbolicCase:
+def _checked(parameters: Tuple, steps: Iterable[Symbol] = ()) -> SymbolicCase:
     case = SymbolicCase.from_tuple(exact_floats(parameters))
-    at_rest = case.replaced(dict.fromkeys(steps, 0)) if steps else case
-    try:
-        at_rest.check()
-    except ValueError:
-        if (
-            not at_rest.symbols() or expansion_variable() is None
-        ):  # SymPy also takes every symbol for positive there
-            raise
+    at_rest = case.replaced(dict.fromkeys(steps, 0))
+    # For a limit from the left at q = 1, SymPy turns 1 − q into −q, even if q is declared positive.
+    # So a sign that rests on such a declaration is not checked until the symbols have values.
+    negative = [entry for entry in at_rest.positive() if entry.is_negative]
+    undeclared = {symbol: sympy.Dummy(symbol.name) for symbol in Tuple(*negative).atoms(Symbol)}
+    at_rest.replaced(undeclared).check()
     return case
 
 
-def _weights(case: SymbolicCase) -> Any:
+def _weights(case: SymbolicCase) -> NDArray[np.object_]:
     if case.given_weights:
         return object_array(case.weights)
     weights = [Weight(case.as_tuple(), group) for group in range(len(case.proportions))]

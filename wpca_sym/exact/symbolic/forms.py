@@ -1,10 +1,11 @@
 """Derive one output as a few definitions, a result and the condition under which it holds."""
 
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy
 from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
 
 from wpca_sym import formulas
 from wpca_sym._algebra.largest_root import LargestRoot, quadratic_root
@@ -29,7 +30,7 @@ class Form(NamedTuple):
     otherwise: Expr = ZERO
 
     @property
-    def condition(self) -> Any:
+    def condition(self) -> Boolean:
         if self.margin.is_Rational:
             return self.margin > 0
         terms = sympy.Add.make_args(self.margin)

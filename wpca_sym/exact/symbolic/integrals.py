@@ -1,14 +1,10 @@
 """The integral of a result."""
 
-import traceback
-from typing import Any
-
 import mpmath
 import sympy
 from flint import arb
 from sympy import Expr, Symbol
 from sympy.concrete.expr_with_limits import AddWithLimits
-from sympy.core.evalf import evalf_integral
 
 from wpca_sym._algebra.balls import evaluate, precision, to_ball, to_mpf
 
@@ -18,12 +14,12 @@ _MAX_PIECES = 500
 class IntegralOfResult(sympy.Integral):
     """`evalf` splits it at every kink and peak, since quadrature looks closely only near the ends."""
 
-    def __new__(cls, function: Expr, *limits: Any, **assumptions: Any) -> Expr:
+    def __new__(cls, function: Expr, *limits: object, **assumptions: object) -> Expr:
         if not hasattr(function, "zero_at_breaks"):  # a substitution has made it an ordinary expression
             return sympy.Integral(function, *limits, **assumptions)
         return AddWithLimits.__new__(cls, function, *limits, **assumptions)
 
-    def doit(self, **hints: Any) -> Expr:
+    def doit(self, **hints: object) -> Expr:
         if not self.function.has_antiderivative:
             return self
         found = sympy.Integral(self.function.formula, *self.limits).doit(**hints)
@@ -50,15 +46,6 @@ class IntegralOfResult(sympy.Integral):
                     "that make no valid model"
                 )
             return sympy.Float(total, precision=prec)
-
-
-def stop_endless_quadrature() -> None:
-    """An expression in results gets SymPy's own quadrature, which retries for minutes over a kink."""
-    for frame, _ in traceback.walk_stack(None):
-        if frame.f_code is evalf_integral.__code__ and frame.f_locals.get("i", 0) > 1:
-            raise ValueError(
-                "this integral does not settle: split its range at the threshold of each result in it"
-            )
 
 
 def _zeros(expression: Expr, x: Symbol, span: sympy.Interval) -> list[Expr]:

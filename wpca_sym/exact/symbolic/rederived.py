@@ -12,12 +12,14 @@ from typing import Any
 
 import numpy as np
 import sympy
-from sympy import Expr, Symbol, Tuple
+from sympy import Expr, Tuple
+from sympy.printing.printer import Printer
 
 from wpca_sym._algebra.conversion import exact_floats
 from wpca_sym._support.scalars import is_symbolic
 from wpca_sym.cases import Case
-from wpca_sym.exact.symbolic.nodes import OfParameters, Quantity
+from wpca_sym.exact.symbolic.hooks import as_one_piecewise
+from wpca_sym.exact.symbolic.nodes import Quantity
 from wpca_sym.exact.symbolic_case import Name, SymbolicCase
 
 
@@ -43,13 +45,8 @@ def _derive(name: Name, parameters: Tuple, arguments: Tuple) -> Sequence[Expr]:
     return resolve_name(name.name)(case, *arguments)
 
 
-class Rederived(OfParameters, Expr):
+class Rederived(Quantity):
     """It acts as its formula, which `doit()` returns, and becomes that once its case has no symbols."""
-
-    is_commutative = True
-    is_number = False
-    is_Function = True  # `solve` takes any other object for a constant
-    precedence, _latex, _eval_evalf = Quantity.precedence, Quantity._latex, Quantity._eval_evalf
 
     def __new__(cls, parameters: Tuple, name: Name, arguments: Tuple, place: Expr) -> Expr:
         parameters = SymbolicCase.from_tuple(parameters).as_tuple()  # `xreplace` leaves Python's numbers
@@ -64,30 +61,18 @@ class Rederived(OfParameters, Expr):
         # A piece of the bulk vanishes into 0 with its noise.
         return sympy.S(entries[place]) if place < len(entries) else sympy.S.Zero
 
-    def doit(self, **hints: Any) -> Expr:
-        return self.formula.doit(**hints) if self.formula.has(Quantity) else self.formula
+    def doit(self, **hints: object) -> Expr:
+        return as_one_piecewise(self.formula.doit(**hints) if self.formula.has(Quantity) else self.formula)
 
-    def _eval_subs(self, old: Any, new: Any) -> Expr:
+    def _eval_subs(self, old: Expr, new: Expr) -> Expr:
         parameters, name, arguments, place = self.args
         new = exact_floats(new)
         return Rederived(parameters.subs(old, new), name, arguments.subs(old, new), place)
 
-    def _eval_expand_basic(self, **hints: Any) -> Expr:
-        return self if self.formula.is_Piecewise else self.formula.expand(**hints)
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr:
-        return self.formula.diff(symbol)
-
-    def _eval_Integral(self, *limits: Any, **assumptions: Any) -> Expr:
+    def _eval_Integral(self, *limits: object, **assumptions: object) -> Expr:
         return sympy.Integral(self.formula, *limits, **assumptions)
 
-    def _eval_nseries(self, x: Symbol, n: int, logx: Any, cdir: Any = 0) -> Expr:
-        return self.formula._eval_nseries(x, n, logx, cdir)
-
-    def _eval_as_leading_term(self, x: Symbol, logx: Any, cdir: Any) -> Expr:
-        return self.formula.as_leading_term(x, logx=logx, cdir=cdir)
-
-    def _pythoncode(self, printer: Any) -> str:
+    def _pythoncode(self, printer: Printer) -> str:
         symbols = tuple(sympy.ordered(self.free_symbols))
         printer.module_imports[__name__].add("rederived_in_floats")
         values = ", ".join(map(printer._print, symbols))
@@ -95,7 +80,7 @@ class Rederived(OfParameters, Expr):
 
     _numpycode = _pythoncode
 
-    def _mpmathcode(self, printer: Any) -> str:
+    def _mpmathcode(self, printer: Printer) -> str:
         return f"({printer._print(self.formula)})"
 
 
