@@ -388,6 +388,18 @@ def test_an_unevaluated_limit_keeps_its_side():
         exact.limit_of(quotient, v, 2, "+-")
 
 
+def test_a_result_that_does_not_move_is_a_constant():
+    assert limit(x * ONE_GROUP + ONE_GROUP, x, 0) == ONE_GROUP
+
+
+def test_a_constant_cancels_only_against_the_same_root():
+    root = exact.LargestRoot([1 + x, 1, 2], [5, 2, 1], 1)
+    largest = root.subs(x, 0)
+    smallest = type(largest)(largest.poly, 0)
+    assert exact.limit_of(root - largest, x, 0) == 0
+    assert relative_error(exact.limit_of(root - smallest, x, 0).n(20), (largest - smallest).n(20)) < 1e-18
+
+
 def test_a_limit_from_the_left_in_a_positive_symbol():
     share = sympy.Symbol("share", positive=True)
     assert limit(result(1, [share, 1 - share], [1, 2], 4), share, 1, "-") == Rational(3, 4)

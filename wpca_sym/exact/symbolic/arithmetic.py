@@ -101,6 +101,11 @@ class Combination(Importable, ResultExpr):
             return formula
         return sympy.simplify(formula, **options)
 
+    def leadterm(self, x: Symbol, logx: Expr | None = None, cdir: int = 0) -> tuple[Expr, Expr]:
+        if any(node.has(x) for node in self.expression.atoms(ResultExpr)):
+            return super().leadterm(x, logx, cdir)
+        return self.expression.leadterm(x, logx, cdir)  # the results are mere constants
+
     def _eval_power(self, exponent: Expr) -> Expr:
         return Combination(Pow(self.expression, exponent))
 

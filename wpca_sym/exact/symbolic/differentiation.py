@@ -1,4 +1,11 @@
-"""Exact derivatives, by implicit differentiation of A(α) = 0 and B(β) = 0."""
+"""Exact derivatives, by implicit differentiation of A(α) = 0 and B(β) = 0.
+
+A derivative of order n adds n small steps to the model's entries, and is the coefficient of their product.
+Each entry becomes a `Jet` in the steps. Newton's method on jets moves the root so that its equation F = 0
+keeps holding, x ← x − F(x)/F′(x₀), and the output's formula is then evaluated on the jets.
+
+Exactly on the threshold there is a derivative only if the formulas in α and in β agree on it.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress

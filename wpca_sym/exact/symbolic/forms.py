@@ -1,4 +1,9 @@
-"""Derive one output as a few definitions, a result and the condition under which it holds."""
+"""Derive one output as a few definitions, a result and the condition under which it holds.
+
+The poles are aᵢ = wᵢ vᵢ. α is the largest root of A(x) = 1 − Σ c pᵢ aᵢ²/(x − aᵢ)², and β that of
+B(x) = 1 − Σ mᵢ/(x − aᵢ), with mᵢ = c λ pᵢ wᵢ. An output is a formula in β where A(β) > 0, and one in α
+elsewhere. With one pole both roots are explicit, and the formulas are factored.
+"""
 
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -84,7 +89,8 @@ class Derivation:
     def finish(self, result: Expr, margin: Expr = ONE, otherwise: Expr = ZERO) -> Form:
         """A form with just the definitions that it needs."""
         if margin.is_Rational:
-            result, margin, otherwise = result if margin > 0 else otherwise, ONE, ZERO
+            result = result if margin > 0 else otherwise
+            margin, otherwise = ONE, ZERO
         kept = needed_by(sympy.Tuple(result, margin, otherwise), self.definitions)
         return Form(kept, result, margin, otherwise)
 

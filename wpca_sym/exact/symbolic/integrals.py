@@ -1,4 +1,9 @@
-"""The integral of a result."""
+"""The integral of a result, by tanh-sinh quadrature between its break points.
+
+A result has a kink on the threshold, and may be 0 outside a narrow stretch that no sample point meets. So the
+range is first split at every zero of the threshold's polynomial, and of each entry's slope. The zeros are
+isolated exactly for a polynomial, and otherwise by bisection in ball arithmetic.
+"""
 
 import mpmath
 import sympy

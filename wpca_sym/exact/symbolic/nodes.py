@@ -6,7 +6,7 @@ from sympy.printing.precedence import PRECEDENCE, precedence
 from sympy.printing.printer import Printer
 
 from wpca_sym._algebra.conversion import Importable, exact_floats
-from wpca_sym._algebra.largest_root import LargestRoot
+from wpca_sym._algebra.largest_root import USE_OUR_OWN, LargestRoot
 from wpca_sym.exact.symbolic.arithmetic import ResultExpr
 from wpca_sym.exact.symbolic.branches import Approach, StandsForFormula
 from wpca_sym.exact.symbolic.forms import Form
@@ -44,6 +44,8 @@ class OfParameters(Importable, StandsForFormula):
 
     def _eval_subs(self, old: Basic, new: Basic) -> Basic:
         parameters = self.args[0].subs(old, exact_floats(new))
+        if parameters.has(sympy.zoo):  # as when one of SymPy's functions tries the end point of a series
+            raise ValueError(f"an entry of the model is not finite here; to approach it, {USE_OUR_OWN}")
         return self if parameters == self.args[0] else self.func(parameters, *self.args[1:])
 
     def _eval_simplify(self, **options: object) -> Basic:

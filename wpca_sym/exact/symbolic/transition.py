@@ -1,4 +1,9 @@
-"""The phase transition as one polynomial in a model's symbols."""
+"""The phase transition as one polynomial in a model's symbols.
+
+On the threshold α = β, so A and B have a common root, and the resultant of their numerators is 0. It is also
+0 where smaller roots meet. So a factor is kept only if, on some line through a generic model, one of its
+zeros is a valid model with α = β.
+"""
 
 import math
 from itertools import cycle, islice
