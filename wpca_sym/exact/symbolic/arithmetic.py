@@ -41,7 +41,7 @@ def _operator(build: Callable[[Expr, Expr], Expr]) -> Callable[[Expr, object], E
     return method
 
 
-class ResultExpr(SeriesHooks, Expr):
+class ResultExpr(SeriesHooks):
     """A result, or arithmetic on results."""
 
     is_commutative = True

@@ -32,8 +32,8 @@ class SideMatters(ValueError):
     """`sympy.limit` turns to Gruntz's algorithm on a `ValueError`, and that keeps the side."""
 
 
-class SeriesHooks(StandsForFormula):
-    """For a subclass of `Expr` that stands for a formula with cases."""
+class SeriesHooks(StandsForFormula, Expr):
+    """An expression that stands for a formula with cases."""
 
     # What SymPy calls on the outermost node.
 
@@ -78,10 +78,10 @@ class SeriesHooks(StandsForFormula):
         side = self._only_side(x, cdir)
         return self._expansion(x, side).in_powers_of(x, side)
 
-    def _eval_rewrite(self, rule: object, args: tuple[Basic, ...], **hints: object) -> Expr | None:
+    def _eval_rewrite(self, rule: object, args: tuple[Basic, ...], **hints: Symbol) -> Expr | None:
         """Gruntz's algorithm starts by asking for a "tractable" form, as `limitvar` tends to infinity."""
         x = hints.get("limitvar")
-        if rule != "tractable" or x not in self.free_symbols:
+        if rule != "tractable" or x is None or x not in self.free_symbols:
             return None
         try:
             branch = only_branch(branches(self, approach_to(x, sympy.oo, 1)))

@@ -115,7 +115,7 @@ def _limit(branch: Branch) -> Expr:
         terms = expand(branch.formula, branch.positive, Fraction(1, 1000)).terms
     except NoPowerSeries:
         return _with_roots_truncated(branch, lambda formula: sympy.limit(formula, EPSILON, 0))
-    exponent = min(terms, default=1)
+    exponent = min(terms, default=Fraction(1))
     if exponent < 0:
         return sympy.oo * sympy.sign(terms[exponent])
     return terms.get(Fraction(0), sympy.S.Zero)
