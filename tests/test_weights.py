@@ -84,6 +84,16 @@ def test_a_power_is_a_weight_exponent_in_series(regime):
     assert by_function.coefficients == exact.recovery_series(regime, MODEL, weight_exponent=2).coefficients
 
 
+@pytest.mark.parametrize("target", [0.9, [0.9]])
+def test_a_step_at_a_variance_means_the_same_in_planning(target):
+    model = MODEL.replace(noise_variances=[0.3, 2])
+    got, true = (
+        planning.samples_needed(model, weights, target=target).samples_per_dimension
+        for weights in (lambda v: 1 if v <= 0.3 else 0.5, [1, 0.5])
+    )
+    assert got == pytest.approx(true, rel=1e-14)
+
+
 def test_a_function_in_planning_and_simulation():
     def square(v):
         return v**-2
