@@ -35,7 +35,8 @@ def predict(model: Model, weights: Weights, *, absolute_tolerance: float = 0.0) 
     if uncertain:
         from wpca_sym.fast.fallback import settle_predictions
 
-        settle_predictions(model, used, outputs, above := np.array(above))
+        above = np.array(above)
+        settle_predictions(model, used, outputs, above)
     values = [*outputs.tolist(), bool(above), used] if outputs.ndim == 1 else [*outputs, above, used]
     return Prediction(*values)
 

@@ -1,14 +1,16 @@
 """The compiled entry point, which solves a range of rows block by block."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numba import types
+from numpy.typing import NDArray
 
 from wpca_sym import formulas
 from wpca_sym._support import jit
+from wpca_sym._support.arrays import Floats
 from wpca_sym.fast.block import MAX_GROUPS_UNSPREAD, SAMPLES, SIGNAL, Block, slots_for
 from wpca_sym.fast.lanes import WIDTH, address, load
 from wpca_sym.fast.outputs import write_outputs
@@ -19,23 +21,23 @@ _IN, _OUT, _INT = types.Array(types.float64, 1, "C", readonly=True), types.float
 _SIGNATURE = _INT(*[_IN] * 5, _INT[:, ::1], _INT, _INT, types.float64, _INT, _INT, _OUT, _OUT, _INT, _OUT)
 
 
-def _compile(fingerprint: str) -> Any:
+def _compile(fingerprint: str) -> Callable[..., int]:
     def solve_rows(
-        samples: Any,
-        proportions: Any,
-        variances: Any,
-        signal: Any,
-        weights: Any,
-        layout: Any,
+        samples: Floats,
+        proportions: Floats,
+        variances: Floats,
+        signal: Floats,
+        weights: Floats,
+        layout: NDArray[np.intp],
         groups: int,
         weighting: int,
         absolute_tolerance: float,
         start: int,
         stop: int,
-        scratch: Any,
-        outputs: Any,
+        scratch: Floats,
+        outputs: Floats,
         output_count: int,
-        named_weights: Any,
+        named_weights: Floats,
     ) -> int:
         """Fill rows `start` to `stop` of each output, and count those that are left as NaN.
 

@@ -24,7 +24,7 @@ from wpca_sym.fast.lanes import Lanes, Mask, any_lane, every, magnitude, sqrt, w
 
 ALPHA, BETA = 2, 1
 
-# Beside a vanishing group the slowest climb grows by half each step, until rounding ends it after 45.
+# Beside a vanishing group the slowest t grows by half each step, until rounding ends it after 45.
 _MAX_CLIMB_STEPS = 64
 _CLIMB_SETTLED = 2.0**-25
 _MAX_POLISH_STEPS = 16  # three are enough, but LLVM would unroll so few, which is slow to compile
@@ -54,7 +54,7 @@ def solve(block: Block, power: int, wanted: Mask, with_signal: bool) -> Root:
     floor, start = _lower_bounds(block, power)
     in_range = floor > _LEAST_DISTANCE
     wanted &= in_range
-    t = widen(_climb(block, power, floor, start, wanted))
+    t = widen(_newton(block, power, floor, start, wanted))
     for _ in range(_MAX_POLISH_STEPS):
         root, relative_step = _polish(block, power, t, with_signal)
         unsettled = wanted & (relative_step > _POLISH_SETTLED)
@@ -91,7 +91,7 @@ def _lower_bounds(block: Block, power: int) -> tuple[Lanes, Lanes]:
 
 
 @stage
-def _climb(block: Block, power: int, floor: Lanes, t: Lanes, active: Mask) -> Lanes:
+def _newton(block: Block, power: int, floor: Lanes, t: Lanes, active: Mask) -> Lanes:
     """Newton in floats on the sum to the power −1/power, which is concave, so that t rises to the root."""
     for _ in range(_MAX_CLIMB_STEPS):
         total = descent = every(0.0)
