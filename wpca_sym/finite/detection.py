@@ -1,14 +1,19 @@
-"""How often a lone component's eigenvalue stands above what noise alone gives."""
+"""How often a lone component's eigenvalue stands above what noise alone gives.
+
+The cutoff is a quantile of the noise's largest eigenvalue, from `edge`. The chance is that of the law in
+`edge_law`, whose parameter w is −√((eigenvalue − edge)/width) above the threshold. Below it, w is the
+positive root of the same expression at β. For data too small for these laws, both are simulated.
+"""
 
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wpca_sym import formulas
 from wpca_sym._algebra.secular_floats import largest_root
 from wpca_sym._support.arrays import Floats
 from wpca_sym.finite import edge_law, simulated
+from wpca_sym.finite.edge import eigenvalue_at, noise_edge
 from wpca_sym.finite.expansion import expand
 from wpca_sym.finite.simulated import GAUSSIANS, CannotSimulate
 from wpca_sym.model import Model
@@ -40,19 +45,19 @@ def detect(
     )
     # Random variances move the edge by more than its own width, which the edge's law leaves out.
     is_drawn = model.noise_distribution is not None
-    doubted = np.asarray(~(window <= MAX_WINDOW) | is_drawn)
-    if doubted.sum() > _MAX_SIMULATED_ROWS:
+    is_simulated = np.asarray(~(window <= MAX_WINDOW) | is_drawn)
+    if is_simulated.sum() > _MAX_SIMULATED_ROWS:
         raise CannotSimulate(
-            f"at dimension {dimension:,}, {doubted.sum():,} rows are too small for the formulas, "
+            f"at dimension {dimension:,}, {is_simulated.sum():,} rows are too small for the formulas, "
             f"and at most {_MAX_SIMULATED_ROWS} are simulated at once; give fewer, or run simulate"
         )
-    for row in map(tuple, np.argwhere(doubted)):
+    for row in map(tuple, np.argwhere(is_simulated)):
         alone, own = model.replace(signal_variance=signals[row][0]), weighting
         if not is_drawn:
             groups = {"proportions": proportions[row], "noise_variances": variances[row]}
             alone, own = alone.replace(samples_per_dimension=ratio[row], **groups), Given(weights[row])
         cutoff[row], chance[row] = _simulate(alone, own, dimension, false_alarm, distribution)
-    return cutoff, chance, doubted
+    return cutoff, chance, is_simulated
 
 
 def _at_the_edge(
@@ -66,62 +71,49 @@ def _at_the_edge(
     parts: int,
 ) -> tuple[Floats, Floats, Floats]:
     """The cutoff, the chance and the window, for each group's samples per dimension."""
-    heaviest = weights.max(axis=-1, keepdims=True)
-    noisiest = (weights / heaviest * variances).max(axis=-1, keepdims=True)
-    has_noise, has_signal = noisiest[..., 0] > 0, signals[..., 0] > 0
-
-    def eigenvalue(root: Floats, distances: Floats) -> Floats:
-        return formulas.eigenvalue(root, 1 + (samples * poles / distances).sum(axis=-1), ratio)
-
-    level = edge_law.tracy_widom_quantile(1 - false_alarm, parts)
+    edge = noise_edge(ratio, samples, variances, weights, dimension, parts)
+    has_noise = ((weights > 0) & (variances > 0)).any(axis=-1)
+    has_signal = signals[..., 0] > 0
     with np.errstate(all="ignore"):
-        poles = weights / heaviest * variances / noisiest
-        drives = weights / heaviest * (signals / noisiest)
-        alpha, from_alpha = largest_root(samples * poles**2, poles, 2)
-        beta, from_beta = largest_root(samples * drives, poles, 1)
-        sharpness = np.cbrt((1 + (samples * (poles / from_alpha) ** 3).sum(axis=-1)) * dimension)
-        edge, width = eigenvalue(alpha, from_alpha), alpha / ratio * sharpness / dimension
-        window = alpha / from_alpha.min(axis=-1) / sharpness
-        # Real data centre on the edge for n − ½ samples of dimension d − ½ (Ma, arXiv:0810.1329). Each group
-        # gives up its share of the half sample as it shapes the edge. This is that shift, in widths.
-        level = level - (parts == 1) * sharpness**2 / (2 * dimension)
-        lift = np.maximum(eigenvalue(beta, from_beta) - edge, 0) / width
-        w = np.where(has_signal, np.sign(alpha - beta) * np.sqrt(lift), np.inf)
+        drives = edge.gains * signals
+        beta, distances = largest_root(samples * drives, edge.poles, 1)
+        q, b = drives / distances, edge.poles / distances
+        lift = np.maximum(eigenvalue_at(beta, samples * b, ratio) - edge.limit, 0) / edge.width
+        w = np.where(has_signal, np.sign(edge.alpha - beta) * np.sqrt(lift), np.inf)
+        w = np.maximum(w, _GAUSSIAN_W)
+        level = edge_law.tracy_widom_quantile(1 - false_alarm, parts) - edge.half_shift
+        level += _SHIFT[parts] * edge.window
 
         # Above the threshold the law tends to a Gaussian of mean w² and variance 4 |w|/parts. Stretching it
         # to the expansion's variance makes it right there as well.
-        at = expand(
-            lambda i, j: (samples * (drives / from_beta) ** i * (poles / from_beta) ** j).sum(axis=-1)
-        )
-        deviation = at.A * beta / ratio * np.sqrt(at.root_variance / dimension) / width
-        shifted, w = level + _SHIFT[parts] * window, np.maximum(w, _GAUSSIAN_W)
-        stretched = np.where(w < -1e-3, w * w + (shifted - lift) * 2 * np.sqrt(-w) / deviation, shifted)
+        at = expand(lambda i, j: (samples * q**i * b**j).sum(axis=-1))
+        deviation = at.A * beta / ratio * np.sqrt(at.root_variance / dimension) / edge.width
+        stretched = np.where(w < -1e-3, w * w + (level - lift) * 2 * np.sqrt(-w) / deviation, level)
         chance = edge_law.chance_above(np.nan_to_num(stretched, nan=-np.inf), np.nan_to_num(w), parts)
-        cutoff = np.where(has_noise, (edge + level * width) * (noisiest * heaviest)[..., 0], 0)
-    chance = np.where(has_noise, np.maximum(chance, false_alarm), has_signal)
-    return cutoff, chance, np.where(has_noise, window, 0)
+        cutoff = np.where(has_noise, edge.quantile(1 - false_alarm, parts), 0)
+        chance = np.where(has_noise, np.maximum(chance, false_alarm), has_signal)
+        return cutoff, chance, np.where(has_noise, edge.window, 0)
 
 
 def _simulate(
     model: Model, weighting: Weighting, dimension: int, false_alarm: float, distribution: str
 ) -> tuple[float, float]:
-    doubt = (
+    reason = (
         f"at dimension {dimension:,}, too few samples or dimensions shape the noise's edge for its formulas"
     )
     for_noise = weighting
     if model.noise_distribution is not None:
-        doubt = "the formulas for the noise's edge need fixed variances, such as those of your own data"
+        reason = "the formulas for the noise's edge need fixed variances, such as those of your own data"
         if weighting.follows_signal:
             for_noise = OfVariance(
                 partial(weighting.formula, reference_variance=1, signal_variance=float(model.floats()[-1]))
             )
-    noise = simulated.run(model.replace(signal_variance=0), for_noise, dimension, distribution, doubt)
+    noise = simulated.run(model.replace(signal_variance=0), for_noise, dimension, distribution, reason)
     if (trials := len(noise.eigenvalue)) * false_alarm < _LEAST_ALARMS:
         raise CannotSimulate(
-            f"{doubt}, and {trials:,} trials are too few for a false_alarm under {_LEAST_ALARMS / trials:g}; "
-            "raise it, or run simulate with more trials"
+            f"{reason}, and {trials:,} trials are too few for a false_alarm under {_LEAST_ALARMS / trials:g}"
+            "; raise it, or run simulate with more trials"
         )
     cutoff = np.quantile(noise.eigenvalue, 1 - false_alarm)
-    return cutoff, np.mean(
-        simulated.run(model, weighting, dimension, distribution, doubt).eigenvalue > cutoff
-    )
+    with_signal = simulated.run(model, weighting, dimension, distribution, reason)
+    return cutoff, np.mean(with_signal.eigenvalue > cutoff)
