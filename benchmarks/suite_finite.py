@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.harness import Command, Row, compare, within
 from wpca_sym import Model, engines, finite, planning
-from wpca_sym.finite.floats import Doubt, by_formula
+from wpca_sym.finite.floats import Breakdown, by_formula
 from wpca_sym.finite.simulated import GAUSSIANS, trial_work
 from wpca_sym.plot.talk import EXAMPLE
 from wpca_sym.simulation import simulate
@@ -56,7 +56,7 @@ def holds(model, weights, dimension, distribution):
         by_formula(model, read_weighting(weights), dimension, GAUSSIANS[distribution], place)
         for place in range(model.shape[0])
     )
-    return not any(isinstance(entry, Doubt) for entry in entries)
+    return not any(isinstance(entry, Breakdown) for entry in entries)
 
 
 def errors(model, weights, dimension, distribution, seed):

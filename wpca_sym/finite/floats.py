@@ -22,13 +22,13 @@ _SADDLES = np.linspace(-12, 12, 1200)  # an even number, since the formula is 0/
 normal_quantile = np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
 
-class Strains(NamedTuple):
+class SmallParameters(NamedTuple):
     """What the expansion takes to be small. Deviations are those from one data set to the next."""
 
     threshold: float
     """The relative deviation of A(β), which is 0 on the threshold."""
     pole: float
-    """That of β's distance from the largest pole, where a few wild samples could take over."""
+    """That of β's distance from the largest pole, which is large when β is close to it."""
     eigenvalue: float
     """That of the eigenvalue, which is large where few samples carry the weight."""
     loss: float
@@ -41,7 +41,7 @@ class Strains(NamedTuple):
     """The share of the dimensions that they fill."""
 
 
-LIMITS = Strains(
+LIMITS = SmallParameters(
     threshold=0.08, pole=0.15, eigenvalue=0.08, loss=0.18, leak=0.011, repulsion=0.007, crowding=0.1
 )
 """Chosen against simulation. benchmarks/suite_finite.py measures the errors within them on new models."""
@@ -60,7 +60,7 @@ _REASONS = {
 }
 
 
-class Doubt(NamedTuple):
+class Breakdown(NamedTuple):
     """Why the expansion does not hold for a component."""
 
     reason: str
@@ -98,8 +98,13 @@ class Law(NamedTuple):
 
 
 def by_formula(
-    model: Model, weighting: Weighting, dimension: int, parts: int, place: int, limits: Strains = LIMITS
-) -> Answer | Doubt:
+    model: Model,
+    weighting: Weighting,
+    dimension: int,
+    parts: int,
+    place: int,
+    limits: SmallParameters = LIMITS,
+) -> Answer | Breakdown:
     """For the component at this place in the model's signal variances."""
     if model.noise_distribution is not None:
         variances, tail = model.floats()[2].copy(), _RARE / model.groups
@@ -107,15 +112,15 @@ def by_formula(
         extreme = by_formula(
             model.replace(noise_variances=variances), weighting, dimension, parts, place, limits
         )
-        if isinstance(extreme, Doubt):
+        if isinstance(extreme, Breakdown):
             return extreme
     others = model.floats()[-1].ravel().tolist()
     signal = others.pop(place)
     if (point := expansion_at(model, weighting, signal)) is None:
-        return Doubt(_REASONS["threshold"])
+        return Breakdown(_REASONS["threshold"])
     if signal in others:
-        return Doubt(_CLOSE)
-    expansion, unit, wildest = point
+        return Breakdown(_CLOSE)
+    expansion, unit, largest_b = point
     figures = at_size(expansion, signal, others, dimension, parts, 1.0)
     limit, leaks = expansion.recovery, figures.leaks
     root_std = math.sqrt(expansion.root_variance / (dimension * parts))
@@ -123,9 +128,9 @@ def by_formula(
     eigenvalue_std = math.sqrt(figures.eigenvalue_variance)
     drawn_recovery, drawn_eigenvalue = _scatter_of_draws(model, weighting, signal, expansion, unit)
     push = sum(leak * abs(1 - other / signal) for leak, other in zip(leaks, others, strict=True))
-    strains = Strains(
+    parameters = SmallParameters(
         threshold=2 * expansion.steepness * root_std,
-        pole=math.hypot((1 + wildest) * root_std, wildest * math.sqrt(2 / (dimension * parts))),
+        pole=math.hypot((1 + largest_b) * root_std, largest_b * math.sqrt(2 / (dimension * parts))),
         eigenvalue=math.hypot(eigenvalue_std, drawn_eigenvalue) / figures.eigenvalue,
         loss=deviation and deviation / expansion.noise_leak,
         leak=sum(leaks) / limit,
@@ -136,9 +141,9 @@ def by_formula(
         math.hypot(deviation, drawn_recovery),
         math.hypot(eigenvalue_std, drawn_eigenvalue),
     )
-    for name, strain, most in zip(Strains._fields, strains, limits, strict=True):
-        if not strain <= most:
-            return Doubt(_REASONS[name])
+    for name, parameter, most in zip(SmallParameters._fields, parameters, limits, strict=True):
+        if not parameter <= most:
+            return Breakdown(_REASONS[name])
     if not sys.float_info.min <= (eigenvalue := figures.eigenvalue * unit) < math.inf:
         raise ValueError("the eigenvalues are outside the range of float64: rescale the variances or weights")
     return Answer(

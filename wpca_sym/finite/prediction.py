@@ -9,7 +9,7 @@ from wpca_sym._support.arrays import read_numbers
 from wpca_sym._support.scalars import Scalar, as_exact, is_symbolic, read_choice, read_whole
 from wpca_sym.cases import split
 from wpca_sym.finite import simulated
-from wpca_sym.finite.floats import Doubt, by_formula
+from wpca_sym.finite.floats import Breakdown, by_formula
 from wpca_sym.finite.hidden import below_threshold, taken_over
 from wpca_sym.finite.result import Answer, FinitePrediction
 from wpca_sym.finite.simulated import GAUSSIANS, CannotSimulate
@@ -76,15 +76,17 @@ def predict(
     answers = []
     for weighting in weightings:
         entries = {place: by_formula(model, weighting, size, parts, place) for place in range(components)}
-        if doubts := {place: entry for place, entry in entries.items() if isinstance(entry, Doubt)}:
+        if breakdowns := {place: entry for place, entry in entries.items() if isinstance(entry, Breakdown)}:
             try:
-                found = from_simulator(model, weighting, size, distribution, doubts)
+                found = from_simulator(model, weighting, size, distribution, breakdowns)
             except CannotSimulate:
                 hidden = below_threshold if model.noise_distribution is None else taken_over
-                if len(doubts) > 1 or not (edge := hidden(model, weighting, size, parts, min(doubts))):
+                if len(breakdowns) > 1 or not (
+                    edge := hidden(model, weighting, size, parts, min(breakdowns))
+                ):
                     raise
                 found = [edge]
-            entries.update(zip(doubts, found, strict=True))
+            entries.update(zip(breakdowns, found, strict=True))
         answers += [entry for entry in entries.values() if isinstance(entry, Answer)]
     return FinitePrediction.of(answers, shape, float)
 
@@ -94,18 +96,18 @@ def from_simulator(
     weighting: Weighting,
     dimension: Any,
     distribution: str,
-    doubts: dict[int, Doubt],
+    breakdowns: dict[int, Breakdown],
     runs: int = 1,
 ) -> list[Answer]:
     """Answers for the components at these places."""
-    place, doubt = next(iter(doubts.items()))
+    place, breakdown = next(iter(breakdowns.items()))
     # For one component and fixed variances, the other components' own weights need not be solved for.
-    if len(doubts) == 1 and model.noise_distribution is None:
+    if len(breakdowns) == 1 and model.noise_distribution is None:
         _, proportions, variances, signals = model.floats()
         weighting = Given(weighting.in_floats(proportions, variances, signals.flat[place]))
-    reason = _explain(model, place, doubt, dimension)
+    reason = _explain(model, place, breakdown, dimension)
     run = simulated.run(model, weighting, dimension, distribution, reason, runs)
-    return [simulated.answer_from(run, place) for place in doubts]
+    return [simulated.answer_from(run, place) for place in breakdowns]
 
 
 def read_parts(distribution: str) -> int:
@@ -137,12 +139,12 @@ def read_model(model: Model, *, exact: bool = False) -> Model:
     return model.as_printed()
 
 
-def _explain(model: Model, place: int, doubt: Doubt, dimension: int) -> str:
+def _explain(model: Model, place: int, breakdown: Breakdown, dimension: int) -> str:
     ratio, _, _, signals = model.floats()
     samples = round(float(ratio) * dimension)
     return (
         f"the formulas do not hold for {samples:,} samples of dimension {dimension:,}: "
-        f"the component of variance {signals.flat[place]:.6g} is {doubt.reason}"
+        f"the component of variance {signals.flat[place]:.6g} is {breakdown.reason}"
     )
 
 
@@ -164,10 +166,10 @@ def _proven(
             )
     else:
         for place in range(len(cases)):
-            if isinstance(entry := by_formula(model, weighting, dimension, parts, place), Doubt):
-                doubt = _explain(model, place, entry, dimension)
+            if isinstance(entry := by_formula(model, weighting, dimension, parts, place), Breakdown):
+                breakdown = _explain(model, place, entry, dimension)
                 raise CannotSimulate(
-                    f"{doubt}. Only floats can come from simulate, so leave out digits and exact"
+                    f"{breakdown}. Only floats can come from simulate, so leave out digits and exact"
                 )
             laws[place] = entry.quantiles
     answers = []

@@ -34,15 +34,15 @@ class Draws(NamedTuple):
 
 
 def run(
-    model: Model, weighting: Weighting, dimension: int, distribution: str, doubt: str, runs: int = 1
+    model: Model, weighting: Weighting, dimension: int, distribution: str, reason: str, runs: int = 1
 ) -> Simulation:
-    """As many trials as are quick, with a fixed seed. `doubt` says why, and `runs` how often."""
+    """As many trials as are quick, with a fixed seed. `reason` says why, and `runs` how often."""
     work = trial_work(model, weighting, dimension) * GAUSSIANS[distribution]
     if model.noise_distribution is not None:
         work += _LONE_TRIAL_WORK
     if runs * work * MIN_TRIALS > _MOST_WORK:
         raise CannotSimulate(
-            f"{doubt}, and {MIN_TRIALS:,} simulated trials would be slow; run simulate with fewer trials"
+            f"{reason}, and {MIN_TRIALS:,} simulated trials would be slow; run simulate with fewer trials"
         )
     trials = int(np.clip(round(_USUAL_WORK / max(work, 1), -3), MIN_TRIALS, MAX_TRIALS))
     return simulate(model, weighting, dimension=dimension, trials=trials, seed=0, distribution=distribution)

@@ -75,9 +75,9 @@ def allocate(
     if (endless := (market.costs == 0) & (market.available == np.inf)).any():
         raise ValueError(f"costs: source {np.argmax(endless)} is free, so it needs a limit in available")
 
-    amounts, recovery = _climb(market, partial(_spend, market, budget), 0.0)
+    amounts, recovery = _dinkelbach(market, partial(_spend, market, budget), 0.0)
     if market.dimension:
-        amounts, _ = _climb(market, partial(_spend_on_whole_samples, market, budget), recovery)
+        amounts, _ = _dinkelbach(market, partial(_spend_on_whole_samples, market, budget), recovery)
     purchase = _purchase(market, amounts, advice="")
     if purchase.component_recovery > 0:
         return purchase
@@ -112,7 +112,7 @@ def cheapest(
     return _purchase(market, amounts, advice=advice)
 
 
-def _climb(market: Market, best_for: Callable[[float], Floats], start: float) -> tuple[Floats, float]:
+def _dinkelbach(market: Market, best_for: Callable[[float], Floats], start: float) -> tuple[Floats, float]:
     """Dinkelbach's method: the best purchase for the last recovery has a higher one, until it is the best."""
     amounts, recovery, better = np.zeros(0), -1.0, best_for(start)
     while (improved := market.predict(better)[0]) > recovery:

@@ -8,7 +8,7 @@ import numpy as np
 from wpca_sym import engines
 from wpca_sym.finite import simulated
 from wpca_sym.finite.detection import detect
-from wpca_sym.finite.floats import Doubt, by_formula
+from wpca_sym.finite.floats import Breakdown, by_formula
 from wpca_sym.finite.prediction import from_simulator
 from wpca_sym.model import Model
 from wpca_sym.planning.common import FALSE_ALARM
@@ -57,7 +57,7 @@ def samples_for_confidence(
     def surplus(samples: int, may_simulate: bool) -> float:
         sized = with_samples(samples)
         entry = by_formula(sized, weighting, dimension, parts, component)
-        if isinstance(entry, Doubt):
+        if isinstance(entry, Breakdown):
             if not may_simulate:
                 return math.nan
             [entry] = from_simulator(

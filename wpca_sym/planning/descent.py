@@ -15,6 +15,7 @@ Arrays have a row for each group and a column for each set. They hold floats, or
 
 import math
 from fractions import Fraction
+from numbers import Rational
 
 import gmpy2
 import numpy as np
@@ -42,7 +43,10 @@ def in_long_numbers(case: Case, target: Fraction) -> float:
         return math.inf
     if not case.has_noise():
         return 0.0
-    groups = [[gmpy2.mpq(as_rational(number)) for number in group] for group in case.weighted_groups()]
+    groups = [
+        [gmpy2.mpq(x if isinstance(x, Rational) else as_rational(x)) for x in group]
+        for group in case.weighted_groups()
+    ]
     p, v, w = np.array(groups, dtype=object).T[..., None]
     with gmpy2.context(precision=_BITS):
         # Whatever is computed from these two becomes a long float as well.
@@ -107,9 +111,8 @@ def _descend(
         if not moving.size:
             break
         if moving.size < pending.size:
-            pending, t, gaps, masses, break_evens = (
-                array.take(moving, axis=-1) for array in (pending, t, gaps, masses, break_evens)
-            )
+            pending, t = pending[moving], t[moving]
+            gaps, masses, break_evens = (array.take(moving, axis=1) for array in (gaps, masses, break_evens))
     return needed
 
 

@@ -1,4 +1,8 @@
-"""Whole numbers of items that best fit in a capacity, or most cheaply cover it, by branch and bound."""
+"""Whole numbers of items that best fit in a capacity, or most cheaply cover it, by branch and bound.
+
+The bound is Dantzig's: take the remaining items whole in order of gain for size, and split the first that
+does not fit. `scipy.optimize.milp` finds the same optima for a few items, but takes seconds for a thousand.
+"""
 
 import math
 from bisect import bisect_right
@@ -33,12 +37,12 @@ def _search(gains: Floats, sizes: Floats, limits: Floats, capacity: float, *, co
 
     def bound(first: int, room: float) -> float:
         """The gain from the items from `first` on, if they could be split."""
-        reach = size_before[first] + room
-        split = bisect_right(size_before, reach) - 1
+        filled = size_before[first] + room
+        split = bisect_right(size_before, filled) - 1
         whole = gain_before[split] - gain_before[first]
         if split < len(size):
-            return whole + gain[split] * ((reach - size_before[split]) / size[split])
-        return -math.inf if covering and reach > size_before[-1] else whole
+            return whole + gain[split] * ((filled - size_before[split]) / size[split])
+        return -math.inf if covering and filled > size_before[-1] else whole
 
     def most(item: int, room: float) -> float:
         return min(limit[item], -(-room // size[item]) if covering else room // size[item])

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+import gmpy2
 import numpy as np
 
 from wpca_sym import engines
@@ -12,7 +13,7 @@ from wpca_sym.cases import Case
 from wpca_sym.model import Model
 from wpca_sym.planning import descent
 from wpca_sym.planning.common import sample_values
-from wpca_sym.weights import INVERSE_VARIANCE, OPTIMAL, Given, Weighting
+from wpca_sym.weights import INVERSE_VARIANCE, OPTIMAL, Given, OfVariance, Weighting
 
 # No product of inputs within this factor of 1 overflows, or underflows where it matters.
 _FLOAT_RANGE = 1e40
@@ -59,7 +60,8 @@ def _in_closed_form(p: Floats, v: Floats, signal: Floats, recovery: Floats) -> F
 
 def _one_set(p: Floats, v: Floats, signal: Floats, weighting: Weighting, recovery: Floats) -> float:
     """Each float counts as the decimal that it prints as."""
-    case = Case(
-        Fraction(1), tuple(map(as_exact, p)), tuple(map(as_exact, v)), as_exact(signal.item()), weighting
-    )
+    # gmpy2's rationals are quicker, but a user's function must get Fractions, as it does in the engines.
+    rational = Fraction if isinstance(weighting, OfVariance) else gmpy2.mpq
+    proportions, variances = (tuple(rational(repr(x)) for x in array.tolist()) for array in (p, v))
+    case = Case(Fraction(1), proportions, variances, rational(repr(signal.item())), weighting)
     return descent.in_long_numbers(case, as_exact(recovery.item()))

@@ -42,8 +42,8 @@ class RevealedData(Data):
         return project_out(self._scaled(combinations), self._spent.view)
 
     def leak(self, outside: Array) -> Array:
-        reach = math.sqrt(self._unexplored_axes) + TAIL if self._room else 0
-        return reach * np.linalg.norm(outside, axis=-1)
+        largest_norm = math.sqrt(self._unexplored_axes) + TAIL if self._room else 0
+        return largest_norm * np.linalg.norm(outside, axis=-1)
 
     def reveal(self, outside: Array) -> None:
         if not (room := self._room):
