@@ -150,6 +150,7 @@ def test_a_largest_root_has_series():
     st.sampled_from([1, -1]),
 )
 @example(63825, 3, operator.truediv, "score_recovery", 1)
+@example(4190964651, 3, operator.add, "alpha", -1)
 @example(3429845049, 1, operator.add, "component_recovery", 1)
 def test_combinations_of_results_match_precise(seed, groups, combine, name, side):
     """Both results move along one random line through a model, under two weightings."""

@@ -10,6 +10,8 @@ from wpca_sym._algebra.number_fields import Element, NumberField, OutOfReach
 from wpca_sym._algebra.rational_functions import Field, Ratio, enclose
 
 _BITS = 4096
+_MAX_JOINED_DEGREE = 12
+"""Past this, writing out a number in several roots takes minutes, so each root is kept as a symbol."""
 
 
 def field_of(parts: Sequence[Expr], point: dict[Symbol, Expr]) -> "InNumbers | InSymbols":
@@ -24,7 +26,7 @@ class InNumbers:
     """Algebraic numbers, in which 0 has one form."""
 
     def __init__(self, parts: Sequence[Expr]) -> None:
-        self._field = NumberField(parts)
+        self._field = NumberField(parts, _MAX_JOINED_DEGREE)
         self.read = self._field.element
 
     def write(self, coefficient: Element) -> Expr:

@@ -95,6 +95,7 @@ def _expand(formula: Expr, positive: tuple[Expr, ...], order: Exponent | None) -
                 return Expansion({exponent: expander.write(lead)}, math.inf)
             if order is None or series.order >= order:
                 terms = {e: expander.write(c) for e, c in series.terms.items() if order is None or e < order}
+                terms = {e: c for e, c in terms.items() if not expander.vanishes(series.terms[e])}
                 is_whole = series.order == math.inf and len(terms) == len(series.terms)
                 return Expansion(terms, math.inf if order is None or is_whole else order)
             span += math.ceil(order - series.order)
