@@ -329,6 +329,7 @@ def test_a_function_of_a_result_that_jumps_where_a_group_vanishes(function):
     alpha = result(1, [q, 1 - q], [9, 1], 2, name="alpha")
     assert alpha.subs(q, 0) == 2  # but any share of the noisy group keeps α above its pole
     assert limit(2 * alpha, q, 0) == 18
+    assert exact.limit_of(sympy.cos(sqrt(q)) * function(alpha), q, 0) == function(9)
     assert_only_our_own_take(function(alpha), q, function(9))
 
 

@@ -26,7 +26,6 @@ from wpca_sym._algebra.generic_points import generic_points, undecided_part
 from wpca_sym._algebra.largest_root import LargestRoot
 from wpca_sym._algebra.puiseux import Exponent, Puiseux, TooShort
 from wpca_sym._algebra.rational_functions import TooLarge
-from wpca_sym._algebra.real_root import RealRoot
 
 MAX_SPAN = 24
 """A series goes this many orders beyond the leading terms that it is built from."""
@@ -145,7 +144,7 @@ class _Expander:
 
     def _translate(self, formula: Expr) -> Puiseux:
         if formula.is_Add:
-            return self._sum(formula)
+            return reduce(Puiseux.__add__, map(self.series, formula.args))
         if formula.is_Mul:
             return reduce(Puiseux.__mul__, map(self.series, formula.args))
         if formula.is_Pow and formula.exp.is_Integer:
@@ -160,25 +159,6 @@ class _Expander:
         if isinstance(formula, sympy.Max):
             return self._largest(list(map(self.series, formula.args)))
         return self._composed(formula) if formula.has(LargestRoot, sympy.Max) else self._by_sympy(formula)
-
-    def _sum(self, formula: Expr) -> Puiseux:
-        """In f(ε) − f(0) the constant just removes a term. Joining it to the field would take seconds."""
-        constant, moving = formula.as_independent(EPSILON, as_Add=True)
-        factor, root = constant.as_coeff_Mul()
-        if moving != 0 and isinstance(root, RealRoot):
-            series = self.series(moving)
-            leading = Puiseux(self, [series.lead] if series.terms else [])
-            if leading.least == 0 and self._equals(leading * self.series(-1 / factor), root):
-                return series - leading
-        return reduce(Puiseux.__add__, map(self.series, formula.args))
-
-    def _equals(self, constant: Puiseux, root: RealRoot) -> bool:
-        """Whether it is a root of the same polynomial, and lies at the same place among its roots."""
-        residual = Puiseux(self, [])
-        for coefficient in root.poly.all_coeffs():
-            residual = residual * constant + self.series(coefficient)
-        value = self._field.write(constant.lead[1])
-        return not residual.terms and value.is_number and root.is_same_root(value)
 
     def _composed(self, function: Expr) -> Puiseux:
         """f(g₀ + h) by Taylor's series in h. A power is taken as leadʳ (1 + h)ʳ."""

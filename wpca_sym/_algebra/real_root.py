@@ -8,13 +8,12 @@ from sympy import CRootOf, Expr, Float, cacheit
 from sympy.printing.pretty.stringpict import prettyForm
 from sympy.printing.printer import Printer
 
-from wpca_sym._algebra.balls import place_among, precision, real_roots, to_ball, to_mpf
+from wpca_sym._algebra.balls import real_roots, to_mpf
 from wpca_sym._algebra.conversion import Importable, as_code
 
 X = sympy.Symbol("x")
 # SymPy's series would take a root in x for a function of the user's own x.
 _BOUND = sympy.Dummy("x")
-_BITS = 2048
 
 
 class RealRoot(Importable, CRootOf):
@@ -40,16 +39,8 @@ class RealRoot(Importable, CRootOf):
 
     @cacheit  # SymPy evaluates a root whenever it sorts terms
     def _eval_evalf(self, prec: int, **options: object) -> Float:
-        ball = self._real_roots(prec + 8)[self.index]
+        ball = roots_of(fmpz_poly([int(c) for c in reversed(self.poly.all_coeffs())]), prec + 8)[self.index]
         return Float(to_mpf(ball, prec), precision=prec)
-
-    def is_same_root(self, other: Expr) -> bool:
-        """Whether balls of a fixed precision show that another root of its polynomial is this one."""
-        with precision(_BITS):
-            return place_among(to_ball(other), self._real_roots(_BITS)) == self.index
-
-    def _real_roots(self, bits: int) -> list[arb]:
-        return roots_of(fmpz_poly([int(c) for c in reversed(self.poly.all_coeffs())]), bits)
 
     def _eval_Eq(self, other: Expr) -> bool | None:
         """SymPy would call it different from its own `CRootOf` for the same root."""
