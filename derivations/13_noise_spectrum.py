@@ -45,7 +45,7 @@ with proof.case("Any number of groups"):
     k1, k2, k3 = cumulants = symbols("kappa_1:4")
     proof.define(
         "These are the library's first three free cumulants.",
-        {k: GroupSum(equations.cumulant_term(c * p, a, c, j)) for j, k in enumerate(cumulants, start=1)},
+        dict(zip(cumulants, map(GroupSum, equations.cumulants([c * p], [a], 1 / c, 3)), strict=True)),
     )
     proof.check(
         "They are the coefficients of z(m) + 1/m in powers of −m, as free cumulants are by definition.",

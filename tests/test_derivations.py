@@ -58,7 +58,7 @@ SLIPS = [
     ("12", "gamma: 1 / c", "gamma: c"),
     ("13", "(1 + a * m / c)", "(1 + c * a * m)"),
     ("13", "log(x - a) - log(x)", "log(x - a)"),
-    ("13", "cumulant_term(c * p,", "cumulant_term(p,"),
+    ("13", "cumulants([c * p],", "cumulants([p],"),
     ("13", "(2 * pi * v1 * t)", "(2 * pi * t)"),
     ("14", "t**2 * (lam * r + v)", "t**2 * (lam + v)"),
     ("14", "(beta / (beta - a)) ** 2", "(beta / (beta - a))"),
@@ -66,6 +66,10 @@ SLIPS = [
     ("15", "{w: 1,", "{w: 1 / v,"),
     ("15", "mean: GroupSum(p * v)", "mean: 1 / GroupSum(p / v)"),
     ("15", 'symbols("D_1 D_2", nonnegative=True)', 'symbols("D_1 D_2", real=True)'),
+    ("16", "kappa: (K + 1) ** 2 / (4 * K)", "kappa: (K + 1) ** 2 / (5 * K)"),
+    ("16", "x / (1 + R * lam * x)", "x / (1 + lam * x)"),
+    ("16", "equal(E(R), 0)", "equal(E(R), R)"),
+    ("16", "{low: high / (low + high), high: low / (low + high)}", "{low: low / high, high: 1 - low / high}"),
 ]
 
 
