@@ -23,7 +23,7 @@ from wpca_sym.weights import Weighting
 Complexes = NDArray[np.complex128]
 
 MAX_SPREAD = 1e200
-"""Of the poles."""
+"""The greatest ratio of two poles w v."""
 MAX_SIZE = 1e20
 """Each group's c p lies between its reciprocal and it."""
 MAX_GAPS = 100_000
@@ -39,7 +39,11 @@ _MAX_EDGE_STEPS = 2100
 
 
 class FloatLaw:
-    """It works in a unit that brings the largest pole close to 1. There x C(x) is z over `_unit`."""
+    """The law of the noise eigenvalues, for one model and weighting.
+
+    It works in a unit that brings the largest pole close to 1. There x C(x) is z over `_unit`.
+    `_spare` is 1 − Σ c p over the noisy groups, which is the mass at zero if it is positive.
+    """
 
     def __init__(self, model: Model, weighting: Weighting) -> None:
         ratio, proportions, variances, signal = model.floats()

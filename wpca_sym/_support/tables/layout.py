@@ -90,11 +90,11 @@ def find_header(rows: Sample, keys: Set[str], header: bool | None) -> tuple[int 
     width = _filled(body[-1])
     with_numbers = [position for position, found in enumerate(numbers) if found] or [len(rows)]
     # A short line such as "Exported,2024" is a title if a header follows it, and else a faulty row.
-    full = next((at for at in with_numbers if at == len(rows) or 2 * _filled(rows[at]) > width), 0)
-    texts = [position for position in range(full) if not numbers[position]]
+    first_full = next((at for at in with_numbers if at == len(rows) or 2 * _filled(rows[at]) > width), 0)
+    texts = [position for position in range(first_full) if not numbers[position]]
     fullest = max(texts, key=lambda position: _filled(rows[position]), default=None)
     # Above numbered columns, a line that names only some of them is a title.
-    least = width - 1 if full < len(rows) and _orderliness(_read(numbers[full])) else 0
+    least = width - 1 if first_full < len(rows) and _orderliness(_read(numbers[first_full])) else 0
     if fullest is not None and _filled(rows[fullest]) >= max(least, min(2, width)):
         return (None, fullest) if header is False else (fullest, fullest + 1)
     start = with_numbers[0]

@@ -37,7 +37,10 @@ def leading_while(
     wanted: range,
     weights: Array | None = None,
 ) -> tuple[Eigenpairs, int]:
-    """Solve for more and more eigenpairs, within `wanted`, until one is not clear. Also say how many are."""
+    """Solve for more and more eigenpairs, within `wanted`, until one is not clear. Also say how many are.
+
+    The first count is `wanted.start`, and the last may be `wanted.stop` itself.
+    """
     count = min(wanted.start, wanted.stop)
     while True:
         pairs = covariance.solve(leading(count, ROUGH, noise_limit=limit, start=start), weights)
@@ -111,6 +114,7 @@ class LeftoverTest(NamedTuple):
         is_likely = is_reached | (ranks <= MOST_SIGNAL * size) | (ranks == self.expected)
         is_allowed = (rank <= ranks) & (ranks <= self.most)
         drops = ranks[is_steep & (is_level | (2 * ranks <= size)) & is_likely & is_allowed]
+        # Of drops at consecutive ranks, the last ends the signal.
         first_run = drops[drops - np.arange(len(drops)) == drops[:1]]
         if not len(first_run):
             return rank

@@ -55,14 +55,14 @@ class _AtRoot:
         self.noise = self._sum(term.noise_mass, signal_power=0, pole_power=1, distance_power=1)
         self.signal = self._sum(term.signal_mass, signal_power=1, pole_power=0, distance_power=1)
         equation = (self.signal if is_beta else self.edge).gradient
-        self._t = -equation / equation[:, -1:]
-        self._t[:, -1] = 1
+        self._t_gradient = -equation / equation[:, -1:]
+        self._t_gradient[:, -1] = 1
         top, zero = self._pole * self._is_top, np.zeros((batch.rows, 1))
-        self.log_root = self._t + np.hstack([zero, 0 * top, top, zero, top, zero])
+        self.log_root = self._t_gradient + np.hstack([zero, 0 * top, top, zero, top, zero])
 
     def total(self, part: _Sum) -> Floats:
         """The gradient of a sum when the root follows the inputs."""
-        gradient = part.gradient + part.gradient[:, -1:] * self._t
+        gradient = part.gradient + part.gradient[:, -1:] * self._t_gradient
         gradient[:, -1] = part.gradient[:, -1]
         return gradient
 

@@ -47,7 +47,7 @@ def spoilt_in_saving(batches: Sequence[Answers], failed: Sequence[np.ndarray], t
 
 
 def too_few_digits(parts: Sequence[Judged]) -> str:
-    """From the results that fail."""
+    """A message if the failed results look rounded, flushed to zero or single-precision, and else empty."""
     scores = [score for part in parts for name, score in part.scores.items() if name in ALL_OUTPUTS]
     got = np.concatenate([np.empty(0), *(score.got[score.failed] for score in scores)])
     true = np.concatenate([np.empty(0), *(score.expected[score.failed] for score in scores)])
@@ -82,7 +82,10 @@ def _has_lost_inputs(answers: Answers) -> np.ndarray:
 
 
 def _decimal_places(numbers: Floats) -> int:
-    """With few significant digits, small numbers would have more decimal places than large ones."""
+    """The number of decimal places that all were rounded to, or 0 if there is no sign of that.
+
+    With few significant digits, small numbers would have more decimal places than large ones.
+    """
     fractions = np.unique(numbers[(numbers >= _LEAST_FIXED) & (numbers < 1)])
     large = fractions[fractions >= 0.1]
     if len(large) < _ENOUGH_NUMBERS or len(large) == len(fractions):
