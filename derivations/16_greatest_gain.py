@@ -13,12 +13,12 @@ from wpca_sym import formulas
 from wpca_sym.exact import GroupSum, per_group
 
 proof = Proof(__doc__, NOTATION)
-R, m, s, low, high, K, kappa = symbols("R m s t_min t_max K kappa", positive=True)
+R, m, s, low, high, K, kappa = symbols("R m s t_1 t_2 K kappa", positive=True)
 r, x = symbols("r x", nonnegative=True)
 t, h, E = per_group("t", positive=True), Function("h"), Function("E")
 
 proof.define(
-    """Each group has the precision t, between t_min and t_max. If R is 0 so is r, which leaves nothing to
+    """Each group has the precision t, between t₁ and t₂. If R is 0 so is r, which leaves nothing to
     prove. Otherwise R solves E(R) = 0, by the weight-design theorem.""",
     {v: 1 / t, h(x): x / (1 + R * lam * x), E(R): 1 - c * GroupSum(p * formulas.sample_value(v / lam, R))},
 )
@@ -63,9 +63,9 @@ with proof.case("Inverse-variance weights"):
     )
 
 with proof.case("The bound"):
-    D, J, G, N, gain = symbols("D J G N Delta", nonnegative=True)
+    D, J, G, N, gain = symbols("D J G N H", nonnegative=True)
     proof.assume(
-        "What each inequality leaves over is at least 0. So is the gain Δ, since no weights do better.",
+        "What each inequality leaves over is at least 0. So is the gain H, since no weights do better.",
         equal(kappa * m - s, D),
         equal(m * h(s) - GroupSum(p * t * h(t)), J),
         equal(1 + r * lam * m - c * lam**2 * (1 - r) * m**2, G),
@@ -104,7 +104,7 @@ with proof.case("Sharpness"):
     F = Function("F")
     shares = {low: high / (low + high), high: low / (low + high)}
     proof.define(
-        """Take two groups with the precisions t_min and t_max, in proportions that are inverse to those.
+        """Take two groups with the precisions t₁ and t₂, in proportions that are inverse to those.
         Put inverse-variance weights on their threshold, so that r is 0. F is E for this model.""",
         {
             K: high / low,
