@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wpca_sym import (
+        bounds,
         denoising,
         exact,
         fast,
@@ -29,6 +30,7 @@ __all__ = [
     "Model",
     "Prediction",
     "Threshold",
+    "bounds",
     "denoising",
     "exact",
     "fast",

@@ -1,0 +1,100 @@
+"""Read the ranges of an expression's symbols as exact rationals, and check its models on them."""
+
+import time
+from collections.abc import Iterator, Mapping
+
+import sympy
+from sympy import Basic, Expr, Rational, Symbol, oo
+
+from wpca_sym._support.scalars import Scalar, as_exact, describe, read_scalar
+from wpca_sym.bounds.search import Box, lower_bound_search
+from wpca_sym.exact.symbolic.nodes import OfParameters
+from wpca_sym.exact.symbolic_case import SymbolicCase
+
+Ranges = Mapping[Symbol, tuple[Scalar | None, Scalar | None]]
+
+_SECONDS_FOR_AN_ENTRY = 5
+_ROUNDING = Rational(1, 10**25)
+_SUM_TOLERANCE = Rational(1, 10**6)  # as in `Model`
+
+
+def read_ranges(expression: Basic, ranges: Ranges | None) -> dict[Symbol, tuple[Expr, Expr]]:
+    """Each given range with its ends as Rationals. An open end, given as None or infinity, is −oo or oo."""
+    if not isinstance(ranges, Mapping | None):
+        raise TypeError(f"ranges: {describe(ranges)} is not a dict such as {{c: (1, 2)}}")
+    box = {}
+    for symbol, ends in (ranges or {}).items():
+        if symbol not in expression.free_symbols:
+            names = ", ".join(sorted(map(str, expression.free_symbols))) or "none"
+            raise ValueError(
+                f"ranges: {describe(symbol)} is not a symbol of the expression, which has {names}; "
+                "give the SymPy symbol itself, with the same assumptions"
+            )
+        if isinstance(ends, str) or not hasattr(ends, "__getitem__") or len(ends) != 2:
+            raise ValueError(f"ranges: {symbol} needs a pair (low, high), not {describe(ends)}")
+        low, high = _read_end(symbol, ends[0], -oo), _read_end(symbol, ends[1], oo)
+        if low > high or low == oo or high == -oo:
+            raise ValueError(f"ranges: {symbol} has no value from {describe(low)} to {describe(high)}")
+        if (symbol.is_nonnegative and -oo < low < 0) or (symbol.is_nonpositive and 0 < high < oo):
+            raise ValueError(f"ranges: the range of {symbol} contradicts the sign that it was declared with")
+        box[symbol] = low, high
+
+    bounded = {symbol: ends for symbol, ends in box.items() if ends[0].is_finite and ends[1].is_finite}
+    for case in {node._at_rest(node.case) for node in expression.atoms(OfParameters)}:
+        for amount, strict, complaint in _conditions(case):
+            if amount in box and box[amount][0].is_finite:  # a lone symbol, whose other end does not matter
+                _check(amount, {amount: (box[amount][0],) * 2}, strict, complaint)
+            elif amount.free_symbols and amount.free_symbols <= set(bounded):
+                _check(amount, {symbol: bounded[symbol] for symbol in amount.free_symbols}, strict, complaint)
+    return box
+
+
+def describe_point(point: Mapping[Symbol, Rational]) -> str:
+    return ", ".join(f"{symbol} = {float(value):.10g}" for symbol, value in point.items())
+
+
+def _read_end(symbol: Symbol, end: Scalar | None, open_end: Expr) -> Expr:
+    if end is None:
+        return open_end
+    try:
+        if end in (oo, -oo):
+            return sympy.S(end)
+        if isinstance(end, str):
+            is_negative = end.strip().startswith("-")
+            size = as_exact(read_scalar(end.strip().removeprefix("-")))
+        else:
+            is_negative, size = end < 0, as_exact(read_scalar(abs(end)))  # type: ignore[operator, arg-type]
+        return -Rational(size) if is_negative else Rational(size)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"ranges: the end {describe(end)} of {symbol} is not a decimal or a fraction, as 0.2 or '1/5'"
+        ) from None
+
+
+def _conditions(case: SymbolicCase) -> Iterator[tuple[Expr, bool, str]]:
+    """What must be ≥ 0 in a valid model, whether even > 0, and what is wrong if it is not."""
+    yield case.samples_per_dimension, True, "samples_per_dimension is not positive"
+    entries = {
+        "a proportion": case.proportions,
+        "a noise variance": case.noise_variances,
+        "the signal variance": [case.signal_variance],
+    }
+    if case.weighting.name in ("given", "function"):
+        entries["a weight"] = case.weights
+    for name, amounts in entries.items():
+        for amount in amounts:
+            yield amount, False, f"{name} is negative or undefined"
+    for sign in (1, -1):
+        yield _SUM_TOLERANCE + sign * (sum(case.proportions) - 1), False, "the proportions do not sum to 1"
+    if "a weight" in entries:
+        yield sum(level.weight for level in case.levels()), True, "no group has weight"
+
+
+def _check(amount: Expr, box: Box, strict: bool, complaint: str) -> None:
+    # An entry such as 0.3 − p is 0 at an end of its range, which rounding cannot tell from just below 0.
+    margin = amount if strict or amount.is_Symbol else amount + _ROUNDING
+    found = lower_bound_search(margin, box, strict=strict, deadline=time.monotonic() + _SECONDS_FOR_AN_ENTRY)
+    if not (found.lower > 0 if strict else found.lower >= 0):
+        where = describe_point(found.singular_at or found.at)
+        verb = "is" if found.is_settled else "may be"
+        raise ValueError(f"ranges: the model {verb} invalid at {where}, where {complaint}")

@@ -1,0 +1,179 @@
+"""From a SymPy expression in results to a graph, in forms whose enclosures are tight.
+
+An enclosure widens with each use of a variable, so `formulas` is rearranged. With the distances d = β − a,
+the ratios r = a/d, and the terms s = c λ p w/d of B, which sum to 1,
+
+    A(β) = 1 − c Σ p r²,    β B′(β) = 1 + Σ s r,    C(β) = 1 + c Σ p r.
+
+Optimal weights recover 1 − 1/y, where y is the largest root of c Σ p/(ρ (1 + ρ))/(y − 1/(1 + ρ)) = 1 for
+ρ = v/λ. Each mass and each pole falls with ρ, so that enclosure has no slack at all.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial, reduce
+
+import sympy
+from flint import arb
+from sympy import Expr, Rational, Symbol
+
+from wpca_sym._algebra.arithmetic import power
+from wpca_sym._algebra.balls import to_ball
+from wpca_sym._algebra.conversion import to_sympy
+from wpca_sym._algebra.largest_root import LargestRoot
+from wpca_sym.bounds import graph, intervals
+from wpca_sym.bounds.graph import MAXIMUM, NON_NEGATIVE, NOUGHT, SHARE, UNIT, Node, Operation, apply
+from wpca_sym.exact.symbolic.expressions import STEPS, SymbolicOutput, Weight
+from wpca_sym.exact.symbolic_case import Level, SymbolicCase
+from wpca_sym.results import ALL_OUTPUTS
+
+_RISING = ("exp", "log", "asin", "atan", "sinh", "tanh", "asinh", "acosh", "atanh", "erf")
+_TURNING = ("sin", "cos", "tan", "cosh", "acos")
+_X = sympy.Dummy("x")
+
+
+class Translator:
+    """Gives the node of an expression. `sample`, a point of the box, only guides the choice of forms."""
+
+    def __init__(
+        self, variables: Mapping[Symbol, Node], sample: Mapping[Symbol, Rational], *, in_model: bool = False
+    ) -> None:
+        self.known: dict[Expr, Node] = {step: graph.leaf(sympy.S.Zero) for step in STEPS} | dict(variables)
+        self.sample = dict.fromkeys(STEPS, sympy.S.Zero) | dict(sample)
+        self.entry = self if in_model else Translator(self.known, sample, in_model=True)
+
+    def __call__(self, part: Expr) -> Node:
+        if part not in self.known:
+            node = self._translate(part)
+            can_fail = part.is_Pow or type(part).__name__ in (*_RISING, *_TURNING)
+            self.known[part] = (
+                apply(graph.MUST_BE_FINITE, node) if can_fail and self.entry is not self else node
+            )
+        return self.known[part]
+
+    def _translate(self, part: Expr) -> Node:
+        name = type(part).__name__
+        if isinstance(part, SymbolicOutput):
+            node = self.entry._output(part.case, part.args[1].name)
+            for step in part.args[2]:
+                [node] = graph.gradient(node, [self(step)])
+            return node
+        if isinstance(part, Weight):
+            return self.entry(part.formula)
+        if part.is_number and part.is_real and not part.args:
+            return graph.as_node(part)
+        if isinstance(part, LargestRoot):
+            masses, poles, exponent = part.args
+            return graph.root_and_distances(int(exponent), UNIT, [*map(self, masses)], [*map(self, poles)])[0]
+        if part.is_Add:
+            return sum(map(self, part.args), NOUGHT)
+        if part.is_Mul:
+            return math.prod(map(self, part.args), start=UNIT)
+        if part.is_Pow:
+            return self._power(*part.args)
+        if name in ("Max", "Min"):
+            sign = 1 if name == "Max" else -1
+            return reduce(partial(apply, MAXIMUM), (self(value) * sign for value in part.args)) * sign
+        if name == "Abs":
+            return apply(NON_NEGATIVE, apply(MAXIMUM, self(part.args[0]), -self(part.args[0])))
+        if name in (*_RISING, *_TURNING):
+            enclosure = intervals.rising if name in _RISING else intervals.through_ball
+            return _function(part.func(_X), partial(enclosure, getattr(arb, name)), self(part.args[0]))
+        if part.is_number and part.is_real:
+            return graph.as_node(part)
+        raise ValueError(
+            f"{name} cannot be bounded; use results and their derivatives, real numbers, + - * / **, "
+            f"Abs, Max, Min, {', '.join(_RISING + _TURNING)}"
+        )
+
+    def _power(self, base: Expr, exponent: Expr) -> Node:
+        if exponent.is_Integer:
+            return power(self(base), int(exponent))
+        if not exponent.is_Rational:
+            return self(sympy.exp(exponent * sympy.log(base, evaluate=False), evaluate=False))
+        if exponent < 0:
+            return UNIT / self(sympy.Pow(base, -exponent, evaluate=False))
+        return _function(
+            _X**exponent, partial(intervals.rising, lambda x: x ** to_ball(exponent)), self(base)
+        )
+
+    def _output(self, case: SymbolicCase, name: str) -> Node:
+        c, signal = self._amount(case.samples_per_dimension), self._amount(case.signal_variance)
+        if case.is_optimal and name == "critical_signal_variance" and case.has_noise():
+            groups = case.weighted_groups()
+            return graph.square_root(UNIT / (c * sum(self._amount(p / v**2) for p, v, _ in groups)))
+        if case.is_optimal and name == "component_recovery" and case.has_noise() and signal is not NOUGHT:
+            return self._optimal_recovery(case, c)
+
+        levels = self._levels(case)
+        poles, proportions, weights = ([*map(self._amount, column)] for column in zip(*levels, strict=True))
+        total_weight = self._amount(sum(level.weight for level in levels))
+        # Roots are measured from the top pole, so that their small distance from it is no difference.
+        top = max(levels, key=lambda level: self._guess(level.pole)).pole
+        offsets = [self(level.pole - top) for level in levels]
+        edge_masses = [p * (a * a) for p, a in zip(proportions, poles, strict=True)]
+        alpha, from_alpha = graph.root_and_distances(2, c, edge_masses, offsets)
+        beta, from_beta = graph.root_and_distances(1, c * signal, weights, offsets)
+        alpha, beta = alpha + self._amount(top), beta + self._amount(top)
+
+        if name == "critical_signal_variance":
+            return UNIT / (c * _dot(weights, [UNIT / d for d in from_alpha])) if case.has_noise() else NOUGHT
+        if "weights" in ALL_OUTPUTS[name].scales_with:
+            x, distances = alpha, from_alpha
+            if name == "eigenvalue":
+                x = apply(MAXIMUM, alpha, beta)
+                distances = [apply(MAXIMUM, *pair) for pair in zip(from_alpha, from_beta, strict=True)]
+            ratios = [a / d for a, d in zip(poles, distances, strict=True)]
+            value = {"alpha": alpha, "beta": beta}.get(name) or x * (UNIT / c + _dot(proportions, ratios))
+            return value / total_weight if case.weighting.is_scaled else value
+
+        ratios = [a / d for a, d in zip(poles, from_beta, strict=True)]
+        shares = [apply(SHARE, c * signal * w / d) for w, d in zip(weights, from_beta, strict=True)]
+        if len(levels) == 1:
+            shares = [UNIT]
+        A = 1 - c * _dot(proportions, [r * r for r in ratios])
+        divisor = 1 + apply(NON_NEGATIVE, _dot(shares, ratios))
+        if name == "score_recovery":
+            # Its divisor is c λ W B′ C, and c λ W B′ ≥ 1 by the Cauchy–Schwarz inequality.
+            slope = _dot(shares, [total_weight * c * signal / d for d in from_beta]) if levels[1:] else UNIT
+            divisor = (1 + apply(NON_NEGATIVE, slope - 1)) * (
+                1 + apply(NON_NEGATIVE, c * _dot(proportions, ratios))
+            )
+        recovery = apply(MAXIMUM, A, NOUGHT) / divisor
+        return apply(SHARE, recovery) if signal is not NOUGHT else NOUGHT
+
+    def _optimal_recovery(self, case: SymbolicCase, c: Node) -> Node:
+        masses, poles = [], []
+        for p, v, _ in case.weighted_groups():
+            ratio = self._amount(v / case.signal_variance)
+            poles.append(UNIT / (1 + ratio))
+            masses.append(self._amount(p) / ratio * poles[-1])
+        y, _ = graph.root_and_distances(1, c, masses, poles)
+        return apply(SHARE, 1 - UNIT / apply(MAXIMUM, y, UNIT))
+
+    def _levels(self, case: SymbolicCase) -> list[Level]:
+        """Scaled, where the scale is free, to stay finite as the least variance tends to 0."""
+        levels, scale = case.levels(), sympy.S.One
+        if case.weighting.is_scaled and len(levels) == 1:
+            scale = case.weight_scale(to_sympy)
+        elif case.weighting.is_scaled and case.weighting.prefers_noise_free:
+            _, _, weight = min(case.weighted_groups(), key=lambda group: self._guess(group[1]))
+            scale = 1 / weight
+        return [Level(pole * scale, proportion, weight * scale) for pole, proportion, weight in levels]
+
+    def _amount(self, entry: Expr) -> Node:
+        return self(entry) if entry.is_number else apply(NON_NEGATIVE, self(entry))
+
+    def _guess(self, entry: Expr) -> float:
+        value = entry.xreplace(self.sample)
+        return float(value) if value.is_real else math.inf
+
+
+def _dot(first: Sequence[Node], second: Sequence[Node]) -> Node:
+    return sum((x * y for x, y in zip(first, second, strict=True)), NOUGHT)
+
+
+def _function(formula: Expr, enclosure: partial[intervals.Interval], argument: Node) -> Node:
+    """A function of `_X`, which SymPy differentiates."""
+    slope = formula.diff(_X)
+    return apply(Operation(enclosure, lambda _, x: [Translator({_X: x}, {}, in_model=True)(slope)]), argument)
