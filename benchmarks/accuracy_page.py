@@ -22,68 +22,93 @@ PACKAGES = ("numpy", "scipy", "scikit-learn", "statsmodels", "wpca")
 PAGE = """\
 # Accuracy
 
-What the [checks](validation.md) find in this package and in the usual alternatives. After `pip install wpca`,
-`python -m benchmarks.accuracy_page` writes this page, with seed {seed} and
+How many digits can you trust, in this package and in the usual alternatives? This page runs the
+[checks](validation.md) on both. For example, `weighted_pca` passes every case below, while scikit-learn's
+default PCA solver fails on some data with a large mean.
+
+Errors are in *ulps*, or units in the last place. One ulp is the spacing between floats at the true value, so
+a correctly rounded result is off by at most 0.50. A *region* is a family of test cases that are hard in the
+same way.
+
+To repeat the measurements, run `pip install wpca` and then `python -m benchmarks.accuracy_page`, which writes
+this page. These figures are for seed {seed}, with
 {versions}.
 
 ## Weighted PCA
 
-`check_pca` on components and eigenvalues, with {pca_cases} cases in each region. scikit-learn gets whole
-weights, as repeated rows. The adapters are in `benchmarks/pca_routines.py`.
+[`check_pca`](validation.md#a-weighted-pca-routine) tests each routine's components and eigenvalues, on
+{pca_cases} cases from each region. scikit-learn's PCA takes no weights, so it gets integer weights as
+repeated rows. `benchmarks/pca_routines.py` shows how each routine is called.
 
 | Routine | Fail in float64 | Fail in float32 | Regions with failures | Worst ulps elsewhere |
 |---|--:|--:|---|--:|
 {routines}
 
-The last column is the largest error of a component in float64, in ulps of the largest eigenvalue, over the
-regions that pass but `large_offset` and `dominant_row`, where rounding the data costs more.
+The last column is the largest error of a component in float64, measured in ulps of the largest eigenvalue.
+It covers only the regions that the routine passes. It also leaves out `large_offset` and `dominant_row`,
+because there the rounding of the data itself causes larger errors.
 
-- scikit-learn's `covariance_eigh` centres after the product, so a large mean cancels the digits of the
-  spread. Its default, `auto`, picks that solver for tall data.
-- `randomized` stops after a fixed number of iterations, and `arpack` refuses to find all min(n, d)
-  components.
-- `wpca` weights the mean by 1/σ and the covariance by 1/σ², so it solves a slightly different problem. It
-  runs here with two keywords renamed, without which today's SciPy and scikit-learn refuse it.
+The failures have these causes:
+
+- scikit-learn's `covariance_eigh` subtracts the mean after multiplying the data by their transpose. With a
+  large mean, that subtraction cancels most digits. The default, `auto`, picks this solver for data with many
+  more rows than columns.
+- `randomized` stops after a fixed number of iterations, whether or not it has converged.
+- `arpack` refuses to find all min(n, d) components of an n × d matrix.
+- `wpca` solves a slightly different problem. For a sample with noise variance σ², it uses the weight 1/σ in
+  the mean but 1/σ² in the covariance. The benchmark renames two keywords in its calls to SciPy and
+  scikit-learn, whose current versions would otherwise refuse them.
 
 ## The limit formulas
 
-How far `fast` and three usual ways of finding the roots are from the truth, on {cases:,} cases from the
-[regions](validation.md#regions). The true values come from `precise`, proven to 20 digits for the binary
-values of the inputs. `fast` is never its own reference here.
+The theory predicts the *component recovery*: the squared cosine between the true and the estimated
+component, in the limit of many samples and many dimensions. [Its formulas](notation.md) need α and β, the
+largest real roots of two rational functions A and B. Both roots lie to the right of the functions' largest
+pole, and can be very close to it. This section compares four ways to find them in float64:
+
+- `fast` is this package's floating-point engine.
+- SciPy's `brentq` and `find_root` search an interval that the theory shows to contain the root. Their
+  tolerances are set to the last bit (`benchmarks/baselines.py`).
+- `numpy.roots` finds all roots of the numerators of A and B, and the largest real one is taken.
+
+Each method runs on {cases:,} cases from the [regions](validation.md#regions). The true values come from
+`precise`, the arbitrary-precision engine, and never from `fast`. They are proved to 20 digits, for the exact
+binary values of the inputs. A result fails if it is outside [the tolerance](validation.md#the-tolerance), or
+if the call raises an exception.
 
 | Method | Component recoveries that fail | Of those, exceptions |
 |---|--:|--:|
 {totals}
 
-A result fails if it is outside [the tolerance](validation.md#the-tolerance), or if the call raises.
-`brentq` and `find_root` solve for α and β in brackets from the theory, with tolerances at the last bit
-(`benchmarks/baselines.py`). They break down only where a bracket rounds onto the pole. `numpy.roots` takes
-the largest real root of the numerators of A and B.
+`brentq` and `find_root` fail only where an end of the search interval rounds to the pole itself.
 
 ![The error of the component recovery against its condition number, for each method](images/accuracy.png)
 
-Points near the line are as good as an error of 1 ulp in the inputs allows. Exceptions and NaN lie on the
-top edge, ties on the right, and other true values of 0 on the left. `fast` stays flat because it finishes in
-double-double arithmetic.
+Each point in the plot is one case. The condition number says how much the recovery magnifies a relative
+error in the inputs. The line shows the effect of an error of 1 ulp in the inputs, so a point near it is as
+accurate as plain float64 can be expected to be. The error of `fast` does not grow with the condition number,
+because its last steps use double-double arithmetic, which has about 32 digits.
+
+Some cases are drawn on the edges. Exceptions and NaN are at the top. Cases exactly on the threshold, where
+α = β, are at the right. Other cases with a true recovery of 0 are at the left.
 
 ### `fast`: worst error in ulps
 
 {worst}
 
-A correctly rounded result is off by at most 0.50.
-
 ### Component recovery: median ulps / worst ulps / share that fails
 
 {comparison}
 
-`inf` is an exception or NaN. Near the threshold a large error can still pass, because the recovery is
-ill-conditioned there. Where the true value is 0, the ulp is that of 1.
+`inf` stands for an exception or NaN. If the true value is 0, an ulp is the spacing of floats at 1. Near the
+threshold a large error can still pass, because the recovery is ill-conditioned there.
 
 ## Limits
 
-These are measurements on samples, not bounds. Plain floats can pass every region of the limit formulas:
-`tests/testing/limits/implementations.py` has such functions, which solve for the distance from the largest
-pole or bisect down to neighbouring floats.
+- These figures are measured on samples of cases. They are not bounds on the error.
+- Extra precision is not needed to pass: plain float64 code can pass every region of the limit formulas.
+  `tests/testing/limits/implementations.py` has examples. They solve for the root's distance from the largest
+  pole, or they bisect until the ends of the interval are neighbouring floats.
 """
 
 
