@@ -120,6 +120,8 @@ def is_tie(case: Case) -> bool:
     signal = to_sympy(case.signal_variance)
     if case.is_optimal:
         margin = signal**2 * case.optimal_detectability(to_sympy) - 1
+    elif case.is_rational:
+        return roots_coincide(merged_terms(case))
     else:
         merged_terms(case)  # refuses too many poles
         fixed = SymbolicCase(**vars(case.with_weights(case.weights))).map(to_sympy)
