@@ -272,3 +272,23 @@ def test_gaps_in_a_column_on_a_far_larger_scale_do_not_inflate_its_variance():
     X[:40, 0] = np.nan
     fit = weighted_pca(X, 3)
     assert fit.signal_variance[0] == pytest.approx(np.nanvar(X[:, 0]), rel=0.5)
+
+
+@pytest.mark.parametrize("blanks", [310, 500])
+def test_blanks_beside_gaps_leave_the_predictions_and_the_variances_true(blanks):
+    is_blank = np.arange(600) < blanks
+    data = draw((600, 50), [20, 8], np.where(is_blank, 0.01, 1))
+    fit = weighted_pca(with_gaps(data.X - is_blank[:, None] * data.signal), 2)
+    np.testing.assert_allclose(fit.predicted_recovery, data.recovery(fit), atol=0.06)
+    np.testing.assert_allclose(fit.signal_variance, np.multiply([20, 8], 1 - blanks / 600), rtol=0.3)
+
+
+@pytest.mark.parametrize("kind", ["stuck", "interpolated"])
+def test_rows_without_noise_of_their_own_make_no_components_beside_gaps(kind):
+    data = draw((600, 50), [20, 8], np.ones(600))
+    X = data.X.copy()
+    X[:60] = X[100 + np.arange(60) % 3] if kind == "stuck" else np.linspace(X[0], X[60], 60)
+    fit = weighted_pca(with_gaps(X, 0.2), "auto")
+    assert len(fit.components) == 2
+    assert not fit.mean_weights[:60].any() and fit.mean_weights[110:].all()
+    np.testing.assert_allclose(fit.predicted_recovery, data.recovery(fit), atol=0.06)

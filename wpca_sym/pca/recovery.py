@@ -168,7 +168,7 @@ class RecoveryEstimator:
         # Sorted groups make one score follow its neighbours, which says nothing of the other scores.
         lagged = _lag_one(_unit_rows(means)) if extent.correlation else np.zeros(len(means))
         inflation = _inflation(np.outer(lagged, lagged))
-        tangents = squared_tangents(amplitudes, energies, variances, extent.shares, inflation)
+        tangents = squared_tangents(amplitudes, energies, variances[:, None], extent.shares, inflation)
         return unwhitened_recovery(inside, gains[:shown, 0]), tangents
 
     def _by_data(self, weights: Array | None, shown: int) -> tuple[Array, Array]:
@@ -209,13 +209,13 @@ def squared_tangents(
     Args:
         amplitudes: k × n. Row j has the weight a_ij a_lj in the covariance of scores i and l.
         energies: k × n, the expected square of each score, noise included. It must be finite.
-        variances: the k signal variances, or k × n if each row has its own.
+        variances: the signal variances, as k × 1, or k × n if each row has its own.
         shares: how much each row counts as an independent sample.
         inflation: a factor on σ², as for correlated rows. One number, or k × k.
     """
-    unit = variances.max() or 1.0
+    unit = variances.max(initial=0) or 1.0
     spreads = amplitudes**2 * (energies / unit)
-    moments = (amplitudes * shares * (variances.reshape(len(energies), -1) / unit)) @ amplitudes.T
+    moments = (amplitudes * shares * (variances / unit)) @ amplitudes.T
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         gaps = (moments - moments.T) ** 2 / ((spreads * shares) @ spreads.T * inflation)
     return 1 / np.fmax(gaps - _REPULSION, 1)

@@ -34,6 +34,7 @@ class Components(NamedTuple):
         scores, uncertainties: r × n, the posterior means and variances of the scores.
         reliabilities: r × n, the share of a score's prior variance that the row's cells explain.
         weights: of each row in the fit, beside its copies.
+        gains: each row's signal variances, over `signals`.
     """
 
     vectors: Array
@@ -43,10 +44,12 @@ class Components(NamedTuple):
     uncertainties: Array
     reliabilities: Array
     weights: Array
+    gains: Array
 
     def recovery(self, extent: Extent, count: int) -> Recovery:
         amplitudes = self.reliabilities * np.sqrt(self.weights)
-        return self._mixed(self.inside, amplitudes, squared(self.scores / self.reliabilities), extent, count)
+        energies, signals = squared(self.scores / self.reliabilities), np.outer(self.signals, self.gains)
+        return _mixed(self.inside, squared_tangents(amplitudes, energies, signals, extent.shares), count)
 
     def foreseen(self, extent: Extent, weights: Array, noise: Array, count: int) -> Recovery:
         """Under other weights: `inside`, times the paper's recovery for them over that for optimal weights.
@@ -59,25 +62,28 @@ class Components(NamedTuple):
         inside = self.inside * np.minimum(outlook(extent, weights, variances, signals).recovery, optimal)
         inside /= np.maximum(optimal, 1e-300)
         inside[max(round(extent.shares[weights > 0].sum()) - extent.center, 0) :] = 0  # beyond the rows' span
-        return self._mixed(inside, np.sqrt(weights * extent.copies)[None], signals + variances, extent, count)
+        amplitudes = np.sqrt(weights * extent.copies)[None]
+        return _mixed(
+            inside, squared_tangents(amplitudes, signals + variances, signals, extent.shares), count
+        )
 
-    def _mixed(
-        self, inside: Array, amplitudes: Array, energies: Array, extent: Extent, count: int
-    ) -> Recovery:
-        component, subspace = np.zeros((2, count))
-        if shown := min(count, len(inside)):
-            tangents = squared_tangents(amplitudes, energies, self.signals, extent.shares)[:shown]
-            component[:shown] = inside[:shown] / tangents.sum(axis=1)
-            subspace[:shown] = component[:shown] * tangents[:, :count].sum(axis=1)
-        return Recovery(component, np.minimum(subspace, 1))
+
+def _mixed(inside: Array, tangents: Array, count: int) -> Recovery:
+    component, subspace = np.zeros((2, count))
+    shown = min(count, len(inside))
+    component[:shown] = inside[:shown] / tangents[:shown].sum(axis=1)
+    subspace[:shown] = component[:shown] * tangents[:shown, :count].sum(axis=1)
+    return Recovery(component, np.minimum(subspace, 1))
 
 
 def components_of(fitted: Fitted) -> Components:
     model, by_row, shares = fitted.model, fitted.by_row, fitted.search.shares
     extent, noise = fitted.search.variances.extent, fitted.row_variances
-    # With the weights 1/(λ + v)² for a typical λ, no very noisy row decides the scores' covariance.
+    # A row counts by its squared reliability, g λ/(g λ + v) for a typical λ. So neither very noisy rows nor
+    # quiet blanks decide the scores' covariance.
     _, root = _score_covariance(fitted, shares)
     typical = np.median(np.linalg.svdvals(root.T @ model.loadings) ** 2) if model.rank else 0
+    noise = noise / model.gains
     weights = shares * ((typical + noise.min()) / (typical + noise)) ** 2
     mean, root = _score_covariance(fitted, weights)
 
@@ -98,7 +104,8 @@ def components_of(fitted: Fitted) -> Components:
 
     order = np.argsort(-signals)
     unordered = (vectors, signals, inside, scores, uncertainties, reliabilities)
-    return Components._make([*(array[order] for array in unordered), weights * extent.copies])
+    gains = model.gains / np.average(model.gains, weights=weights)
+    return Components._make([*(array[order] for array in unordered), weights * extent.copies, gains])
 
 
 def _score_covariance(fitted: Fitted, weights: Array) -> tuple[Array, Array]:

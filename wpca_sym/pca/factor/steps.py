@@ -19,10 +19,12 @@ from wpca_sym.pca.factor.cells import Cells
 from wpca_sym.pca.factor.filled import fit_filled
 from wpca_sym.pca.factor.model import FactorModel
 from wpca_sym.pca.factor.pattern import read_pattern
+from wpca_sym.pca.factor.recovery import components_of
 from wpca_sym.pca.factor.search import Fitted, Search
 from wpca_sym.pca.factor.summary import row_weights, summarise
 from wpca_sym.pca.factor.variances import CAUTIOUS, TRUSTING, Floors, VarianceRule
 from wpca_sym.pca.noise.bulk import Extent
+from wpca_sym.pca.noise.classes import ScoreClasses, may_take_over, variance_floor
 from wpca_sym.pca.noise.copies import independent_shares
 from wpca_sym.pca.noise.model import SPARE
 from wpca_sym.pca.noise.serial import serial_correlation
@@ -38,7 +40,8 @@ _MOST_FACTORS = 32  # a step costs their cube. A count may ask for three times a
 def fit_factors(task: Task, progress: Callable[[int, int], None]) -> Solution:
     progress(1, 5)
     search = _first_search(task)
-    fitted = _allowing_for_correlation(search.run(), recount=task.count is None)
+    fitted = search.run() if task.given is not None else _without_stuck_rows(search.run())
+    fitted = _allowing_for_correlation(fitted, recount=task.count is None)
     rank, extent = fitted.model.rank, search.variances.extent
     count = task.count or rank
 
@@ -100,6 +103,26 @@ def _plain_search(search: Search, weights: Array) -> Search:
     variances = replace(rule, pattern=pattern, floors=Floors(None, None))
     shares = weights / (weights**2 @ rule.extent.copies)
     return Search(Cells(search.cells.samples), variances, shares, start, search.wanted, search.most)
+
+
+def _without_stuck_rows(fitted: Fitted) -> Fitted:
+    """Stuck, blank or interpolated rows look clean, but do not share the others' signal. Fit without them.
+
+    The test is that for complete data, on each row's scores without their shrinkage.
+    """
+    search, variances = fitted.search, fitted.row_variances
+    rule = search.variances
+    if not (fitted.model.rank and may_take_over(variances)):
+        return fitted
+    found = components_of(fitted)
+    noise = variances * rule.extent.dimension / np.maximum(rule.pattern.row_cells, 1)
+    classes = ScoreClasses.of(found.scores / found.reliabilities, variances, search.shares, noise)
+    shares = np.where(variances < variance_floor(classes, rule.extent.center) / 10, 0, search.shares)
+    if shares.sum() < 2.5 or np.array_equal(shares, search.shares):
+        return fitted
+    pattern = read_pattern(search.cells, shares, rule.varying)
+    rule = replace(rule, extent=replace(rule.extent, shares=shares), pattern=pattern)
+    return replace(search, variances=rule, shares=shares).run()
 
 
 def _allowing_for_correlation(fitted: Fitted, *, recount: bool) -> Fitted:
