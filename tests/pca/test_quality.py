@@ -295,3 +295,12 @@ def test_noise_that_is_added_to_a_random_group_does_not_deny_a_shared_signal():
         noisy = X + np.sqrt(X.var(axis=0).mean() / 4) * groups[:, None] * rng.standard_normal(X.shape)
         alarms += weighted_pca(noisy, 5, noise_groups=groups).model_check.shared_signal is False
     assert alarms <= 1
+
+
+def test_a_far_noisier_group_does_not_cost_real_data_their_weights():
+    X, rng = load_wine().data, np.random.default_rng(0)
+    second = np.linalg.svd(X - X.mean(axis=0)).Vh[1]
+    for _ in range(12):
+        groups = rng.integers(2, size=len(X))
+        noisy = X + 45 * groups[:, None] * rng.standard_normal(X.shape)
+        assert (weighted_pca(noisy, 5, noise_groups=groups).components[1] @ second) ** 2 > 0.95

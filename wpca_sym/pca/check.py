@@ -54,7 +54,7 @@ class Diagnostics(NamedTuple):
 
     Attributes:
         shares: how much each row counts as an independent sample, or 0 if it got no weight.
-        assumed: the noise variance that each row's weight follows.
+        assumed: each row's noise variance, given or pooled, before any floor.
         observed: the variance that each row's residual shows, or None if the fit leaves no residuals.
         freedom: the degrees of freedom of a residual, as one number or one for each row.
         scores: k × n unbiased scores.
@@ -149,7 +149,8 @@ def _groups_differ(variances: Array, labels: Array) -> bool:
 def _signal_in(fit: Diagnostics, rows: Array) -> tuple[Array, Array]:
     """Each component's signal variance in these rows, and its standard error."""
     noise = np.minimum(fit.score_noise[:, rows], 1e100)
-    totals = np.maximum(fit.signal_variances[:, None] + noise, 1e-100)
+    # Weights that followed a row's own residual would, in few columns, pick those whose noise is underrated.
+    totals = np.maximum(fit.signal_variances[:, None] + np.minimum(fit.assumed[rows], 1e100), 1e-100)
     weights = fit.shares[rows] * (totals.min(axis=1, keepdims=True) / totals) ** 2
     weights /= weights.sum(axis=1, keepdims=True)
     excess = squared(fit.scores[:, rows]) - noise

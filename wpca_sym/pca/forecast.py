@@ -71,7 +71,7 @@ def _diagnostics(
     return Diagnostics(
         # Weights that the user chose are obeyed, even for rows that the optimal fit would leave out.
         shares=extent.shares if weights is None else np.where(weights > 0, 1 / extent.copies, extent.shares),
-        assumed=estimator.assumed,
+        assumed=estimator.assumed if noise.is_given else noise.variances,
         observed=observed if max(count, rank) < min(extent.dimension, extent.freedom) else None,
         freedom=max(extent.dimension - rank, 1),
         scores=scores[:count],

@@ -39,7 +39,8 @@ def held_to_plain_pca(
     tested = count if count < min(model.extent.freedom, model.extent.dimension) else model.rank
     floors = _FLOORS if needs_test and tested else ()
     for quantile in floors:
-        if np.less_equal(_losses(fit, plain, noise, tested), _allowed_losses(model, tested)).all():
+        allowed = _allowed_losses(model, tested, has_groups=noise.labels is not None)
+        if np.less_equal(_losses(fit, plain, noise, tested), allowed).all():
             break
         assumed = np.maximum(model.assumed, np.quantile(model.assumed, quantile))
         extent = model.extent if quantile < 1 else replace(model.extent, shares=everyone)
@@ -61,11 +62,13 @@ def predicts_other_weights(task: Task, model: NoiseModel, noise: FittedNoise) ->
     return model.rank <= (task.count or model.extent.few_components) and 1.5 * leftover >= expected
 
 
-def _allowed_losses(model: NoiseModel, count: int) -> tuple[float, float]:
+def _allowed_losses(model: NoiseModel, count: int, *, has_groups: bool) -> tuple[float, float]:
     """The bounds on the two numbers of `_losses`."""
     extent = model.extent
-    if 2 * count <= min(extent.freedom, extent.dimension) and not model.may_hide_signal:
-        # A level leftover speaks for the model, so only a loss of two standard errors counts against it.
+    is_level = 2 * count <= min(extent.freedom, extent.dimension) and not model.may_hide_signal
+    if is_level or has_groups:
+        # A level leftover speaks for the model, and a row cannot choose its group by suiting the components.
+        # So only a loss of two standard errors counts against the weights.
         return _MOST_LOSS + 0.7 / extent.count**0.5, np.inf
     # Leaving a row out does not undo its weight, which flatters the fit if there are many components.
     leverage = count / (extent.count + 1)
