@@ -1,6 +1,7 @@
 """The least and the greatest value of an expression over ranges of its symbols."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import sympy
@@ -56,10 +57,16 @@ def extremes(
     if not isinstance(expression, Expr):
         raise TypeError(f"expression: {describe(expression)} is not a SymPy expression")
     width, seconds = _positive(tolerance, "tolerance"), float(_positive(timeout, "timeout"))
-    box = read_ranges(expression, ranges)
-    for symbol in sympy.ordered(expression.free_symbols):
+    # One set of ranges serves all of a model's results, though some do not depend on every symbol.
+    given = [key for key in ranges if isinstance(key, Symbol)] if isinstance(ranges, Mapping) else []
+    whole = sympy.Tuple(expression, *given)
+    box = read_ranges(whole, ranges)
+    for symbol in sympy.ordered(whole.free_symbols):
         if symbol not in box or not all(end.is_finite for end in box[symbol]):
-            raise ValueError(f"ranges: {symbol} needs a range with two finite ends")
+            raise ValueError(
+                f"ranges: {symbol} needs a range with two finite ends, "
+                "under the expression's own symbol, with the same assumptions"
+            )
 
     start = time.monotonic()
 
@@ -71,7 +78,10 @@ def extremes(
         found = lower_bound_search(signed, box, tolerance=width, deadline=deadline, progress=report)
         if found.singular_at is not None:
             where = describe_point(found.singular_at)
-            raise ValueError(f"the expression has a pole, or no real value, at or beside {where}")
+            raise ValueError(
+                f"no bound was found at or beside {where}: the expression has a pole or no real value there, "
+                "or an entry of a model is 0"
+            )
         return found
 
     least, negated = search(expression, start + seconds), search(-expression, start + seconds)
@@ -82,7 +92,7 @@ def extremes(
                 f"the tolerance {float(width):g} was not reached, with a timeout of {seconds:g} s: the least "
                 f"value is about {float(lowest):.8g} to {float(least.upper):.8g}, and the greatest "
                 f"{float(-negated.upper):.8g} to {float(highest):.8g}; "
-                "raise the tolerance or the timeout, or narrow the ranges"
+                "raise the tolerance or the timeout, or narrow the ranges, above all any that reach 0"
             )
         return Extremes(
             Enclosure(to_mpf(lowest, BITS, "f"), to_mpf(least.upper, BITS, "c")),

@@ -2,19 +2,21 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import sympy
 from sympy import Basic, Expr, Rational, Symbol, oo
 
 from wpca_sym._support.scalars import Scalar, as_exact, describe, read_scalar
 from wpca_sym.bounds.search import Box, lower_bound_search
+from wpca_sym.exact.symbolic.expressions import Weight
 from wpca_sym.exact.symbolic.nodes import OfParameters
-from wpca_sym.exact.symbolic_case import SymbolicCase
+from wpca_sym.weights import CLEANEST
 
 Ranges = Mapping[Symbol, tuple[Scalar | None, Scalar | None]]
 
 _SECONDS_FOR_AN_ENTRY = 5
-_ROUNDING = Rational(1, 10**25)
+_ROUNDING = 1e-25
 _SUM_TOLERANCE = Rational(1, 10**6)  # as in `Model`
 
 
@@ -37,15 +39,17 @@ def read_ranges(expression: Basic, ranges: Ranges | None) -> dict[Symbol, tuple[
             raise ValueError(f"ranges: {symbol} has no value from {describe(low)} to {describe(high)}")
         if (symbol.is_nonnegative and -oo < low < 0) or (symbol.is_nonpositive and 0 < high < oo):
             raise ValueError(f"ranges: the range of {symbol} contradicts the sign that it was declared with")
+        if symbol.is_integer:
+            raise ValueError(f"ranges: {symbol} was declared an integer, but a range holds real numbers")
         box[symbol] = low, high
 
     bounded = {symbol: ends for symbol, ends in box.items() if ends[0].is_finite and ends[1].is_finite}
-    for case in {node._at_rest(node.case) for node in expression.atoms(OfParameters)}:
-        for amount, strict, complaint in _conditions(case):
-            if amount in box and box[amount][0].is_finite:  # a lone symbol, whose other end does not matter
-                _check(amount, {amount: (box[amount][0],) * 2}, strict, complaint)
-            elif amount.free_symbols and amount.free_symbols <= set(bounded):
-                _check(amount, {symbol: bounded[symbol] for symbol in amount.free_symbols}, strict, complaint)
+    nodes = expression.atoms(OfParameters)
+    for amount, strict, complaint in dict.fromkeys(chain.from_iterable(map(_conditions, nodes))):
+        if amount in box and box[amount][0].is_finite:  # a lone symbol, whose other end does not matter
+            _check(amount, {amount: (box[amount][0],) * 2}, strict, complaint)
+        elif amount.free_symbols and amount.free_symbols <= set(bounded):
+            _check(amount, {x: bounded[x] for x in sympy.ordered(amount.free_symbols)}, strict, complaint)
     return box
 
 
@@ -71,8 +75,9 @@ def _read_end(symbol: Symbol, end: Scalar | None, open_end: Expr) -> Expr:
         ) from None
 
 
-def _conditions(case: SymbolicCase) -> Iterator[tuple[Expr, bool, str]]:
-    """What must be ≥ 0 in a valid model, whether even > 0, and what is wrong if it is not."""
+def _conditions(node: OfParameters) -> Iterator[tuple[Expr, bool, str]]:
+    """What must be ≥ 0 for a result's formula to hold, whether even > 0, and what is wrong if it is not."""
+    case = node._at_rest(node.case)
     yield case.samples_per_dimension, True, "samples_per_dimension is not positive"
     entries = {
         "a proportion": case.proportions,
@@ -86,15 +91,27 @@ def _conditions(case: SymbolicCase) -> Iterator[tuple[Expr, bool, str]]:
             yield amount, False, f"{name} is negative or undefined"
     for sign in (1, -1):
         yield _SUM_TOLERANCE + sign * (sum(case.proportions) - 1), False, "the proportions do not sum to 1"
-    if "a weight" in entries:
-        yield sum(level.weight for level in case.levels()), True, "no group has weight"
+    if "a weight" in entries or case.weighting == CLEANEST:
+        yield sum(level.weight for level in case.levels()), True, "the groups that have weight are empty"
+
+    # At these points a named weighting moves its weight to other groups.
+    _, weighted_variance, _ = case.weighted_groups()[0]
+    for p, v, w in zip(case.proportions, case.noise_variances, case.weights, strict=True):
+        if case.weighting == CLEANEST and w == 0 and p != 0:
+            yield v - weighted_variance, True, "another group is among the cleanest"
+        if case.weighting.prefers_noise_free:
+            yield p + v, True, "a group without noise is empty, so the weights jump"
+        if case.weighting.prefers_noise_free and isinstance(node, Weight):
+            yield v, True, "a group has no noise, so the weights may jump"
 
 
 def _check(amount: Expr, box: Box, strict: bool, complaint: str) -> None:
+    found = lower_bound_search(amount, box, strict=strict, deadline=time.monotonic() + _SECONDS_FOR_AN_ENTRY)
+    if found.lower > 0 if strict else found.lower >= 0:
+        return
     # An entry such as 0.3 − p is 0 at an end of its range, which rounding cannot tell from just below 0.
-    margin = amount if strict or amount.is_Symbol else amount + _ROUNDING
-    found = lower_bound_search(margin, box, strict=strict, deadline=time.monotonic() + _SECONDS_FOR_AN_ENTRY)
-    if not (found.lower > 0 if strict else found.lower >= 0):
-        where = describe_point(found.singular_at or found.at)
-        verb = "is" if found.is_settled else "may be"
-        raise ValueError(f"ranges: the model {verb} invalid at {where}, where {complaint}")
+    if not (strict or found.is_settled) and found.lower > -_ROUNDING:
+        return
+    verb = "cannot" if found.is_settled else "may not"
+    where = describe_point(found.singular_at or found.at)
+    raise ValueError(f"ranges: the model {verb} be used at {where}, where {complaint}")

@@ -20,12 +20,11 @@ from sympy import Expr, Rational, Symbol
 from wpca_sym._algebra.arithmetic import power
 from wpca_sym._algebra.balls import to_ball
 from wpca_sym._algebra.conversion import to_sympy
-from wpca_sym._algebra.largest_root import LargestRoot
 from wpca_sym.bounds import graph, intervals
-from wpca_sym.bounds.graph import MAXIMUM, NON_NEGATIVE, NOUGHT, SHARE, UNIT, Node, Operation, apply
+from wpca_sym.bounds.graph import MAXIMUM, NON_NEGATIVE, NOUGHT, SHARE, STEP, UNIT, Node, Operation, apply
 from wpca_sym.exact.symbolic.expressions import STEPS, SymbolicOutput, Weight
 from wpca_sym.exact.symbolic_case import Level, SymbolicCase
-from wpca_sym.results import ALL_OUTPUTS
+from wpca_sym.results import ALL_OUTPUTS, RECOVERIES
 
 _RISING = ("exp", "log", "asin", "atan", "sinh", "tanh", "asinh", "acosh", "atanh", "erf")
 _TURNING = ("sin", "cos", "tan", "cosh", "acos")
@@ -60,11 +59,6 @@ class Translator:
             return node
         if isinstance(part, Weight):
             return self.entry(part.formula)
-        if part.is_number and part.is_real and not part.args:
-            return graph.as_node(part)
-        if isinstance(part, LargestRoot):
-            masses, poles, exponent = part.args
-            return graph.root_and_distances(int(exponent), UNIT, [*map(self, masses)], [*map(self, poles)])[0]
         if part.is_Add:
             return sum(map(self, part.args), NOUGHT)
         if part.is_Mul:
@@ -102,8 +96,12 @@ class Translator:
         if case.is_optimal and name == "critical_signal_variance" and case.has_noise():
             groups = case.weighted_groups()
             return graph.square_root(UNIT / (c * sum(self._amount(p / v**2) for p, v, _ in groups)))
-        if case.is_optimal and name == "component_recovery" and case.has_noise() and signal is not NOUGHT:
-            return self._optimal_recovery(case, c)
+        if name in RECOVERIES and signal is NOUGHT:
+            return NOUGHT
+        # A recovery is 0 without signal, even where its formula has another limit, as it has without noise.
+        has_signal = apply(STEP, signal)
+        if case.is_optimal and name == "component_recovery" and case.has_noise():
+            return self._optimal_recovery(case, c) * has_signal
 
         levels = self._levels(case)
         poles, proportions, weights = ([*map(self._amount, column)] for column in zip(*levels, strict=True))
@@ -139,8 +137,7 @@ class Translator:
             divisor = (1 + apply(NON_NEGATIVE, slope - 1)) * (
                 1 + apply(NON_NEGATIVE, c * _dot(proportions, ratios))
             )
-        recovery = apply(MAXIMUM, A, NOUGHT) / divisor
-        return apply(SHARE, recovery) if signal is not NOUGHT else NOUGHT
+        return apply(SHARE, apply(MAXIMUM, A, NOUGHT) / divisor) * has_signal
 
     def _optimal_recovery(self, case: SymbolicCase, c: Node) -> Node:
         masses, poles = [], []
