@@ -89,6 +89,8 @@ RECIPROCAL = Operation(intervals.reciprocal, lambda result, x: [-(result * resul
 STEP = Operation(intervals.step, lambda _, x: [])
 MAXIMUM = Operation(intervals.maximum, lambda _, x, y: [apply(STEP, x - y), apply(STEP, y - x)])
 NON_NEGATIVE, SHARE = _clip(intervals.ZERO, intervals.INFINITY), _clip(intervals.ZERO, intervals.ONE)
+EQUAL = Operation(intervals.intersect, lambda _, x, y: [1])
+"""Of two forms of one value, each of which may have the tighter enclosure."""
 MUST_BE_FINITE = Operation(lambda x: x, lambda _, x: [1])
 """Marks a value of the user's formula. Within a model an infinite value is a harmless limit."""
 

@@ -3,10 +3,17 @@
 An enclosure widens with each use of a variable, so `formulas` is rearranged. With the distances d = β − a,
 the ratios r = a/d, and the terms s = c λ p w/d of B, which sum to 1,
 
-    A(β) = 1 − c Σ p r²,    β B′(β) = 1 + Σ s r,    C(β) = 1 + c Σ p r.
+    A(β) = 1 − c Σ p r²,    β B′(β) = 1 + Σ s r,    C(β) = 1 + c Σ p r,
+
+    c λ W B′(β) = 1 + Σ p w (a − ā)²/d² / W,    where ā = Σ s a and W = Σ p w.
 
 Optimal weights recover 1 − 1/y, where y is the largest root of c Σ p/(ρ (1 + ρ))/(y − 1/(1 + ρ)) = 1 for
 ρ = v/λ. Each mass and each pole falls with ρ, so that enclosure has no slack at all.
+
+Their gain over inverse variances is far smaller than either recovery, so a plain difference would be mostly
+slack. With their recovery R, and the harmonic mean h of ρ, the gain is the lesser of R and
+
+    (1 − R)/((1 + h/c)(1 + R/h)) × Σ p (h/ρ − 1)²/(1 + R/ρ).
 """
 
 import math
@@ -21,10 +28,22 @@ from wpca_sym._algebra.arithmetic import power
 from wpca_sym._algebra.balls import to_ball
 from wpca_sym._algebra.conversion import to_sympy
 from wpca_sym.bounds import graph, intervals
-from wpca_sym.bounds.graph import MAXIMUM, NON_NEGATIVE, NOUGHT, SHARE, STEP, UNIT, Node, Operation, apply
+from wpca_sym.bounds.graph import (
+    EQUAL,
+    MAXIMUM,
+    NON_NEGATIVE,
+    NOUGHT,
+    SHARE,
+    STEP,
+    UNIT,
+    Node,
+    Operation,
+    apply,
+)
 from wpca_sym.exact.symbolic.expressions import STEPS, SymbolicOutput, Weight
 from wpca_sym.exact.symbolic_case import Level, SymbolicCase
 from wpca_sym.results import ALL_OUTPUTS, RECOVERIES
+from wpca_sym.weights import INVERSE_VARIANCE
 
 _RISING = ("exp", "log", "asin", "atan", "sinh", "tanh", "asinh", "acosh", "atanh", "erf")
 _TURNING = ("sin", "cos", "tan", "cosh", "acos")
@@ -60,7 +79,7 @@ class Translator:
         if isinstance(part, Weight):
             return self.entry(part.formula)
         if part.is_Add:
-            return sum(map(self, part.args), NOUGHT)
+            return self._sum(part)
         if part.is_Mul:
             return math.prod(map(self, part.args), start=UNIT)
         if part.is_Pow:
@@ -79,6 +98,30 @@ class Translator:
             f"{name} cannot be bounded; use results and their derivatives, real numbers, + - * / **, "
             f"Abs, Max, Min, {', '.join(_RISING + _TURNING)}"
         )
+
+    def _sum(self, part: Expr) -> Node:
+        """With each gain of optimal weights over inverse variances as one term."""
+        for term in part.args:
+            factor, best = term.as_coeff_Mul()
+            if not (isinstance(best, SymbolicOutput) and best.case.is_optimal and best.case.has_noise()):
+                continue
+            usual = SymbolicOutput.of(best.case.replace(weighting=INVERSE_VARIANCE), "component_recovery")
+            is_gain = best.args[1:] == usual.args[1:] and sympy.Mul(-factor, usual) in part.args
+            if is_gain and sum(best.case.proportions) == 1 and best.case.signal_variance != 0:
+                gain = apply(EQUAL, self.entry._gain(best.case, self(best)), self(best) - self(usual))
+                rest = set(part.args) - {term, sympy.Mul(-factor, usual)}
+                return gain * self(factor) + self(sympy.Add(*rest))
+        return sum(map(self, part.args), NOUGHT)
+
+    def _gain(self, case: SymbolicCase, best: Node) -> Node:
+        groups, signal = case.weighted_groups(), case.signal_variance
+        precision = self._amount(signal) * sum(self._amount(p / v) for p, v, _ in groups)
+        spread = NOUGHT
+        for p, v, _ in groups:
+            to_mean = UNIT / self._amount(sum(share * v / other for share, other, _ in groups))
+            spread += self._amount(p) * power(to_mean - 1, 2) / (1 + best * self._amount(signal / v))
+        divisor = (1 + UNIT / (precision * self._amount(case.samples_per_dimension))) * (1 + best * precision)
+        return -apply(MAXIMUM, -best, (best - 1) * spread / divisor)
 
     def _power(self, base: Expr, exponent: Expr) -> Node:
         if exponent.is_Integer:
@@ -132,11 +175,10 @@ class Translator:
         A = 1 - c * _dot(proportions, [r * r for r in ratios])
         divisor = 1 + apply(NON_NEGATIVE, _dot(shares, ratios))
         if name == "score_recovery":
-            # Its divisor is c λ W B′ C, and c λ W B′ ≥ 1 by the Cauchy–Schwarz inequality.
-            slope = _dot(shares, [total_weight * c * signal / d for d in from_beta]) if levels[1:] else UNIT
-            divisor = (1 + apply(NON_NEGATIVE, slope - 1)) * (
-                1 + apply(NON_NEGATIVE, c * _dot(proportions, ratios))
-            )
+            mean_offset = _dot(shares, offsets)
+            spreads = [power((a - mean_offset) / d, 2) for a, d in zip(offsets, from_beta, strict=True)]
+            C = 1 + apply(NON_NEGATIVE, c * _dot(proportions, ratios))
+            divisor = (1 + _dot(weights, spreads) / total_weight) * C
         return apply(SHARE, apply(MAXIMUM, A, NOUGHT) / divisor) * has_signal
 
     def _optimal_recovery(self, case: SymbolicCase, c: Node) -> Node:

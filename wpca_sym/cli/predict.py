@@ -40,7 +40,19 @@ def predict(
     exact: options.Exact = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Predict how well weighted PCA recovers each component."""
+    """Predict how well weighted PCA recovers each component.
+
+    Any number of the model or the weights may be a range, such as 3..5. That gives proven bounds.
+    """
+    numbers = samples_per_dimension, proportions, noise_variances, signal_variance
+    if any(".." in text for text in (*numbers, *(weights or ()))):
+        if exact or dimension is not None:
+            raise ValueError("ranges give bounds on the limits, so they take neither --exact nor --dimension")
+        from wpca_sym.cli import ranges
+
+        ranges.predict(*numbers, weights, digits, as_json)
+        return
+
     from wpca_sym import engines
 
     shown = options.shown_digits(digits, exact, as_json)

@@ -102,7 +102,7 @@ def _read_list(text: str, name: str) -> list[Range]:
 
 def _feasible(shares: list[Range]) -> tuple[list[Range], list[str]]:
     """Narrow the ranges to where they can sum to 1. The widest will be what the others leave."""
-    varying = sum(low < high for low, high in shares)
+    varying = sum(low != high for low, high in shares)
     if varying == 0:
         return shares, []
     if varying == 1:
