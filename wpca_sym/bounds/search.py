@@ -111,8 +111,8 @@ class _Entry(NamedTuple):
 class _Search:
     def __init__(self, expression: Expr, box: Box) -> None:
         self.variables = [graph.leaf(sympy.S.Zero) for _ in box]
-        sample = {symbol: (15 * low + high) / 16 for symbol, (low, high) in box.items()}
-        translate = Translator(dict(zip(box, self.variables, strict=True)), sample)
+        corner = {symbol: low for symbol, (low, _) in box.items()}
+        translate = Translator(dict(zip(box, self.variables, strict=True)), corner)
         self.value = translate(in_results(exact_floats(sympy.S(expression))))
         self.slopes = graph.gradient(self.value, self.variables)
         self.value_nodes, self.slope_nodes = graph.in_order([self.value]), graph.in_order(self.slopes)

@@ -5,7 +5,7 @@ the ratios r = a/d, and the terms s = c λ p w/d of B, which sum to 1,
 
     A(β) = 1 − c Σ p r²,    β B′(β) = 1 + Σ s r,    C(β) = 1 + c Σ p r,
 
-    c λ W B′(β) = 1 + Σ p w (a − ā)²/d² / W,    where ā = Σ s a and W = Σ p w.
+    c λ W B′(β) = 1 + Σ p w (a − ā)²/d² / W,    β = c λ W + ā,    where ā = Σ s a and W = Σ p w.
 
 Optimal weights recover 1 − 1/y, where y is the largest root of c Σ p/(ρ (1 + ρ))/(y − 1/(1 + ρ)) = 1 for
 ρ = v/λ. Each mass and each pole falls with ρ, so that enclosure has no slack at all.
@@ -42,7 +42,7 @@ from wpca_sym.bounds.graph import (
 )
 from wpca_sym.exact.symbolic.expressions import STEPS, SymbolicOutput, Weight
 from wpca_sym.exact.symbolic_case import Level, SymbolicCase
-from wpca_sym.results import ALL_OUTPUTS, RECOVERIES
+from wpca_sym.results import RECOVERIES
 from wpca_sym.weights import INVERSE_VARIANCE
 
 _RISING = ("exp", "log", "asin", "atan", "sinh", "tanh", "asinh", "acosh", "atanh", "erf")
@@ -51,14 +51,14 @@ _X = sympy.Dummy("x")
 
 
 class Translator:
-    """Gives the node of an expression. `sample`, a point of the box, only guides the choice of forms."""
+    """Gives the node of an expression. `corner`, where the box is lowest, guides only the choice of forms."""
 
     def __init__(
-        self, variables: Mapping[Symbol, Node], sample: Mapping[Symbol, Rational], *, in_model: bool = False
+        self, variables: Mapping[Symbol, Node], corner: Mapping[Symbol, Rational], *, in_model: bool = False
     ) -> None:
         self.known: dict[Expr, Node] = {step: graph.leaf(sympy.S.Zero) for step in STEPS} | dict(variables)
-        self.sample = dict.fromkeys(STEPS, sympy.S.Zero) | dict(sample)
-        self.entry = self if in_model else Translator(self.known, sample, in_model=True)
+        self.corner = dict.fromkeys(STEPS, sympy.S.Zero) | dict(corner)
+        self.entry = self if in_model else Translator(self.known, corner, in_model=True)
 
     def __call__(self, part: Expr) -> Node:
         if part not in self.known:
@@ -149,6 +149,7 @@ class Translator:
         levels = self._levels(case)
         poles, proportions, weights = ([*map(self._amount, column)] for column in zip(*levels, strict=True))
         total_weight = self._amount(sum(level.weight for level in levels))
+        unit, scaled_total = (total_weight, UNIT) if case.weighting.is_scaled else (UNIT, total_weight)
         # Roots are measured from the top pole, so that their small distance from it is no difference.
         top = max(levels, key=lambda level: self._guess(level.pole)).pole
         offsets = [self(level.pole - top) for level in levels]
@@ -159,19 +160,20 @@ class Translator:
 
         if name == "critical_signal_variance":
             return UNIT / (c * _dot(weights, [UNIT / d for d in from_alpha])) if case.has_noise() else NOUGHT
-        if "weights" in ALL_OUTPUTS[name].scales_with:
-            x, distances = alpha, from_alpha
-            if name == "eigenvalue":
-                x = apply(MAXIMUM, alpha, beta)
-                distances = [apply(MAXIMUM, *pair) for pair in zip(from_alpha, from_beta, strict=True)]
-            ratios = [a / d for a, d in zip(poles, distances, strict=True)]
-            value = {"alpha": alpha, "beta": beta}.get(name) or x * (UNIT / c + _dot(proportions, ratios))
-            return value / total_weight if case.weighting.is_scaled else value
+        if name in ("alpha", "beta"):
+            return (alpha if name == "alpha" else beta) / unit
 
-        ratios = [a / d for a, d in zip(poles, from_beta, strict=True)]
         shares = [apply(SHARE, c * signal * w / d) for w, d in zip(weights, from_beta, strict=True)]
         if len(levels) == 1:
             shares = [UNIT]
+        if name in ("bulk_edge", "eigenvalue"):
+            x, distances = alpha / unit, from_alpha
+            if name == "eigenvalue":
+                x = apply(MAXIMUM, x, c * signal * scaled_total + _dot(shares, poles) / unit)
+                distances = [apply(MAXIMUM, *pair) for pair in zip(from_alpha, from_beta, strict=True)]
+            return x * (UNIT / c + _dot(proportions, [a / d for a, d in zip(poles, distances, strict=True)]))
+
+        ratios = [a / d for a, d in zip(poles, from_beta, strict=True)]
         A = 1 - c * _dot(proportions, [r * r for r in ratios])
         divisor = 1 + apply(NON_NEGATIVE, _dot(shares, ratios))
         if name == "score_recovery":
@@ -191,12 +193,15 @@ class Translator:
         return apply(SHARE, 1 - UNIT / apply(MAXIMUM, y, UNIT))
 
     def _levels(self, case: SymbolicCase) -> list[Level]:
-        """Scaled, where the scale is free, to stay finite as the least variance tends to 0."""
+        """Where the scale is free, it is one that repeats few symbols, or stays finite as they tend to 0."""
         levels, scale = case.levels(), sympy.S.One
+        signal, groups = case.signal_variance, case.weighted_groups()
         if case.weighting.is_scaled and len(levels) == 1:
             scale = case.weight_scale(to_sympy)
+        elif case.is_optimal and all(self._guess(v * signal) > 0 for _, v, _ in groups):
+            return [Level(1 / (1 + v / signal), p, p / v / (1 + v / signal)) for p, v, _ in groups]
         elif case.weighting.is_scaled and case.weighting.prefers_noise_free:
-            _, _, weight = min(case.weighted_groups(), key=lambda group: self._guess(group[1]))
+            _, _, weight = min(groups, key=lambda group: self._guess(group[1]))
             scale = 1 / weight
         return [Level(pole * scale, proportion, weight * scale) for pole, proportion, weight in levels]
 
@@ -204,7 +209,7 @@ class Translator:
         return self(entry) if entry.is_number else apply(NON_NEGATIVE, self(entry))
 
     def _guess(self, entry: Expr) -> float:
-        value = entry.xreplace(self.sample)
+        value = entry.xreplace(self.corner)
         return float(value) if value.is_real else math.inf
 
 
