@@ -59,6 +59,7 @@ class Diagnostics(NamedTuple):
         freedom: the degrees of freedom of a residual, as one number or one for each row.
         scores: k × n unbiased scores.
         score_noise: k × n, the variance of the noise in each, which is infinite where a row shows nothing.
+        usual_noise: the same by the assumed variances, which do not scatter as each row's residual does.
         signal_variances: one for each component.
         is_given: whether the user gave the assumed variances.
         leftover_fault: why the leftover is not independent noise, if the fit has seen a reason.
@@ -73,6 +74,7 @@ class Diagnostics(NamedTuple):
     freedom: float | Array
     scores: Array
     score_noise: Array
+    usual_noise: Array
     signal_variances: Array
     is_given: bool
     is_complex: bool
@@ -150,7 +152,7 @@ def _signal_in(fit: Diagnostics, rows: Array) -> tuple[Array, Array]:
     """Each component's signal variance in these rows, and its standard error."""
     noise = np.minimum(fit.score_noise[:, rows], 1e100)
     # Weights that followed a row's own residual would, in few columns, pick those whose noise is underrated.
-    totals = np.maximum(fit.signal_variances[:, None] + np.minimum(fit.assumed[rows], 1e100), 1e-100)
+    totals = np.maximum(fit.signal_variances[:, None] + np.minimum(fit.usual_noise[:, rows], 1e100), 1e-100)
     weights = fit.shares[rows] * (totals.min(axis=1, keepdims=True) / totals) ** 2
     weights /= weights.sum(axis=1, keepdims=True)
     excess = squared(fit.scores[:, rows]) - noise

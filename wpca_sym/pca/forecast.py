@@ -68,14 +68,16 @@ def _diagnostics(
     scores, gains, variances = np.empty((0, len(observed))), np.empty((0, 1)), np.empty(0)
     if rank:
         scores, _, _, gains, variances = estimator.signals
+    assumed = estimator.assumed if noise.is_given else noise.variances
     return Diagnostics(
         # Weights that the user chose are obeyed, even for rows that the optimal fit would leave out.
         shares=extent.shares if weights is None else np.where(weights > 0, 1 / extent.copies, extent.shares),
-        assumed=estimator.assumed if noise.is_given else noise.variances,
+        assumed=assumed,
         observed=observed if max(count, rank) < min(extent.dimension, extent.freedom) else None,
         freedom=max(extent.dimension - rank, 1),
         scores=scores[:count],
         score_noise=gains[:count] * observed,
+        usual_noise=gains[:count] * assumed,
         signal_variances=variances[:count],
         is_given=noise.is_given,
         is_complex=extent.is_complex,

@@ -139,13 +139,15 @@ def _shown_variances(fitted: Fitted) -> Array:
 
 def _diagnostics(best: Fitted, optimal: Components, task: Task, fault: str) -> Diagnostics:
     rule, (observed, freedom) = best.search.variances, _observed_variances(best)
+    score_noise = optimal.uncertainties / optimal.reliabilities
     return Diagnostics(
         shares=rule.extent.shares,
         assumed=best.row_variances if task.given is None else rule.pattern.rows,
         observed=observed,
         freedom=np.maximum(freedom, 1),
         scores=optimal.scores / optimal.reliabilities,
-        score_noise=optimal.uncertainties / optimal.reliabilities,
+        score_noise=score_noise,
+        usual_noise=score_noise,
         signal_variances=optimal.signals,
         is_given=task.given is not None,
         is_complex=rule.extent.is_complex,
@@ -173,6 +175,7 @@ def _forecast(
         observed=diagnostics.observed if count < min(extent.dimension, extent.freedom) else None,
         scores=diagnostics.scores[:count],
         score_noise=diagnostics.score_noise[:count],
+        usual_noise=diagnostics.usual_noise[:count],
         signal_variances=optimal.signals[:count],
         further_components=len(optimal.signals[count:]),
     )
