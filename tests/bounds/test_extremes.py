@@ -218,3 +218,13 @@ def test_a_bad_tolerance(tolerance):
 
 def test_a_float_is_the_decimal_that_it_prints_as():
     assert Rational(3, 100) in extremes(0.1 * x, {x: (0.3, 1)}, 1e-25).least
+
+
+def test_an_eigenvalue_stays_bounded_as_signal_and_noise_vanish():
+    entries = 2, HALVES, [v1, 2 * v1], signal
+    ranges = {v1: (0, 1), signal: (0, 1)}
+    check(
+        result(entries, "uniform", "eigenvalue"),
+        lambda at: truth(entries, "uniform", at, "eigenvalue"),
+        ranges,
+    )

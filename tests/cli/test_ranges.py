@@ -60,7 +60,7 @@ def test_the_table_rounds_outwards(cli):
 def test_a_weighting_without_bounds_does_not_hide_the_others(cli):
     status, out, _ = cli(*command("2", "0..1,0..1", "1,2"), "--weights", "cleanest", "--weights", "1,0.5")
     assert status == 0
-    assert "No bounds for cleanest" in out
+    assert "where the groups that have weight are empty" in out
     assert "No bounds for given" not in out
 
 

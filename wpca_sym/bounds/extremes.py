@@ -88,11 +88,14 @@ def extremes(
     with precision(BITS):
         lowest, highest = least.lower, -negated.lower
         if not (least.is_settled and negated.is_settled):
+            if time.monotonic() > start + seconds:
+                cause = f"in {seconds:g} s; narrow the ranges, or ask for less accuracy"
+            else:
+                cause = "because of rounding or a jump, as there can be where an entry of a model is 0"
             raise ValueError(
-                f"the tolerance {float(width):g} was not reached, with a timeout of {seconds:g} s: the least "
-                f"value is about {float(lowest):.8g} to {float(least.upper):.8g}, and the greatest "
-                f"{float(-negated.upper):.8g} to {float(highest):.8g}; "
-                "raise the tolerance or the timeout, or narrow the ranges, above all any that reach 0"
+                f"the least value is about {float(lowest):.8g} to {float(least.upper):.8g}, and the greatest "
+                f"{float(-negated.upper):.8g} to {float(highest):.8g}, but the tolerance {float(width):g} "
+                f"was not reached {cause}"
             )
         return Extremes(
             Enclosure(to_mpf(lowest, BITS, "f"), to_mpf(least.upper, BITS, "c")),

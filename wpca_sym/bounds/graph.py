@@ -89,6 +89,8 @@ RECIPROCAL = Operation(intervals.reciprocal, lambda result, x: [-(result * resul
 STEP = Operation(intervals.step, lambda _, x: [])
 MAXIMUM = Operation(intervals.maximum, lambda _, x, y: [apply(STEP, x - y), apply(STEP, y - x)])
 NON_NEGATIVE, SHARE = _clip(intervals.ZERO, intervals.INFINITY), _clip(intervals.ZERO, intervals.ONE)
+UP_TO = Operation(lambda x, y: intervals.intersect(x, Interval(intervals.ZERO, y.high)), lambda _, x, y: [1])
+"""For an x that is known to lie from 0 to y."""
 EQUAL = Operation(intervals.intersect, lambda _, x, y: [1])
 """Of two forms of one value, each of which may have the tighter enclosure."""
 MUST_BE_FINITE = Operation(lambda x: x, lambda _, x: [1])

@@ -36,6 +36,7 @@ from wpca_sym.bounds.graph import (
     SHARE,
     STEP,
     UNIT,
+    UP_TO,
     Node,
     Operation,
     apply,
@@ -171,7 +172,10 @@ class Translator:
             if name == "eigenvalue":
                 x = apply(MAXIMUM, x, c * signal * scaled_total + _dot(shares, poles) / unit)
                 distances = [apply(MAXIMUM, *pair) for pair in zip(from_alpha, from_beta, strict=True)]
-            return x * (UNIT / c + _dot(proportions, [a / d for a, d in zip(poles, distances, strict=True)]))
+            # From α up c p r² ≤ 1, which bounds p r where a vanishing p or a makes it 0 × ∞.
+            groups = zip(proportions, poles, distances, strict=True)
+            terms = (apply(UP_TO, p * (a / d), graph.square_root(p / c)) for p, a, d in groups)
+            return x * sum(terms, UNIT / c)
 
         ratios = [a / d for a, d in zip(poles, from_beta, strict=True)]
         A = 1 - c * _dot(proportions, [r * r for r in ratios])

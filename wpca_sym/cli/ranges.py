@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
-import sympy
 from sympy import Expr, Rational, Symbol
 
 from wpca_sym import exact
@@ -150,11 +149,10 @@ def _models(inputs: _Inputs, weighting: str | list[str]) -> list[tuple[Record, _
     found = []
     for groups, least in _cleanest_groups(inputs):
         with_least = _Symbols(symbols)
-        variances = [with_least.entry("least noise variance", least)] * len(shares)
-        weights = [int(group in groups) for group in range(len(shares))]
-        total = sum(shares[group] for group in groups)
-        scaled = [sympy.S(weight) / total for weight in weights]
-        found.append((exact.predict(model.replace(noise_variances=variances), scaled).as_dict(), with_least))
+        variance = with_least.entry("least noise variance", least)
+        variances = [variance if group in groups else variance + 1 for group in range(len(shares))]
+        prediction = exact.predict(model.replace(noise_variances=variances), weighting)
+        found.append((prediction.as_dict(), with_least))
     return found
 
 
