@@ -173,8 +173,8 @@ class Translator:
                 x = apply(MAXIMUM, x, c * signal * scaled_total + _dot(shares, poles) / unit)
                 distances = [apply(MAXIMUM, *pair) for pair in zip(from_alpha, from_beta, strict=True)]
             # From α up c p r² ≤ 1, which bounds p r where a vanishing p or a makes it 0 × ∞.
-            groups = zip(proportions, poles, distances, strict=True)
-            terms = (apply(UP_TO, p * (a / d), graph.square_root(p / c)) for p, a, d in groups)
+            rows = zip(proportions, poles, distances, strict=True)
+            terms = (apply(UP_TO, p * (a / d), graph.square_root(p / c)) for p, a, d in rows)
             return x * sum(terms, UNIT / c)
 
         ratios = [a / d for a, d in zip(poles, from_beta, strict=True)]
