@@ -18,6 +18,7 @@ MODULES = [
     "spectrum",
     "denoising",
     "planning",
+    "bounds",
     "pca",
     "simulation",
     "testing",
