@@ -1,4 +1,4 @@
-"""Extremes over ranges.
+"""Extremes over ranges, and proofs.
 
 Both baselines search best box first, with midpoints for the other side, and stop after 10 s. Plain bisection
 uses this package's own enclosures, without gradients. `codac` gets the closed form for two groups, its
@@ -134,6 +134,42 @@ def beside(title, work, name, baseline):
     return compare(title, work, f"{name}, stopped unfinished", _MAX_SECONDS, target=10)
 
 
+def claims():
+    """Each with its name, its answer, and its limit in seconds."""
+    p, (v1, v2) = sympy.Symbol("p", positive=True), variances[:2]
+    free, two, three = [p, 1 - p], ["1/5", "4/5"], ["1/5", "3/10", "1/2"]
+
+    def recovery(weights, proportions, noise_variances, signal_variance=signal):
+        model = Model(
+            samples_per_dimension=c,
+            proportions=proportions,
+            noise_variances=noise_variances,
+            signal_variance=signal_variance,
+        )
+        return exact.predict(model, weights).component_recovery
+
+    def gain(better, worse, *groups):
+        return recovery(better, *groups) - recovery(worse, *groups)
+
+    usual, best = ("inverse_variance", "uniform"), ("optimal", "inverse_variance")
+    fixed = recovery([1000, 1], ["1/100", "99/100"], ["3/2000", 1], "1/20")
+    yield "inverse variance ≥ uniform, two free groups", gain(*usual, free, [v1, v2]) >= 0, True, 2
+    yield "the same, three given groups", gain(*usual, three, [1, 2, 5]) >= 0, True, 2
+    yield "optimal ≥ inverse variance, two free groups", gain(*best, free, [v1, v2]) >= 0, True, 10
+    yield "that gain ≤ 9/25, variances 1 and 4", gain(*best, free, [1, 4]) <= Rational(9, 25), True, 2
+    yield "that gain ≤ 0.359", gain(*best, free, [1, 4]) <= 0.359, False, 2
+    yield "plain recovery rises with λ", recovery("uniform", two, [1, 4]).diff(signal) >= 0, True, 10
+    yield "plain recovery falls with noise", recovery("uniform", free, [v1, v2]).diff(v1) <= 0, False, 2
+    yield "with fixed weights it rises with c", fixed.diff(c) >= 0, False, 2
+    yield "1/v² loses at most 0.4", gain("optimal", lambda v: 1 / v**2, free, [1, 2]) <= 0.4, False, 2
+
+
+def decide(claim, expected):
+    answer = bounds.prove(claim)
+    if answer.holds is not expected:
+        raise RuntimeError(f"expected {expected}, but got {answer}")
+
+
 def run(rng):
     ranges = around({c: 2, signal: 8, variances[0]: 1, variances[1]: 4})
     for name, expression in recoveries(c, ["1/5", "4/5"]).items():
@@ -149,3 +185,9 @@ def run(rng):
         yield within(f"`extremes`, five variances and λ ±20%, to 1e-4: {name}", work, limit=10)
         yield beside("the same", work, "plain bisection", partial(plain_bisection, expression, ranges, 1e-4))
     yield within("`wpca-sym predict` with two ranges", Command(["predict", *_COMMAND.split()]))
+
+    if find_spec("z3"):
+        for name, claim, expected, limit in claims():
+            yield within(
+                f"`prove`, {str(expected).lower()}: {name}", partial(decide, claim, expected), limit=limit
+            )
