@@ -64,6 +64,12 @@ def test_inverse_variance_never_loses_to_uniform(groups):
     assert proved(recovery("inverse_variance", *groups) >= recovery("uniform", *groups)) == "Z3"
 
 
+def test_the_names_of_the_symbols_do_not_matter():
+    ratio, strength, share, *variances = sympy.symbols("x4 x3 x2 x1 x0")
+    parameters = [share, 1 - share], variances, ratio, strength
+    proved(recovery("inverse_variance", *parameters) >= recovery("uniform", *parameters))
+
+
 def test_optimal_never_loses_to_inverse_variance():
     proved(recovery("optimal", TWO, [v, v2]) >= recovery("inverse_variance", TWO, [v, v2]))
 

@@ -144,7 +144,10 @@ class Problem(NamedTuple):
         claim = read_claim(statement)
         # SymPy may have settled the claim as it was written, and so have dropped its symbols.
         given = {} if isinstance(statement, BooleanAtom) else read_ranges(statement, ranges)
-        box = {symbol: given.get(symbol, (-oo, oo)) for symbol in sympy.ordered(statement.free_symbols)}
+        entries = [entry for case in models_in(claim) for entry in _symbolic_entries(case)]
+        # Z3's time depends on the symbols' order, so it follows their places in the models, not their names.
+        symbols = (symbol for part in (*entries, statement) for symbol in sympy.ordered(part.free_symbols))
+        box = {symbol: given.get(symbol, (-oo, oo)) for symbol in symbols}
 
         conditions = []
         for symbol, (low, high) in box.items():
@@ -153,14 +156,7 @@ class Problem(NamedTuple):
             ends = [(">=", low), ("<=", high)]
             ends += [(relation, ZERO) for name, relation in _SIGNS.items() if symbol.assumptions0.get(name)]
             conditions += [Comparison.of(symbol, relation, end) for relation, end in ends if end.is_finite]
-
-        for case in models_in(claim):
-            if sympy.cancel(total := sympy.Add(*case.proportions)).free_symbols:
-                raise ValueError(f"claim: the proportions sum to {total}; write the last as 1 minus the rest")
-            entries = [case.samples_per_dimension, case.signal_variance, *case.proportions]
-            for entry in (*entries, *case.noise_variances, *case.given_weights):
-                if entry.free_symbols:
-                    conditions.append(Comparison(entry, ">=" if _may_be_zero(entry, box) else ">"))
+        conditions += [Comparison(entry, ">=" if _may_be_zero(entry, box) else ">") for entry in entries]
         return cls(claim, box, tuple(dict.fromkeys(conditions)))
 
     @property
@@ -189,6 +185,13 @@ class Problem(NamedTuple):
                     faces.append(({symbol: end}, Problem(self.claim.at({symbol: end}), others, conditions)))
                 rest = rest._replace(conditions=(*rest.conditions, Comparison(symbol, "!=", end)))
         return rest, faces
+
+
+def _symbolic_entries(case: SymbolicCase) -> list[Expr]:
+    if sympy.cancel(total := sympy.Add(*case.proportions)).free_symbols:
+        raise ValueError(f"claim: the proportions sum to {total}; write the last as 1 minus the rest")
+    entries = [case.samples_per_dimension, case.signal_variance, *case.proportions, *case.noise_variances]
+    return [entry for entry in (*entries, *case.given_weights) if entry.free_symbols]
 
 
 def _may_be_zero(entry: Expr, box: Mapping[Symbol, tuple[Expr, Expr]]) -> bool:

@@ -112,18 +112,22 @@ def _margin(claim: Claim) -> Expr:
 
 def by_z3(problem: Problem, time_left: TimeLeft) -> Iterator[Finding]:
     """Rule out each way for the claim not to be true. Each turn tries those that are left, for longer."""
-    encoding = Encoding(problem.ranges)
+    # With names of our own, the user's cannot change the order of terms, on which Z3's luck depends.
+    stem = "x" * max(len(symbol.name) for symbol in problem.ranges)  # so no new name is in use
+    renamed = {old: sympy.Symbol(f"{stem}{n}", **old.assumptions0) for n, old in enumerate(problem.ranges)}
+    encoding = Encoding(renamed.values())
     try:
         require("z3", extra="prove")
-        inside, exceptions = encoding.holds(problem.region), encoding.exceptions(problem.claim)
+        inside = encoding.holds(problem.region.at(renamed))
+        exceptions = encoding.exceptions(problem.claim.at(renamed))
     except ModuleNotFoundError as error:
         yield Finding(Z3, obstacle=f"for a proof by Z3, {error}")
         return
     except ValueError as error:
         yield Finding(Z3, obstacle=str(error))
         return
-    positive = [symbol for symbol in problem.ranges if Comparison(symbol, ">") in problem.conditions]
-    scales = encoding.fixed_scales(positive[::-1])
+    positive = [renamed[symbol] for symbol in renamed if Comparison(symbol, ">") in problem.conditions]
+    scales = encoding.fixed_scales(positive[::-1])  # fixing a variance helps more than fixing λ
     waiting = [encoding.problem(inside, *scales, exception) for exception in exceptions]
 
     turn, has_exception = 0, False
@@ -134,7 +138,7 @@ def by_z3(problem: Problem, time_left: TimeLeft) -> Iterator[Finding]:
         for values in settled.values():
             if values is not None:
                 has_exception = True
-                point = {symbol: Rational(values.get(encoding.names[symbol], 1)) for symbol in problem.ranges}
+                point = {old: Rational(values.get(encoding.names[new], 1)) for old, new in renamed.items()}
                 obstacle = (
                     f"at or beside {describe_point(point)} the claim may be undefined, "
                     f"or fail only at an irrational point: {_GUARD}"

@@ -35,11 +35,15 @@ def solve(
 def _main(problems: list[str], turn: int, seconds_each: float) -> None:
     import z3
 
-    # The time varies enormously with the order of the variables. Try two of Z3's rules, then shuffle.
-    rules = [{}, {"variable_ordering_strategy": 4}] if z3.get_version() >= (4, 14, 1) else [{}]
-    order = rules[turn] if turn < len(rules) else {"shuffle_vars": True, "seed": turn}
+    # The time varies enormously with the order of the variables. Try Z3's rules for it, and then shuffle.
+    orders: list[dict[str, int]] = [{}]
+    if z3.get_version() >= (4, 14, 1):
+        orders += [{"variable_ordering_strategy": rule} for rule in (4, 1, 5)]
+    order = orders[turn] if turn < len(orders) else {"shuffle_vars": True, "seed": turn}
     for place, problem in enumerate(problems):
-        solver = z3.TryFor(z3.With("qfnra-nlsat", **order), int(1000 * seconds_each)).solver()
+        context = z3.Context()  # or the earlier problems would disturb the order
+        nlsat = z3.With(z3.Tactic("qfnra-nlsat", context), **order)
+        solver = z3.TryFor(nlsat, int(1000 * seconds_each), context).solver()
         solver.from_string(problem)
         verdict = solver.check()
         if verdict == z3.unsat:
