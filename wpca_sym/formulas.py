@@ -11,6 +11,7 @@ The sums take the distances x − a, because in floats x itself often rounds ont
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 
@@ -144,3 +145,92 @@ def optimal_weight(noise_variance: Number, reference_variance: Number, signal_va
     return (reference_variance / noise_variance) * (
         (signal_variance + reference_variance) / (signal_variance + noise_variance)
     )
+
+
+def column_term(proportion: Number, factor: Number, share: Number) -> Term:
+    """A group of columns has the pole s, and the masses q s², e and q s where a group of samples has its own.
+
+    Its noise variances are those of the samples times s, and it holds the share e of the component.
+    """
+    return Term(factor, proportion * factor * factor, share, proportion * factor)
+
+
+class Side:
+    """The sums over the groups of samples at x, or over those of columns at y.
+
+    The fields of `terms` and the distances from their poles are arrays, with the groups along the last axis.
+    """
+
+    def __init__(self, root: Any, terms: Term, distances: Any) -> None:
+        self.root, self.terms, self.distances = root, terms, distances
+
+    @cached_property
+    def noise(self) -> Any:
+        return (self.terms.noise_mass / self.distances).sum(-1)
+
+    @cached_property
+    def edge(self) -> Any:
+        return (self.terms.edge_mass / (self.distances * self.distances)).sum(-1)
+
+    @cached_property
+    def signal(self) -> Any:
+        return (self.terms.signal_mass / self.distances).sum(-1)
+
+    @property
+    def signal_elasticity(self) -> Any:
+        """Minus the derivative of log `signal` by log `root`."""
+        slope = (self.terms.signal_mass / (self.distances * self.distances)).sum(-1)
+        return self.root * slope / self.signal
+
+
+class UnevenPoint(NamedTuple):
+    """The theory for noise that differs by column, at an x and a y with
+
+        T = Σ c p a/(x − a) = Σ q s/(y − s).
+
+    Write P = Σ c p a²/(x − a)² and Q = Σ q s²/(y − s)². Then the eigenvalue that x stands for is z = x y T/c,
+
+        A = T² − P Q,    B = 1 − [Σ c λ p w/(x − a)] [Σ e/(y − s)]/T,
+
+    α is the largest root of A, and β the root of B above it. The recovery is c [Σ e/(y − s)] z′/(β T B′).
+    Those derivatives follow from x T′ = −(T + P) and x y′/y = (T + P)/(T + Q).
+    """
+
+    groups: Side
+    columns: Side
+    samples_per_dimension: Any
+
+    @property
+    def edge_ratio(self) -> Any:
+        """P Q/T², which falls as x rises."""
+        return (self.groups.edge / self.columns.noise) * (self.columns.edge / self.columns.noise)
+
+    @property
+    def signal_ratio(self) -> Any:
+        """1 − B."""
+        return self.groups.signal * (self.columns.signal / self.columns.noise)
+
+    @property
+    def A(self) -> Any:
+        return self.columns.noise * self.columns.noise * (1 - self.edge_ratio)
+
+    @property
+    def B(self) -> Any:
+        return 1 - self.signal_ratio
+
+    @property
+    def eigenvalue(self) -> Any:
+        return self.groups.root * (self.columns.root * self.columns.noise) / self.samples_per_dimension
+
+    @property
+    def recovery(self) -> Any:
+        """At β. There c z′ = y A/(T + Q), and β B′ is the `slope` below."""
+        groups, columns = self.groups, self.columns
+        T, P, Q = columns.noise, groups.edge, columns.edge
+        slope = groups.signal_elasticity + (T + P) * (columns.signal_elasticity / (T + Q) - 1 / T)
+        return columns.signal * columns.root * (1 - self.edge_ratio) * (T / (T + Q)) / slope
+
+
+def unwhitened_recovery(whitened_recovery: Any, distortion: Number) -> Any:
+    """The recovery once whitened columns are scaled back, which magnifies the error by (Σ e/s)(Σ q s)."""
+    return whitened_recovery / (whitened_recovery + (1 - whitened_recovery) * distortion)

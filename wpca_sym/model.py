@@ -86,7 +86,7 @@ class Model:
         )
         _check_positive(self.samples_per_dimension, "samples_per_dimension")
         self.check_groups(self.noise_variances, "noise_variances")
-        _check_sum(self.proportions)
+        check_sum(self.proportions, "proportions")
         vars(self)["_shape"] = broadcast_rows(
             samples_per_dimension=getattr(self.samples_per_dimension, "shape", ()),
             proportions=self.proportions.shape[:-1],
@@ -338,7 +338,7 @@ def _check_positive(numbers: Numbers, name: str) -> None:
         raise ValueError(f"{locate(name, first_index(is_zero))}: 0 is not positive")
 
 
-def _check_sum(proportions: np.ndarray) -> None:
+def check_sum(proportions: np.ndarray, name: str) -> None:
     if proportions.dtype == object:
         totals: Any = np.asarray(proportions.sum(axis=-1))
         suspects = list(totals.flat)
@@ -352,7 +352,7 @@ def _check_sum(proportions: np.ndarray) -> None:
     if any(map(_is_far_from_one, suspects)):
         row = first_index(np.vectorize(_is_far_from_one, otypes=[bool])(totals))
         raise ValueError(
-            f"{locate('proportions', row)} must sum to 1, not {describe(np.asarray(totals)[row])}; "
+            f"{locate(name, row)} must sum to 1, not {describe(np.asarray(totals)[row])}; "
             "divide group sizes or percentages by their sum"
         )
 

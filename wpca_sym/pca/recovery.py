@@ -30,6 +30,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wpca_sym.formulas import unwhitened_recovery
 from wpca_sym.pca.eigen.frames import ranked
 from wpca_sym.pca.eigen.space import Projection
 from wpca_sym.pca.noise.bulk import Bulk, Extent, outlook
@@ -169,7 +170,7 @@ class RecoveryEstimator:
         lagged = _lag_one(_unit_rows(means)) if extent.correlation else np.zeros(len(means))
         inflation = _inflation(np.outer(lagged, lagged))
         tangents = squared_tangents(amplitudes, energies, variances[:, None], extent.shares, inflation)
-        return unwhitened_recovery(inside, gains[:shown, 0]), tangents
+        return unwhitened_recovery(inside, 1 / gains[:shown, 0]), tangents
 
     def _by_data(self, weights: Array | None, shown: int) -> tuple[Array, Array]:
         """r and t, whatever the leftover is."""
@@ -219,11 +220,6 @@ def squared_tangents(
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         gaps = (moments - moments.T) ** 2 / ((spreads * shares) @ spreads.T * inflation)
     return 1 / np.fmax(gaps - _REPULSION, 1)
-
-
-def unwhitened_recovery(recovery: Array, gains: Array) -> Array:
-    """The recovery in the columns as they stand, where a component has `gains` times the mean noise."""
-    return recovery * gains / np.maximum(recovery * gains + (1 - recovery), np.finfo(float).tiny)
 
 
 def _leftover_terms(x: Array, errors: Array, mean: float, top: float) -> tuple[Array, Array]:

@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
+from wpca_sym.formulas import unwhitened_recovery
 from wpca_sym.pca.components import ComponentFit
 from wpca_sym.pca.forecast import make_forecast
 from wpca_sym.pca.noise.bulk import outlook
 from wpca_sym.pca.noise.columns import with_floor
 from wpca_sym.pca.noise.model import FittedNoise
 from wpca_sym.pca.posterior import Denoiser
-from wpca_sym.pca.recovery import unwhitened_recovery
 from wpca_sym.pca.samples import Array, squared
 from wpca_sym.pca.solution import Solution
 from wpca_sym.pca.task import Task
@@ -44,9 +44,9 @@ def summarise(task: Task, fit: ComponentFit, noise: FittedNoise) -> Solution:
 def _denoiser(centre: Array, fit: Solution) -> Denoiser:
     """A component whose squared cosine with the truth is r shows the variance λ r. The rest is its error."""
     extent, columns = fit.extent, with_floor(fit.column_noise)[0]
-    noise_along = 1 / (squared(fit.components) @ (1 / columns))
-    recovery, deflation = outlook(extent, fit.weights, fit.variances, (fit.signals / noise_along)[:, None])
-    shown = fit.signals * unwhitened_recovery(recovery, noise_along)
+    precisions = squared(fit.components) @ (1 / columns)
+    recovery, deflation = outlook(extent, fit.weights, fit.variances, (fit.signals * precisions)[:, None])
+    shown = fit.signals * unwhitened_recovery(recovery, precisions)
     kept = shown > 0
     return Denoiser(
         mean=centre,
