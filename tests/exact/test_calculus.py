@@ -480,3 +480,12 @@ def test_solvers_do_not_recurse_through_a_root():
         sympy.solveset(formula - 3, x, sympy.Reals)
     with pytest.raises(NotImplementedError, match="use nsolve"):
         sympy.decompogen(THREE, signal)
+
+
+def test_the_plain_formula_prints_and_runs_as_a_piecewise():
+    formula = (2 * result(c, [1], [1], signal) + 1).doit()
+    plain = sympy.Piecewise(*formula.args)
+    for printer in (str, sympy.latex, sympy.pretty, sympy.ccode, sympy.octave_code, sympy.pycode):
+        assert printer(formula) == printer(plain)
+    assert sympy.lambdify((c, signal), formula, "numpy")(2, 3) == pytest.approx(55 / 21)
+    assert sympy.sympify(sympy.srepr(formula)) == formula

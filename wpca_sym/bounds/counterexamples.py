@@ -6,7 +6,7 @@ moves the best ones by random steps.
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import sympy
@@ -15,7 +15,6 @@ from sympy import Expr, Rational
 from wpca_sym._support.arrays import Floats
 from wpca_sym.bounds.claims import Claim, Comparison, Point, Problem, models_in
 from wpca_sym.exact.symbolic.expressions import SymbolicOutput
-from wpca_sym.exact.symbolic.hooks import Cases
 
 DRAWS = 4000
 KEPT = 20
@@ -116,7 +115,7 @@ class FloatSearch:
     def _compile(self, expression: Expr) -> Callable[..., Floats]:
         # A lambdified derivative is worked out exactly, point by point. Its formula is enough for a search.
         formulas = {result: result.formula for result in expression.atoms(SymbolicOutput) if result.args[2]}
-        plain = expression.xreplace(formulas).replace(Cases, partial(sympy.Piecewise, evaluate=False))
+        plain = expression.xreplace(formulas)
         plain = plain.xreplace({root: root.evalf(17) for root in plain.atoms(sympy.CRootOf)})
         symbols = list(self._problem.ranges)
         return sympy.lambdify(symbols, plain, ["scipy", "numpy"], cse=bool(formulas), docstring_limit=0)

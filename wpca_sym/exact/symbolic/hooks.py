@@ -13,6 +13,7 @@ from fractions import Fraction
 import sympy
 from sympy import Basic, Expr, Pow, Symbol
 
+from wpca_sym._algebra.conversion import Importable
 from wpca_sym._algebra.expansions import EPSILON, Expansion, expand, point_near_zero
 from wpca_sym._algebra.largest_root import USE_OUR_OWN, LargestRoot
 from wpca_sym.exact.symbolic.branches import (
@@ -154,10 +155,11 @@ class AtPoint(sympy.Function):
         return self.value._expansion(x, 1).in_powers_of(x, 1)
 
 
-class Cases(SeriesHooks, sympy.Piecewise):
+class Piecewise(Importable, SeriesHooks, sympy.Piecewise):
     """The formula that `doit()` returns, on which `Limit.doit` then works.
 
     SymPy's own `Piecewise` would use the piece that holds at the point, which need not hold beside it.
+    Its printers know a subclass only if that has the same name.
     """
 
     def formula_along(self, approach: Approach) -> Expr:
@@ -172,4 +174,4 @@ class Cases(SeriesHooks, sympy.Piecewise):
 def as_one_piecewise(formula: Basic) -> Basic:
     """With all its cases outermost, where SymPy's hooks reach them."""
     folded = sympy.piecewise_fold(formula, evaluate=False)
-    return Cases(*folded.args, evaluate=False) if folded.is_Piecewise else folded
+    return Piecewise(*folded.args, evaluate=False) if folded.is_Piecewise else folded
