@@ -36,9 +36,7 @@ def _main(problems: list[str], turn: int, seconds_each: float) -> None:
     import z3
 
     # The time varies enormously with the order of the variables. Try Z3's rules for it, and then shuffle.
-    orders: list[dict[str, int]] = [{}]
-    if z3.get_version() >= (4, 14, 1):
-        orders += [{"variable_ordering_strategy": rule} for rule in (4, 1, 5)]
+    orders: list[dict[str, int]] = [{}, *({"variable_ordering_strategy": rule} for rule in (4, 1, 5))]
     order = orders[turn] if turn < len(orders) else {"shuffle_vars": True, "seed": turn}
     for place, problem in enumerate(problems):
         context = z3.Context()  # or the earlier problems would disturb the order
