@@ -14,6 +14,7 @@ MODULES = [
     "fast",
     "precise",
     "exact",
+    "extensions",
     "finite",
     "spectrum",
     "denoising",

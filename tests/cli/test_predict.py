@@ -99,3 +99,35 @@ def test_one_weighting_out_of_reach_does_not_hide_the_others(cli):
     status, out, _ = cli(*TALK, "--signal-variance", 3.945, "--dimension", "1e8")  # uniform's threshold
     assert status == 0 and "mean recovery" in out and out.count("No figures") == 1
     assert "No figures for uniform" in out and "run simulate" in out
+
+
+UNEVEN = [*TALK[:-1], "16", "--weights", "1,1/4", "--column-variances", "0.25,1.75"]
+
+
+def test_uneven_columns_show_what_whitening_gains(cli):
+    status, out, _ = cli(*UNEVEN)
+    rows = [line.split()[1:] for line in out.splitlines() if line.startswith("given")]
+    assert (status, rows) == (0, [["0.803817", "8.75795", "5.23628"], ["0.8038", "0.8564", "+0.0526"]])
+    (component,) = json.loads(cli(*UNEVEN, "--whiten", "--exact", "--json").out)["components"]
+    assert component["predictions"]["given"]["component_recovery"] == "477/557"
+    assert component["whitening"]["given"]["gain"] == pytest.approx(0.8563734291 - 0.803816984645)
+
+
+def test_gains_and_gaps_are_options(cli):
+    one_group = ["predict", "--samples-per-dimension", 2, "--proportions", 1, "--noise-variances", 1]
+    out = cli(*one_group, "--signal-variance", 2, "--signal-gains", 4, "--observed", "1/2", "--exact").out
+    assert out.count("31/36") == 4  # the plain model with λ/v = 4
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--whiten"], "needs --column-variances"),
+        (["--observed", "0.5..1"], "neither ranges nor --dimension"),
+        (["--observed", "0.5", "--dimension", 100], "neither ranges nor --dimension"),
+        (["--column-variances", "1,x"], "column_variances (group 1)"),
+    ],
+)
+def test_options_that_do_not_go_with_the_extensions(cli, options, message):
+    status, out, err = cli(*TALK, *options)
+    assert (status, out) == (2, "") and message in err

@@ -14,6 +14,8 @@ from typing import Any, TypeAlias
 Record: TypeAlias = dict[str, Any]
 """A JSON object, or a set of keyword arguments."""
 
+_WIDEST_CELL = 20
+
 
 def respond(
     as_json: bool, answer: object, lines: Iterable[str], *, digits: int = 17, numbers: bool = True
@@ -36,6 +38,16 @@ def table(header: Iterable[str], rows: Iterable[Sequence[str]], *, text_columns:
 
     top, *body = aligned([list(map(printable, row)) for row in [header, *rows]], text_columns)
     return [top.rstrip(), "-" * len(top), *map(str.rstrip, body)]
+
+
+def by_name(heading: str, rows: dict[str, Record], titles: dict[str, str]) -> Iterator[str]:
+    """A table of the fields in `titles`, or a paragraph for each row if the cells are too wide for one."""
+    if all(len(row[field]) <= _WIDEST_CELL for row in rows.values() for field in titles):
+        cells = ([name, *(row[field] for field in titles)] for name, row in rows.items())
+        yield from (*table([heading, *titles.values()], cells), "")
+    else:
+        for name, row in rows.items():
+            yield from (name, *(f"  {title:<16}{row[field]}" for field, title in titles.items()), "")
 
 
 def as_document(value: Any, *, digits: int = 17, numbers: bool = True) -> Any:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+from typer.models import OptionInfo
 
 from wpca_sym.cli import options
-from wpca_sym.cli.output import Record, as_document, respond, table
+from wpca_sym.cli.output import Record, as_document, by_name, respond
 
 if TYPE_CHECKING:
     from wpca_sym.model import Model
 
-_WIDEST_CELL = 20
 _QUANTILES = {"5%": 0.05, "25%": 0.25, "50%": 0.5, "75%": 0.75, "95%": 0.95}
 _ERROR_BARS = {
     "component_recovery": "mean recovery",
@@ -22,6 +22,10 @@ _ERROR_BARS = {
     "eigenvalue": "eigenvalue",
     "eigenvalue_std": "its std",
 }
+
+
+def _list(help_text: str) -> OptionInfo:
+    return Option(metavar="LIST", help=help_text)
 
 
 def predict(
@@ -36,6 +40,18 @@ def predict(
     distribution: Annotated[
         str, Option(metavar="NAME", help="gaussian or complex_gaussian, for those error bars.")
     ] = "gaussian",
+    column_variances: Annotated[
+        str | None, _list("A factor on the noise variance for each column, or each group of columns.")
+    ] = None,
+    column_proportions: Annotated[
+        str | None, _list("Each such group's share of the columns. By default they are equal.")
+    ] = None,
+    column_shares: Annotated[
+        str | None, _list("Each such group's share of the component. By default, its proportion.")
+    ] = None,
+    whiten: Annotated[bool, Option("--whiten", help="Scale the columns to equal noise for the fit.")] = False,
+    signal_gains: Annotated[str | None, _list("A factor on the signal variance for each group.")] = None,
+    observed: Annotated[str | None, _list("The share of the cells that are seen, in each group.")] = None,
     digits: options.Digits = None,
     exact: options.Exact = False,
     as_json: options.AsJson = False,
@@ -45,7 +61,27 @@ def predict(
     Any number of the model or the weights may be a range, such as 3..5. That gives proven bounds.
     """
     numbers = samples_per_dimension, proportions, noise_variances, signal_variance
-    if any(".." in text for text in (*numbers, *(weights or ()))):
+    lists = {
+        "column_variances": column_variances,
+        "column_proportions": column_proportions,
+        "column_shares": column_shares,
+        "signal_gains": signal_gains,
+        "observed": observed,
+    }
+    extension = {name: text for name, text in lists.items() if text is not None}
+    has_ranges = any(".." in text for text in (*numbers, *(weights or ()), *extension.values()))
+    if whiten and column_variances is None:
+        raise ValueError("--whiten needs --column-variances")
+    if extension:
+        if has_ranges or dimension is not None:
+            raise ValueError(
+                f"--{next(iter(extension)).replace('_', '-')} takes neither ranges nor --dimension"
+            )
+        from wpca_sym.cli import extended
+
+        extended.predict(numbers, weights, extension, whiten, digits, exact, as_json)
+        return
+    if has_ranges:
         if exact or dimension is not None:
             raise ValueError("ranges give bounds on the limits, so they take neither --exact nor --dimension")
         from wpca_sym.cli import ranges
@@ -122,7 +158,7 @@ def _rounded(row: Record) -> Record:
 
 def _error_bars(rows: dict[str, Record]) -> Iterator[str]:
     if answered := {name: row for name, row in rows.items() if "refused" not in row}:
-        yield from _by_weighting(answered, _ERROR_BARS)
+        yield from by_name("weighting", answered, _ERROR_BARS)
     for name, row in rows.items():
         if "refused" in row:
             yield f"No figures for {name}, as {row['refused']}."
@@ -130,22 +166,12 @@ def _error_bars(rows: dict[str, Record]) -> Iterator[str]:
             yield f"Simulated {row['trials']:,} times, as the formulas do not hold: {name}."
 
 
-def _by_weighting(rows: dict[str, Record], titles: dict[str, str]) -> Iterator[str]:
-    """A table, or a paragraph for each weighting if the cells are too wide for one."""
-    if all(len(row[field]) <= _WIDEST_CELL for row in rows.values() for field in titles):
-        cells = ([name, *(row[field] for field in titles)] for name, row in rows.items())
-        yield from (*table(["weighting", *titles.values()], cells), "")
-    else:
-        for name, row in rows.items():
-            yield from (name, *(f"  {title:<16}{row[field]}" for field, title in titles.items()), "")
-
-
 def _limits(rows: dict[str, Record]) -> Iterator[str]:
     from wpca_sym.results import OUTPUTS
 
     shown = sorted(OUTPUTS, key=lambda name: not OUTPUTS[name].has_threshold)
     titles = {name: name.removeprefix("component_").replace("_", " ") for name in shown}
-    yield from _by_weighting(rows, titles)
+    yield from by_name("weighting", rows, titles)
     if hidden := [name for name, row in rows.items() if not row["above_threshold"]]:
         yield f"Not above the threshold, so nothing is recovered: {', '.join(hidden)}"
     name = "optimal" if "optimal" in rows else next(iter(rows))

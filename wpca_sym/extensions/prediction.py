@@ -28,6 +28,7 @@ from wpca_sym.weights import Weights
 
 MAX_DIGITS = 100_000
 _FLOAT_DIGITS = 17
+_MAX_FLOAT_DISTORTION = 1e6  # it multiplies the rounding error of a whitened recovery
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -116,10 +117,16 @@ def predict(
 
 
 def _in_floats(study: Study, shape: tuple[int, ...]) -> Prediction:
+    """The recovery is NaN in the rows that floats cannot vouch for."""
     weights, fitted = study.weights(), study.as_fitted()
     if reduction.obstacle(fitted, weights):
-        return _finished(study, weights, nested.in_floats(fitted, weights, shape), np.asarray)
-    return _finished(study, weights, reduction.solve(fitted, weights), np.asarray)
+        limits = nested.in_floats(fitted, weights, shape)
+    else:
+        limits = reduction.solve(fitted, weights)
+    if study.whiten:
+        is_sure = study.distortion[..., 0] < _MAX_FLOAT_DISTORTION
+        limits = limits._replace(recovery=np.where(is_sure, limits.recovery, np.nan))
+    return _finished(study, weights, limits, np.asarray)
 
 
 def _in_balls(study: Study, shape: tuple[int, ...], digits: int, *, for_floats: bool) -> Prediction:

@@ -158,10 +158,18 @@ class Study:
     def weights(self) -> np.ndarray:
         """The weights of the user's own samples, in any scale if the weighting has a name."""
         if isinstance(self.weighting, Given):
-            return self.weighting.values
-        if self.weighting != OPTIMAL:
-            return _apply(self.weighting, self.p, self.v, self.signal)
-        # These are the weights g/(v (g λ + v)) of the fitted data, for the mean noise variance of a cell.
+            weights = self.weighting.values
+        elif self.weighting == OPTIMAL:
+            weights = self._optimal_weights()
+        else:
+            weights = _apply(self.weighting, self.p, self.v, self.signal)
+        has_data = (self.p != 0) & (self.o != 0) & ((self.g != 0) | (self.v != 0))
+        if not (has_data & (weights != 0)).any(axis=-1).all():
+            raise ValueError("weights: every group that has weight is unobserved, or holds only zeros")
+        return weights
+
+    def _optimal_weights(self) -> np.ndarray:
+        """g/(v (g λ + v)) for the fitted data, with the mean noise variance of a cell for v."""
         fitted = self.as_fitted()
         has_signal = fitted.g != 0
         gains = np.where(has_signal, fitted.g, 1)
