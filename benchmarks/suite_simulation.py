@@ -45,6 +45,22 @@ def dense_trials(model, sweep, dimension, rng, distribution="gaussian", trials=1
             np.square(estimates @ truth.T)
 
 
+def uneven_trials(model, weights, dimension, rng, trials, *, column_variances, signal_gains, observed):
+    """The same for whitened columns, with signal gains and gaps."""
+    groups = np.repeat([0, 1], [dimension // 5, dimension - dimension // 5])
+    levels = np.repeat(np.sqrt(column_variances), dimension // 2)
+    for _ in range(trials):
+        truth = np.linalg.qr(rng.standard_normal((dimension, 2))).Q.T
+        scores = rng.standard_normal((dimension, 2)) * np.sqrt(signal_gains)[groups, None]
+        data = rng.standard_normal((dimension, dimension))
+        data *= np.sqrt(model.noise_variances)[groups, None]
+        data += scores * np.sqrt(model.signal_variance) @ (truth / levels)
+        data *= rng.random(data.shape) < np.array(observed)[groups, None]
+        data *= np.sqrt(weights)[groups, None]
+        estimates = svds(data, 2, tol=1e-6, solver="propack", maxiter=500, rng=rng)[2] * levels
+        np.square(estimates @ truth.T) / np.square(estimates).sum(axis=1, keepdims=True)
+
+
 def best_seconds(baseline, *, slow=False):
     """NumPy's and SciPy's BLAS threads compete in svds, so that it can be far faster on one."""
     with threadpool_limits(1):
@@ -124,6 +140,13 @@ def dense_rows(model, rng, seed):
             SVDS,
             best_seconds(partial(dense_trials, model, weights, rng=rng, **options)),
         )
+    uneven = {"column_variances": [0.25, 1.75], "signal_gains": [1, 2], "observed": [0.9, 0.7]}
+    yield compare(
+        "20 trials with whitened columns, signal gains and gaps, n = d = 1,000",
+        partial(simulate, model, single, dimension=1000, trials=20, seed=seed, whiten=True, **uneven),
+        SVDS,
+        best_seconds(partial(uneven_trials, model, single[0], 1000, rng, 20, **uneven)),
+    )
     for dimension in (100, 1000, 3200):
         ours = partial(draw, model, dimension=dimension, seed=seed)
         baseline = partial(dense_draw, model, dimension, rng)

@@ -99,6 +99,10 @@ def _draw_simulation(ax: "Axes", model: Model, simulation: Simulation, component
     single = one_component(model, component)
     if simulation.model != model or simulation.weights.ndim != 3:
         raise ValueError("simulation must be a sweep of the same model")
+    if simulation.extension:
+        raise ValueError(
+            "simulation has uneven columns, signal gains or gaps, which this plot's theory lacks"
+        )
     _, proportions, _, _ = model.floats()
     weights = simulation.weights[:, component]
     shares, totals = _shares(single, weights), weights @ proportions

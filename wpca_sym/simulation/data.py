@@ -3,6 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from wpca_sym.simulation.blocks import Array, GrowingMatrix
 from wpca_sym.simulation.design import Design
 
@@ -37,6 +39,10 @@ class Data(ABC):
     def entries(self) -> int:
         """How many numbers are held for each trial."""
         return self.rows[0].size
+
+    def overlaps(self, vectors: Array) -> Array:
+        """The squared cosines between estimates, given along the axes, and the true components."""
+        return np.abs(vectors[..., : self.design.components]) ** 2
 
     def noise_ceiling(self, weights: Array) -> float:
         """A bound on every eigenvalue but the first `design.components`, known without looking.

@@ -12,7 +12,10 @@ from wpca_sym.simulation.memory import check_memory
 
 BLOCK_ENTRIES = 2**16
 """Working in blocks keeps the temporaries in cache, and the peak at one matrix."""
-_REMEDY = "lower the dimension, or simulate gaussian or complex_gaussian data, which need no matrix"
+_REMEDY = (
+    "lower the dimension, or simulate gaussian or complex_gaussian data, which need no matrix "
+    "unless they have uneven columns, signal gains or gaps"
+)
 
 
 class DenseData(Data):
@@ -22,10 +25,7 @@ class DenseData(Data):
         components, scores, groups = draw_truth(design, sampler, trials, rng)
         self._rng, samples, dimension = rng, design.samples, design.dimension
         self._noise = np.empty((trials, samples, dimension), scores.dtype)
-        stacked, step = self._noise.reshape(-1, dimension), max(1, BLOCK_ENTRIES // dimension)
-        for start in range(0, len(stacked), step):
-            block = stacked[start : start + step]
-            block[:] = sampler(rng, block.shape)
+        self._fill(components, scores, groups, sampler)
         # With so few vectors, BLAS is up to twice as fast on blocks that stay in cache.
         height = min(samples, max(16 * design.components, BLOCK_ENTRIES // dimension))
         self._split = samples // height * height
@@ -63,6 +63,13 @@ class DenseData(Data):
             self._axes.append(axes)
             self._rows.append(self._scaled(self._noise_along(axes)))
 
+    def _fill(self, components: Array, scores: Array, groups: Array, sampler: Sampler) -> None:
+        dimension = self._noise.shape[-1]
+        stacked, step = self._noise.reshape(-1, dimension), max(1, BLOCK_ENTRIES // dimension)
+        for start in range(0, len(stacked), step):
+            block = stacked[start : start + step]
+            block[:] = sampler(self._rng, block.shape)
+
     def _noise_along(self, axes: Array) -> Array:
         head = (self._blocks @ axes[:, None].mT).reshape(len(axes), self._split, -1)
         return np.concatenate([head, self._noise[:, self._split :] @ axes.mT], axis=1).mT
@@ -77,10 +84,9 @@ def draw_truth(design: Design, sampler: Sampler, trials: int, rng: np.random.Gen
         f"a dense data set of {samples:,} samples in {dimension:,} dimensions",
         _REMEDY,
     )
-    frames, triangles = np.linalg.qr(
-        (complex_gaussian if dtype.kind == "c" else gaussian)(rng, (trials, dimension, count))
-    )
+    vectors = (complex_gaussian if dtype.kind == "c" else gaussian)(rng, (trials, dimension, count))
+    frames, triangles = np.linalg.qr(design.uneven.with_shares(vectors) if design.uneven else vectors)
     # QR fixes the signs, which a uniformly random frame must not.
-    components = frames.mT * np.sign(np.diagonal(triangles, axis1=1, axis2=2))[..., None]
+    components = frames.mT * np.copysign(1, np.diagonal(triangles, axis1=1, axis2=2).real)[..., None]
     scores = sampler(rng, (trials, samples, count)).astype(dtype)
     return components, scores, np.repeat(np.arange(len(design.counts)), design.counts)

@@ -13,13 +13,11 @@ from wpca_sym._support.arrays import as_floats
 from wpca_sym._support.scalars import as_rational, describe, read_whole
 from wpca_sym.model import Model, check_model
 from wpca_sym.simulation.blocks import Array
+from wpca_sym.simulation.uneven import MISCOUNTED, MISCOUNTED_SHARE, Uneven, read_uneven
 from wpca_sym.weights import Given, Weighting, is_function, read_weighting
 
 MAX_SIZE = 10**18
 """The largest dimension and number of samples. Beyond it, sampling noise sinks towards rounding error."""
-
-# Rounding many small groups the same way would simulate another model. It may be off by this much.
-_MISCOUNTED_SAMPLES, _MISCOUNTED_SHARE = 10, 0.02
 
 
 @dataclass(frozen=True)
@@ -31,21 +29,33 @@ class Design:
         units: each group's unit of amplitude.
         signal: the standard deviation of each component in each group, in that unit.
         noise: the standard deviation of each group's noise, in that unit.
+        uneven: the uneven columns, signal gains and gaps, which the three above leave out.
     """
 
     dimension: int
     counts: Array
     signal_variances: Array
+    noise_variances: Array
     units: Array
     signal: Array
     noise: Array
+    uneven: Uneven | None
 
     @classmethod
-    def of(cls, dimension: int, counts: Array, signal_variances: Array, noise_variances: Array) -> Self:
+    def of(
+        cls,
+        dimension: int,
+        counts: Array,
+        signal_variances: Array,
+        noise_variances: Array,
+        uneven: Uneven | None = None,
+    ) -> Self:
         signal, noise = np.sqrt(signal_variances)[:, None], np.sqrt(noise_variances)
         units = np.maximum(signal.max(), noise)
         units[units == 0] = 1
-        return cls(dimension, counts, signal_variances, units, signal / units, noise / units)
+        return cls(
+            dimension, counts, signal_variances, noise_variances, units, signal / units, noise / units, uneven
+        )
 
     @property
     def components(self) -> int:
@@ -55,13 +65,21 @@ class Design:
     def samples(self) -> int:
         return int(self.counts.sum())
 
+    @property
+    def column_variances(self) -> Array:
+        return self.uneven.column_variances if self.uneven else np.ones(self.dimension)
+
+    def with_noise(self, variances: Array) -> Self:
+        return self.of(self.dimension, self.counts, self.signal_variances, variances, self.uneven)
+
 
 def at_dimension(model: Model, dimension: Any) -> Model:
     check_model(model)
     return model.resized(dimension=read_whole(dimension, "dimension", 1, MAX_SIZE))
 
 
-def read_design(model: Model, dimension: Any) -> Design:
+def read_design(model: Model, dimension: Any, **extension: Any) -> Design:
+    """`extension` has the keywords of `extensions.predict` that describe the data."""
     signal_variances = read_components(model)
     dimension = read_whole(dimension, "dimension", 1, MAX_SIZE)
     if not 1 <= len(signal_variances) <= dimension:
@@ -71,7 +89,8 @@ def read_design(model: Model, dimension: Any) -> Design:
         )
     printed = model.as_printed()
     _, _, noise_variances, _ = printed.floats()
-    return Design.of(dimension, _counts(printed, dimension), signal_variances, noise_variances)
+    uneven = read_uneven(printed, dimension, **extension)
+    return Design.of(dimension, _counts(printed, dimension), signal_variances, noise_variances, uneven)
 
 
 def read_components(model: Model) -> Array:
@@ -116,6 +135,18 @@ def sweep_weights(model: Model, weightings: list[Weighting]) -> Array:
     return np.array([np.broadcast_to(row, (np.size(model.signal_variance), model.groups)) for row in rows])
 
 
+def float_weights(design: Design, weightings: list[Weighting]) -> Array:
+    """The same in plain floats, for variances that were drawn or for an uneven design."""
+    counts, variances = design.counts, design.noise_variances
+    if design.uneven:
+        rows = [design.uneven.weights(row, variances) for row in weightings]
+    else:
+        rows = [
+            row.in_floats(counts / design.samples, variances, design.signal_variances) for row in weightings
+        ]
+    return np.array([np.broadcast_to(row, (design.components, len(counts))) for row in rows])
+
+
 def check_rank(design: Design, weights: Array) -> None:
     """Raise if some component would belong to a zero eigenvalue, whose eigenvector is arbitrary."""
     kept = (weights > 0) * design.counts
@@ -144,7 +175,7 @@ def _counts(model: Model, dimension: int) -> Array:
     ]
     if (total := counts.sum()) > MAX_SIZE:
         raise ValueError(f"{describe(total)} samples are more than the limit of {MAX_SIZE:.0e}")
-    if abs(total - ratio * dimension) > max(_MISCOUNTED_SAMPLES, _MISCOUNTED_SHARE * total):
+    if abs(total - ratio * dimension) > max(MISCOUNTED, MISCOUNTED_SHARE * total):
         raise ValueError(
             f"at dimension {dimension:,} the groups round to {total:,} samples, but the model has "
             f"{round(ratio * dimension):,}: use a dimension that gives them whole sizes"

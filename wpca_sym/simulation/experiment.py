@@ -9,8 +9,9 @@ from wpca_sym._support.threads import one_blas_thread
 from wpca_sym.simulation.blocks import Array, inner
 from wpca_sym.simulation.data import Data
 from wpca_sym.simulation.dense import DenseData
-from wpca_sym.simulation.design import Design, check_rank
+from wpca_sym.simulation.design import Design, check_rank, float_weights
 from wpca_sym.simulation.distributions import Sampler, complex_gaussian, gaussian, stream
+from wpca_sym.simulation.formed import FormedData
 from wpca_sym.simulation.revealed import RevealedData
 from wpca_sym.simulation.solver import leading_eigenpairs
 from wpca_sym.weights import Weighting
@@ -33,17 +34,22 @@ class Experiment:
         return self._measure(len(trials), stream(self.seed, trials.start))
 
     def _measure(self, trials: int, rng: np.random.Generator) -> tuple[Array, int]:
-        kind = RevealedData if self.sampler in (gaussian, complex_gaussian) else DenseData
         measured = np.empty((trials, *self.weights.shape[:-1], 3 + self.design.components))
         known: dict[bytes, Array] = {}
         with one_blas_thread():
-            data = kind(self.design, self.sampler, trials, rng)
+            data = self._draw(trials, rng)
             for index in np.ndindex(self.weights.shape[:-1]):
                 key = self.weights[index].tobytes()
                 if key not in known:
                     known[key] = measure(data, self.weights[index])
                 measured[:, *index] = known[key][:, index[-1]]
         return measured, data.entries
+
+    def _draw(self, trials: int, rng: np.random.Generator) -> Data:
+        if self.design.uneven:
+            return FormedData(self.design, self.design.uneven, self.sampler, trials, rng)
+        kind = RevealedData if self.sampler in (gaussian, complex_gaussian) else DenseData
+        return kind(self.design, self.sampler, trials, rng)
 
 
 @dataclass(frozen=True)
@@ -58,11 +64,8 @@ class RandomVariances(Experiment):
         return np.concatenate(measured), max(entries)
 
     def _trial(self, rng: np.random.Generator) -> tuple[Array, int]:
-        counts, signals = self.design.counts, self.design.signal_variances
-        variances = draw_variances(self.noise, len(counts), rng)
-        design = Design.of(self.design.dimension, counts, signals, variances)
-        rows = (row.in_floats(counts / len(counts), variances, signals) for row in self.weightings)
-        weights = np.array([np.broadcast_to(row, self.weights.shape[-2:]) for row in rows])
+        design = self.design.with_noise(draw_variances(self.noise, self.design.samples, rng))
+        weights = float_weights(design, self.weightings)
         check_rank(design, weights)
         return replace(self, design=design, weights=weights.reshape(self.weights.shape))._measure(1, rng)
 
@@ -77,7 +80,7 @@ def measure(data: Data, weights: Array) -> Array:
     values, vectors = values[:, ranks], vectors[:, ranks]
 
     tied = design.signal_variances[:, None] == design.signal_variances
-    overlaps = np.abs(vectors[..., : design.components]) ** 2
+    overlaps = data.overlaps(vectors)
     groups = data.groups[: data.scores.shape[-1]]
     scores = data.scores * (roots / roots.max())[groups]
     cross = inner(vectors @ data.rows[..., : len(groups)] * relative[groups], scores) * tied

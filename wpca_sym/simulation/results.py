@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from wpca_sym.model import Model
 from wpca_sym.results import Prediction
 from wpca_sym.simulation.blocks import Array
 
+if TYPE_CHECKING:
+    from wpca_sym import extensions
+
 QUANTITIES = ("component_recovery", "score_recovery", "eigenvalue")
 
 
@@ -20,7 +24,8 @@ class Summary(Result):
     """One quantity over all trials. Each field has shape (components,), or (sweep, components).
 
     Attributes:
-        prediction: the limit as the dimension grows.
+        prediction: the limit as the dimension grows. It is NaN for the scores of a run with an `extension`,
+            for which there is no theory.
         standard_error: that of the mean, or NaN after a single trial.
     """
 
@@ -51,6 +56,8 @@ class Simulation(Result):
         counts: the number of samples in each group.
         seed: the seed that repeats this run.
         distribution: the name of the data's distribution, or "other" for a function or a `StudentT`.
+        extension: the run's uneven columns, signal gains and gaps, as keywords of `extensions.predict`.
+            It is empty for the paper's model.
     """
 
     _digits = 6
@@ -65,10 +72,15 @@ class Simulation(Result):
     counts: Array
     seed: int
     distribution: str
+    extension: dict[str, Any]
 
     @cached_property
-    def prediction(self) -> Prediction:
+    def prediction(self) -> "Prediction | extensions.Prediction":
         """The theory for the same model and weights, in floats."""
+        if self.extension:
+            from wpca_sym import extensions
+
+            return extensions.predict(self.model, self.weights, **self.extension)
         from wpca_sym import engines
 
         return replace(engines.predict(self.model, self.weights), weights=self.weights)
@@ -81,9 +93,8 @@ class Simulation(Result):
         scaled, trials = values / unit, len(values)
         error = scaled.std(axis=0) * (1 / np.sqrt(trials - 1) if trials > 1 else np.nan)
         quartiles = np.quantile(values, [0.25, 0.5, 0.75], axis=0)
-        return Summary(
-            getattr(self.prediction, quantity), scaled.mean(axis=0) * unit, error * unit, *quartiles
-        )
+        theory = getattr(self.prediction, quantity, np.full_like(unit, np.nan))
+        return Summary(theory, scaled.mean(axis=0) * unit, error * unit, *quartiles)
 
     def _rows(self) -> Iterator[tuple[str, str]]:
         yield "trials", f"{len(self.eigenvalue):,} at dimension {self.dimension:,}, seed {self.seed}"

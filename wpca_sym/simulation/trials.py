@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 
+from wpca_sym._support.arrays import Numbers
 from wpca_sym._support.scalars import Scalar, describe, read_whole
 from wpca_sym._support.threads import cores, one_blas_thread
 from wpca_sym.model import Model
@@ -14,6 +15,7 @@ from wpca_sym.simulation.design import (
     MAX_SIZE,
     at_dimension,
     check_rank,
+    float_weights,
     read_design,
     read_seed,
     read_sweep,
@@ -40,6 +42,12 @@ def simulate(
     trials: Scalar = 100,
     seed: int | None = None,
     distribution: Distribution = "gaussian",
+    column_variances: Numbers | None = None,
+    column_proportions: Numbers | None = None,
+    column_shares: Numbers | None = None,
+    whiten: bool = False,
+    signal_gains: Numbers | None = None,
+    observed: Numbers | None = None,
     executor: Executor | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Simulation:
@@ -57,6 +65,12 @@ def simulate(
         distribution: that of the scores and the noise. "gaussian" and "complex_gaussian" need no matrix.
             "rademacher", "uniform", "student_t", a `StudentT`, or a function of (rng, shape) that draws
             with mean 0 and variance 1, use dense data.
+        column_variances: as for `extensions.predict`, like the next five. Any of them needs dense data.
+        column_proportions: they are rounded to whole columns, and the groups lie side by side.
+        column_shares: each component has these shares, before the components are made orthogonal.
+        whiten: the recovery is measured after the estimate is scaled back.
+        signal_gains: a factor on the signal variance, for each group of samples or for all.
+        observed: the chance that a cell is seen, for each group or for all. The others are fitted as 0.
         executor: any `concurrent.futures` executor, such as a Dask client's `get_executor()`.
             By default, small trials run in this thread and large ones on every core.
         progress: called with the trials done and their total.
@@ -79,13 +93,23 @@ def simulate(
     if progress and not callable(progress):
         raise TypeError(f"progress: {describe(progress)} is not a function of (done, total)")
     model = at_dimension(model, dimension)
-    design = read_design(model, dimension)
+    design = read_design(
+        model,
+        dimension,
+        column_variances=column_variances,
+        column_proportions=column_proportions,
+        column_shares=column_shares,
+        whiten=whiten,
+        signal_gains=signal_gains,
+        observed=observed,
+    )
     if design.components > _MAX_COMPONENTS:
         raise ValueError(f"{design.components:,} components are more than the limit of {_MAX_COMPONENTS:,}")
     trials = read_whole(trials, "trials", 1, MAX_SIZE)
     seed = read_seed(seed)
     weightings, rows = read_sweep(model, weights)
-    sweep = sweep_weights(model, weightings).reshape(*rows, design.components, model.groups)
+    sweep = float_weights(design, weightings) if design.uneven else sweep_weights(model, weightings)
+    sweep = sweep.reshape(*rows, design.components, model.groups)
     check_rank(design, sweep)
     shape = (trials, *sweep.shape[:-1], len(QUANTITIES) + design.components)
     check_memory(8 * np.prod(shape, dtype=float), f"the results of {trials:,} trials", "run fewer trials")
@@ -113,6 +137,7 @@ def simulate(
         counts=design.counts,
         seed=seed,
         distribution=distribution if isinstance(distribution, str) else "other",
+        extension=design.uneven.arguments if design.uneven else {},
     )
 
 
