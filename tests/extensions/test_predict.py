@@ -287,3 +287,16 @@ def test_the_equations_in_symbols_have_the_known_solution():
 def test_invalid_input_is_named(arguments, error, message):
     with pytest.raises(error, match=message):
         extensions.predict(TALK, "uniform", **arguments)
+
+
+@pytest.mark.parametrize("rare", [1e-12, 1e-24, 1e-45])
+def test_a_vanishing_group_with_the_largest_pole(rare):
+    """Its pole makes the ratios almost jump. The weaker signal is lost in that group's noise."""
+    groups, columns = (1, [1, rare], [1, 100]), ([0.5, 0.5], [1, 3], [0.5, 0.5])
+    for signal in (50, 500):
+        expected = reference.predict(*groups, signal, [1, 1], *columns)
+        for digits in (None, 20):
+            found = extensions.predict(
+                model_of(*groups, signal), [1, 1], **columns_of(*columns), digits=digits
+            )
+            assert max(map(relative_error, outputs(found), expected)) < 1e-11

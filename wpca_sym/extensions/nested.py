@@ -27,7 +27,9 @@ NEAR_TIE = 1e-6
 
 _CHUNK_ENTRIES = 2**15
 _FLOAT_RANGE = 1e50  # of a mass or a pole, so that the formulas' products neither overflow nor underflow
-_MAX_STEPS = 200
+_MAX_STEPS = (
+    5000  # ten are usual. Beside a vanishing group a ratio almost jumps, and a step gains under a bit
+)
 _MAX_GUARD_BITS = 2048
 
 _midpoints = np.frompyfunc(arb.mid, 1, 1)
@@ -90,7 +92,8 @@ def _solve_floats(groups: Term, columns: Term, c: np.ndarray) -> list[np.ndarray
         [groups.pole, groups.noise_mass, groups.signal_mass, columns.pole, columns.noise_mass]
     )
     is_moderate = ((numbers == 0) | (abs(np.log(numbers)) < math.log(_FLOAT_RANGE))).all(axis=-1)
-    is_sure = is_moderate & (abs(margin) > NEAR_TIE)
+    residual = abs(at_alpha.edge_ratio - 1) + np.where(is_above, abs(at_beta.B), 0)
+    is_sure = is_moderate & (abs(margin) > NEAR_TIE) & (residual < 1e-11)
     recovery = np.where(is_sure, np.where(is_above, at_beta.recovery, 0), np.nan)
     return [recovery, np.where(is_above, at_beta.eigenvalue, at_alpha.eigenvalue), at_alpha.eigenvalue]
 
@@ -144,7 +147,8 @@ class _Case(NamedTuple):
                 Side(groups.pole[0] + distance, groups, distance[:, None] + group_gaps), across, c
             )
 
-        radius = arb(2) ** -(self.bits + guard_bits // 2)
+        # It must be well inside the region of `enclose_root`, which has half of the working bits.
+        radius = arb(2) ** -(self.bits + 3 * guard_bits // 4)
         alpha = _enclose(lambda u: np.log(point(u).edge_ratio), np.log(columns.pole[:1]), radius)
         at_alpha = point(alpha)
         side = sign_of(at_alpha.signal_ratio[0] - 1)
