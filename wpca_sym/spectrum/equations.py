@@ -38,6 +38,11 @@ def cumulants(sizes: ArrayLike, poles: ArrayLike, unit: Any, count: int) -> list
     return [np.sum(sizes * scaled**j, initial=0 * unit) for j in range(1, count + 1)]
 
 
+def variance(sizes: ArrayLike, poles: ArrayLike, unit: Any) -> Any:
+    """κ₂. The second moment less the squared mean would cancel in a narrow bulk."""
+    return cumulants(sizes, poles, unit, 2)[1]
+
+
 def moment(cumulants: Sequence[Any]) -> Any:
     """The n-th moment from the first n free cumulants: (n + 1) times it is [tⁿ] (1 + Σ κⱼ tʲ)ⁿ⁺¹."""
     order = len(cumulants)

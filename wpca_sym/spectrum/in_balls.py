@@ -39,6 +39,12 @@ class BallLaw(ProvenLaw[mpf]):
 
         return self._rounded(moment)
 
+    def var(self) -> mpf:
+        return self._rounded(lambda: equations.variance(*self._groups.numbers(to_ball)))
+
+    def std(self) -> mpf:
+        return self._rounded(lambda: equations.variance(*self._groups.numbers(to_ball)).sqrt())
+
     def _number(self, value: Expr) -> mpf:
         return mpmath.inf if value == sympy.oo else self._rounded(lambda: to_ball(value))
 

@@ -142,6 +142,12 @@ class FloatLaw:
         with np.errstate(over="ignore"):
             return float(equations.moment(cumulants) * np.float64(edge) ** order)
 
+    def var(self) -> float:
+        return self.std() * self.std()
+
+    def std(self) -> float:
+        return self._unit * math.sqrt(equations.variance(self._groups.sizes, self._groups.poles, 1))
+
     def _is_inside(self, z: Floats) -> NDArray[np.bool_]:
         return (np.searchsorted(self.edges, z) % 2 == 1) & (np.searchsorted(self.edges, z, "right") % 2 == 1)
 

@@ -131,6 +131,12 @@ class ExactLaw(ProvenLaw[Expr]):
         ring, *names = sympy.ring([f"k{j}" for j in range(order)], sympy.QQ)
         return ring(equations.moment(names)).as_expr(*cumulants)
 
+    def var(self) -> Expr:
+        return equations.variance(*self._groups.numbers(sympy.S))
+
+    def std(self) -> Expr:
+        return sympy.sqrt(self.var())
+
     def _number(self, value: Expr) -> Expr:
         return value
 
@@ -178,8 +184,8 @@ class SymbolicLaw:
     def __init__(self, groups: ExactGroups) -> None:
         self._case, self._law = groups.case, ExactLaw(groups)
         self.has_edges, self.ppf = self._law.has_edges, self._law.ppf
-        self.pdf, self.cdf, self.stieltjes, self.moment = (
-            partial(self._one, name) for name in ("pdf", "cdf", "stieltjes", "moment")
+        self.pdf, self.cdf, self.stieltjes, self.moment, self.var, self.std = (
+            partial(self._one, name) for name in ("pdf", "cdf", "stieltjes", "moment", "var", "std")
         )
 
     @property
@@ -200,7 +206,7 @@ class SymbolicLaw:
 
 def _entries(case: Case, name: Name, *arguments: Expr) -> list[Expr]:
     found = getattr(ExactLaw(ExactGroups(case)), name.name)
-    return list(np.ravel(found(*arguments) if arguments else found))
+    return list(np.ravel(found(*arguments) if callable(found) else found))
 
 
 def exact_law(groups: ExactGroups) -> ExactLaw | SymbolicLaw:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -105,15 +106,75 @@ class NoiseSpectrum(Result):
 
     def ppf(self, q: Numbers) -> Any:
         """The least eigenvalue at which `cdf` reaches q."""
-        shares = self._read(q, "q", float)
-        if shares.dtype == object:
-            is_outside = np.vectorize(lambda q: not (is_symbolic(q) or 0 <= q <= 1), otypes=[bool])(shares)
-        else:
-            is_outside = (shares < 0) | (shares > 1)
-        if is_outside.any():
-            index = first_index(is_outside)
-            raise ValueError(f"{locate('q', index)}: {describe(shares[index])} is not a share from 0 to 1")
-        return self._at(self._law.ppf, shares)
+        return self._at(self._law.ppf, _shares(self._read(q, "q", float), "q"))
+
+    def sf(self, z: Numbers) -> Any:
+        """The share of the eigenvalues above z, in floats."""
+        return 1 - self._at(self._in_floats.cdf, float_points(z, "z", float))
+
+    def isf(self, q: Numbers) -> Any:
+        """The least eigenvalue at which `sf` falls to q, in floats."""
+        return self._at(self._in_floats.ppf, 1 - _shares(float_points(q, "q", float), "q"))
+
+    def interval(self, confidence: Numbers) -> tuple[Any, Any]:
+        """The quantiles around the median that hold this share of the eigenvalues, in floats."""
+        share = _shares(float_points(confidence, "confidence", float), "confidence")
+        return self.isf((1 + share) / 2), self.isf((1 - share) / 2)
+
+    def median(self) -> Any:
+        """The quantile at one half."""
+        return self.ppf(0.5)
+
+    def mean(self) -> Any:
+        """The mean of the eigenvalues, Σ p w v."""
+        return self.moment(1)
+
+    def var(self) -> Any:
+        """The variance of the eigenvalues, Σ p (w v)²/c."""
+        return self._law.var()
+
+    def std(self) -> Any:
+        """The standard deviation of the eigenvalues."""
+        return self._law.std()
+
+    def rvs(
+        self,
+        size: int | tuple[int, ...] | None = None,
+        random_state: "int | np.random.Generator | np.random.RandomState | None" = None,
+    ) -> Any:
+        """Independent draws, in floats. The eigenvalues of one data set are spread more evenly than these."""
+        from scipy.stats import uniform
+
+        return self._at(self._in_floats.ppf, np.asarray(uniform.rvs(size=size, random_state=random_state)))
+
+    def expect(
+        self,
+        func: Callable[[float], float] | None = None,
+        lb: float | None = None,
+        ub: float | None = None,
+        conditional: bool = False,
+        **options: float,
+    ) -> float:
+        """The mean of a real function of the eigenvalues, with the mass at 0, in floats.
+
+        Args:
+            func: takes one eigenvalue. The default gives the mean.
+            lb, ub: count only the eigenvalues from lb to ub, both included.
+            conditional: divide by the share of those eigenvalues.
+            options: `epsabs`, `epsrel` and `limit`, for `scipy.integrate.quad`.
+        """
+        from wpca_sym.spectrum.expectation import expect
+
+        if unknown := options.keys() - {"epsabs", "epsrel", "limit"}:
+            raise TypeError(f"{min(unknown)}: the options of expect are epsabs, epsrel and limit")
+        lb = -np.inf if lb is None else float_points(lb, "lb", float).item()
+        ub = np.inf if ub is None else float_points(ub, "ub", float).item()
+        if lb > ub:
+            raise ValueError(f"lb: {lb} is above ub, {ub}")
+        total, share = expect(self._in_floats, float if func is None else func, lb, ub, **options)
+        if conditional and not share:
+            raise ValueError(f"no eigenvalues lie from {lb} to {ub}, so they have no conditional mean")
+        return total / share if conditional else total
 
     def stieltjes(self, z: Numbers) -> Any:
         """The mean of 1/(eigenvalue − z), for complex z. For real z it is the limit from above."""
@@ -138,6 +199,10 @@ class NoiseSpectrum(Result):
             return {"mass_at_zero": self.mass_at_zero}
         return {"mass_at_zero": self.mass_at_zero, "edges": self.edges, "masses": self.masses}
 
+    @cached_property
+    def _in_floats(self) -> FloatLaw:
+        return self._law if isinstance(self._law, FloatLaw) else FloatLaw(self._model, self._weighting)
+
     def _read(self, values: Numbers, name: str, kind: type) -> NDArray:
         if isinstance(self._law, FloatLaw):
             return float_points(values, name, kind)
@@ -148,6 +213,17 @@ class NoiseSpectrum(Result):
             return np.frompyfunc(method, 1, 1)(points)
         values = method(points.ravel()).reshape(points.shape)
         return values if values.ndim else values.item()
+
+
+def _shares(shares: NDArray, name: str) -> NDArray:
+    if shares.dtype == object:
+        is_outside = np.vectorize(lambda q: not (is_symbolic(q) or 0 <= q <= 1), otypes=[bool])(shares)
+    else:
+        is_outside = (shares < 0) | (shares > 1)
+    if is_outside.any():
+        index = first_index(is_outside)
+        raise ValueError(f"{locate(name, index)}: {describe(shares[index])} is not a share from 0 to 1")
+    return shares
 
 
 def _one_set(model: Model, weights: Weights) -> tuple[Model, Weighting]:
