@@ -163,3 +163,18 @@ def test_a_function_with_a_symbol_of_its_own():
     recovery = exact.predict(MODEL, lambda v: 1 / (v * (v + t))).component_recovery
     assert recovery.diff(t).subs(t, 16) == 0  # the optimal weights
     assert recovery.diff(t).subs(t, 1) > 0
+
+
+@pytest.mark.parametrize("variances", [[1, 4], [0, 4]])
+def test_a_sum_of_terms_that_are_infinite_without_noise_has_a_formula(variances):
+    signal = sympy.Symbol("s", positive=True)
+    model = Model(
+        samples_per_dimension=2, proportions=[0.5, 0.5], noise_variances=variances, signal_variance=signal
+    )
+    weights = [2, Fraction(5, 16)] if variances[0] else [1, 0]
+    found, expected = (
+        exact.predict(model, each).component_recovery.subs(signal, 3)
+        for each in (lambda v: 1 / v + 1 / v**2, weights)
+    )
+    assert found == expected
+    assert "beta" in str(exact.closed_form(model, lambda v: 1 / v + 1 / v**2, "beta"))

@@ -56,6 +56,8 @@ class OfVariance(Weighting):
     def prefers_noise_free(self) -> bool:
         try:
             weight = self._call(np.float64(0))
+            if hasattr(weight, "free_symbols"):
+                weight = self._from_above(weight)
             if is_symbolic(weight):
                 return any(atom.is_infinite for atom in weight.atoms())
             # 0/0 could stand for any limit, so it is refused where a group is free of noise.
@@ -132,6 +134,15 @@ class OfVariance(Weighting):
             return sympy.Lambda(variance, exact_floats(sympy.sympify(self._offer(variance), strict=True)))
         except _FAILURES:
             raise TypeError(_NEEDS_FORMULA) from None
+
+    def _from_above(self, at_zero: "Expr") -> "Expr":
+        """SymPy's 1/0 has no sign, so that 1/0 + 1/0 is NaN. A float's is +∞, as it is here."""
+        import sympy
+
+        if not at_zero.has(sympy.nan):
+            return at_zero
+        precision = sympy.Dummy(positive=True)
+        return self._formula(1 / precision).xreplace({precision: sympy.oo})
 
     def _call(self, variance: object) -> Any:
         with np.errstate(all="ignore"):
