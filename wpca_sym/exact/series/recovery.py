@@ -15,11 +15,12 @@ from wpca_sym.exact.functions import merged_terms
 from wpca_sym.exact.identities.sums import GroupSum, read_expression, varies, write_out_sums
 from wpca_sym.exact.series import regimes
 from wpca_sym.exact.series.distributions import under_distribution
-from wpca_sym.exact.series.regimes import GeneralSeries, alpha, c, k, p, signal, v, w
+from wpca_sym.exact.series.functions import function_series
+from wpca_sym.exact.series.regimes import GeneralSeries, alpha, c, k, mean, p, signal, v, w
 from wpca_sym.exact.series.result import RecoverySeries
 from wpca_sym.exact.symbolic.definitions import needed_by, write_out_names
 from wpca_sym.model import Model
-from wpca_sym.weights import CLEANEST, OPTIMAL, OfVariance, Weighting, Weights, read_weighting
+from wpca_sym.weights import CLEANEST, OPTIMAL, UNIFORM, OfVariance, Weighting, Weights, read_weighting
 
 REGIMES = ("many_samples", "low_noise", "near_threshold", "similar_noise")
 MAX_ORDER = 12
@@ -44,7 +45,7 @@ def recovery_series(
         regime: "many_samples" has c = 1/ε, "low_noise" multiplies each noise variance by ε, "near_threshold"
             has λ = λ_c (1 + ε), and "similar_noise" multiplies by ε each variance's distance from their mean.
         model: one set of parameters, which may be symbols. Without it the series holds for any groups.
-        weights: as for `predict`. A named weighting follows the parameters as ε changes, and numbers stay
+        weights: as for `predict`. A name or a function follows the parameters as ε changes, and numbers stay
             fixed. Without a model, the default is any weights w, or v**-k for "similar_noise".
         order: from 0 to 12.
         weight_exponent: a number or symbol k, to use the weights v**-k in place of `weights`.
@@ -59,19 +60,21 @@ def recovery_series(
     order = read_whole(order, "order", 0, MAX_ORDER)
     weighting = None if weights is None else read_weighting(weights)
     exponent = _read_exponent(weighting, weight_exponent)
-    is_known = weighting in (None, OPTIMAL) or exponent is not None
-    if not is_known and (
-        regime == "similar_noise" or (regime == "low_noise" and isinstance(weighting, OfVariance))
-    ):
+    is_known = weighting in (None, OPTIMAL) or exponent is not None or isinstance(weighting, OfVariance)
+    if not is_known and regime == "similar_noise":
         raise ValueError(
-            f"weights: {regime!r} needs weights that become equal with the variances, or scale with them; "
-            "use 'uniform', 'inverse_variance', 'optimal' or a power of the variance"
+            f"weights: {regime!r} needs weights that become equal with the variances; "
+            "use 'uniform', 'inverse_variance', 'optimal' or a function of the variance"
         )
     if model is None:
-        if not is_known and not isinstance(weighting, OfVariance):
+        if not is_known:
             raise ValueError(
                 "weights: without a model, use 'uniform', 'inverse_variance', 'optimal', a function or None"
             )
+        if function := _function_to_expand(regime, weighting, exponent):
+            expansion = function_series(regime, order, function.in_symbols([]).function)
+            # The function's own poles move with ε, so those of equal weights decide on the conditions.
+            return _general(regime, expansion, UNIFORM, None, noise_variance)
         expansion = _expansion(regime, order, weighting == OPTIMAL)
         return _general(regime, expansion, weighting, exponent, noise_variance)
     if noise_variance is not None:
@@ -111,6 +114,13 @@ def _read_exponent(weighting: Weighting | None, weight_exponent: Expr | float | 
     return exponent
 
 
+def _function_to_expand(regime: str, weighting: Weighting | None, exponent: Expr | None) -> OfVariance | None:
+    """A function whose weights change with ε, by more than a common factor."""
+    if isinstance(weighting, OfVariance) and exponent is None and regime in ("low_noise", "similar_noise"):
+        return weighting
+    return None
+
+
 def _expansion(regime: str, order: int, optimal: bool) -> GeneralSeries:
     if regime == "many_samples":
         return regimes.many_samples(order)
@@ -118,7 +128,7 @@ def _expansion(regime: str, order: int, optimal: bool) -> GeneralSeries:
         return (regimes.low_noise_optimal if optimal else regimes.low_noise)(order)
     if regime == "near_threshold":
         return (regimes.near_threshold_optimal if optimal else regimes.near_threshold)(order)
-    return regimes.similar_noise(order, optimal)
+    return regimes.similar_noise(order, "optimal" if optimal else "power")
 
 
 def _general(
@@ -147,6 +157,10 @@ def _for_model(
 ) -> RecoverySeries:
     # In "similar_noise" the weights are a function of ε, and every non-empty group counts.
     case = single_case(model, "uniform" if weighting is None or regime == "similar_noise" else weighting)
+    function = _function_to_expand(regime, weighting, exponent)
+    if function and regime == "low_noise":
+        # A weight that is 0 at ε = 1 need not stay so. Only noise-free groups can shut the others out.
+        case = single_case(model, "inverse_variance" if function.prefers_noise_free else "uniform")
     if weighting is None and regime != "similar_noise":
         case = case.with_weights(_power_weights(case, exponent))
     columns = zip(*case.weighted_groups(), strict=True)
@@ -157,7 +171,10 @@ def _for_model(
     noisy = any(variance != 0 for variance in groups[v])
     if not noisy and regime in ("near_threshold", "similar_noise"):
         raise ValueError(f"{regime!r} needs noise, but the weighted groups have none")
-    expansion = _expansion(regime, order, noisy and weighting == OPTIMAL)
+    if function and noisy:
+        expansion = function_series(regime, order, function.in_symbols(case.noise_variances).function)
+    else:
+        expansion = _expansion(regime, order, noisy and weighting == OPTIMAL)
     if regime in ("low_noise", "similar_noise"):
         # These series take Σ p = 1 exactly, and only the products c p matter.
         total = sympy.cancel(sympy.Add(*groups[p]))
@@ -218,6 +235,11 @@ def _result(
             raise ValueError(
                 "'similar_noise' has no power series here: equal variances would lie on the threshold"
             )
+    for name, term in expansion.taylor:
+        value = term.xreplace({mean: values.get(mean, mean)})
+        if write_out_names(value, definitions).has(sympy.zoo, sympy.nan):
+            raise ValueError("weights: the function must be positive and smooth at the mean noise variance")
+        (values if value.is_Rational else definitions)[name] = value
     conditions = [_decided(condition, values, definitions) for condition in expansion.conditions]
     if sympy.false in conditions:
         coefficients, conditions = [sympy.S.Zero] * len(expansion.coefficients), []

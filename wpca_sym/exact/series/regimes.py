@@ -1,7 +1,7 @@
 """The general series of each regime, in named sums over the groups."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import sympy
 
@@ -21,7 +21,7 @@ class SeriesSymbol(sympy.Symbol):
 c, signal = sympy.symbols("c lambda", positive=True)
 k = sympy.Symbol("k", real=True)
 p, v, w = per_group("p v w", positive=True)
-alpha, critical = sympy.symbols("alpha lambda_c", cls=SeriesSymbol, positive=True)
+alpha, critical, mean = sympy.symbols("alpha lambda_c v_0", cls=SeriesSymbol, positive=True)
 
 
 class GeneralSeries(NamedTuple):
@@ -33,6 +33,12 @@ class GeneralSeries(NamedTuple):
     definitions: dict[sympy.Symbol, sympy.Expr]
     """Each may use those before it."""
     conditions: tuple[sympy.Basic, ...] = ()
+    taylor: tuple[tuple[sympy.Symbol, sympy.Expr], ...] = ()
+    """A weight function's Taylor coefficients. Unlike the definitions, they may hold the user's symbols."""
+
+
+def taylor_names(order: int) -> dict[int, sympy.Symbol]:
+    return {j: SeriesSymbol(f"f_{j}") for j in range(1, order + 1)}
 
 
 @cache
@@ -60,6 +66,21 @@ def low_noise_optimal(order: int) -> GeneralSeries:
     term = formulas.term(c, p, EPSILON * v, signal, weight)
     definitions = {name: GroupSum(product) for product, name in names.items()}
     return GeneralSeries(moments.field, moments.recovery(term, c * names[p / v]), sympy.S.One, definitions)
+
+
+@cache
+def low_noise_function(order: int, power: sympy.Expr) -> GeneralSeries:
+    """The same, with the weights v^power (1 + Σ f_j (ε v)ʲ)."""
+    leading = v**power if power.is_Integer else w  # whole powers make many of the sums coincide
+    products = (p * leading**i * v**j for j in range(order + 1) for i in range(1, j + 2))
+    names = {product: SeriesSymbol(f"s_{n}") for n, product in enumerate(dict.fromkeys(products))}
+    taylor = taylor_names(order)
+    moments = Moments(order, names, [c, signal, v, *taylor.values()])
+    weight = leading * (1 + sum(name * (EPSILON * v) ** j for j, name in taylor.items()))
+    term = formulas.term(c, p, EPSILON * v, signal, weight)
+    definitions = {name: GroupSum(product.subs(w, v**power)) for product, name in names.items()}
+    recovery = moments.recovery(term, c * signal * names[p * leading])
+    return GeneralSeries(moments.field, recovery, sympy.S.One, definitions)
 
 
 @cache
@@ -107,15 +128,21 @@ def near_threshold_optimal(order: int) -> GeneralSeries:
 
 
 @cache
-def similar_noise(order: int, optimal: bool) -> GeneralSeries:
-    """The noise variances are v_0 (1 + ε z), where v_0 is their mean. The weights are optimal, or v^(−k)."""
-    z, mean = per_group("z"), SeriesSymbol("v_0", positive=True)
+def similar_noise(order: int, weights: Literal["optimal", "power", "function"]) -> GeneralSeries:
+    """The noise variances are v_0 (1 + ε z), where v_0 is their mean.
+
+    The weights are optimal, the power v^(−k), or the function 1 + Σ f_j (ε z)ʲ.
+    """
+    z = per_group("z")
+    taylor = taylor_names(order if weights == "function" else 0)
     names = {j: SeriesSymbol(f"z_{j}") for j in range(2, order + 1)}
     sums = {p: 1, p * z: 0, **{p * z**j: name for j, name in names.items()}}
-    moments = Moments(order, sums, [c, signal, k, mean])
+    moments = Moments(order, sums, [c, signal, k, mean, *taylor.values()])
     variance = mean * (1 + EPSILON * z)
-    if optimal:
+    if weights == "optimal":
         weight = moments.expand(formulas.optimal_weight(variance, mean, signal))
+    elif weights == "function":
+        weight = moments.expand(1 + sum(name * (EPSILON * z) ** j for j, name in taylor.items()))
     else:
         weight = Truncated(
             moments.read(sympy.ff(-k, j) * z**j / sympy.factorial(j)) for j in range(order + 1)
