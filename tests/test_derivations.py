@@ -70,6 +70,14 @@ SLIPS = [
     ("16", "x / (1 + R * lam * x)", "x / (1 + lam * x)"),
     ("16", "equal(E(R), 0)", "equal(E(R), R)"),
     ("16", "{low: high / (low + high), high: low / (low + high)}", "{low: low / high, high: 1 - low / high}"),
+    ("17", "+ y_slope * Derivative(F(x, y), y)", ""),
+    ("17", "equal(F(x, y), 0)", "equal(F(x, y), 2)"),
+    ("17", "column_term(q, s, e)", "column_term(q, s, q)"),
+    ("17", "{y: C(x) / (C(x) - 1)}", "{y: 1 / (C(x) - 1)}"),
+    ("18", "cells(lam, v / g)", "cells(lam, v * g)"),
+    ("18", "equal(best / g,", "equal(best,"),
+    ("18", "v1 * o, g * o**2 * lam", "v1 * o, g * o * lam"),
+    ("18", "unwhitened_recovery(r, t * m)", "unwhitened_recovery(r, t)"),
 ]
 
 
