@@ -47,6 +47,13 @@ def test_the_mean_logarithm_and_reciprocal_of_marchenko_and_pastur():
     assert law.expect(lambda z: 1 / z, epsrel=1e-12) == pytest.approx(4 / 3, rel=1e-10)
 
 
+def test_a_function_that_is_huge_where_the_eigenvalues_are_few():
+    law = noise_spectrum(model(1, [1], [1]), "uniform")
+    expected = float(2 / (np.pi * 2**0.5) * mpmath.beta(0.25, 1.5))
+    for lb in (None, 1e-300):
+        assert law.expect(lambda z: z**-0.25, lb=lb) == pytest.approx(expected, rel=1e-9)
+
+
 def test_bounds_include_the_atom():
     law = noise_spectrum(SPLIT, "uniform")
     middle = law.ppf(0.93)

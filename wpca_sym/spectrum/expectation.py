@@ -32,7 +32,7 @@ def expect(law: FloatLaw, function: Function, lb: float, ub: float, **options: f
                 continue
             mass = _integral(law, lambda z: 1.0, low, high, options)
         # Rounding blurs the density of a narrow piece but not its mass, so only the variation is integrated.
-        level = function(math.sqrt(low) * math.sqrt(high) or high / 2)
+        level = function((low + high) / 2) if high < 2 * low else 0
         rounding = _ROUNDING * abs(mass * level)
         total += mass * level + _integral(law, function, low, high, options, level, rounding)
         share += mass
