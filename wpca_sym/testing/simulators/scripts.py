@@ -14,6 +14,7 @@ import numpy as np
 from wpca_sym._support.arrays import Floats
 from wpca_sym._support.display import Result
 from wpca_sym._support.scalars import read_whole
+from wpca_sym._support.threads import one_blas_thread
 from wpca_sym.testing.harness.calls import Fault, Function, call, check_callable, read_fields, read_finite
 from wpca_sym.testing.harness.loop import draw_cases
 from wpca_sym.testing.harness.options import Progress, region_stream
@@ -93,7 +94,8 @@ def check_simulator(
         return setting.simulate(_REFERENCE_MULTIPLE * trials, distribution, own_seed)
 
     expected = {name: reference(setting) for name, setting in SETTINGS.items()}
-    got = _run(function, trials, seed, progress)
+    with one_blas_thread():  # on matrices this small, more threads only wait for each other
+        got = _run(function, trials, seed, progress)
     quantities = list(got["large"])
     level = FALSE_ALARM_RATE / (len(SETTINGS) * len(quantities))
     problems = {name: list(_problems(got[name], expected[name], level)) for name in SETTINGS}
