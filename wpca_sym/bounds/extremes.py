@@ -9,9 +9,9 @@ from sympy import Expr, Rational, Symbol
 
 from wpca_sym._algebra.balls import precision, to_mpf
 from wpca_sym._support.display import Result
-from wpca_sym._support.scalars import Scalar, as_rational, describe, read_scalar
+from wpca_sym._support.scalars import Scalar, describe
 from wpca_sym.bounds.intervals import BITS
-from wpca_sym.bounds.ranges import Ranges, describe_point, read_ranges
+from wpca_sym.bounds.ranges import Ranges, describe_point, read_positive, read_ranges
 from wpca_sym.bounds.search import Minimum, Progress, lower_bound_search
 from wpca_sym.precise.enclosure import Enclosure
 
@@ -56,7 +56,7 @@ def extremes(
     """
     if not isinstance(expression, Expr):
         raise TypeError(f"expression: {describe(expression)} is not a SymPy expression")
-    width, seconds = _positive(tolerance, "tolerance"), float(_positive(timeout, "timeout"))
+    width, seconds = read_positive(tolerance, "tolerance"), float(read_positive(timeout, "timeout"))
     # One set of ranges serves all of a model's results, though some do not depend on every symbol.
     given = [key for key in ranges if isinstance(key, Symbol)] if isinstance(ranges, Mapping) else []
     whole = sympy.Tuple(expression, *given)
@@ -103,13 +103,3 @@ def extremes(
             least.at,
             negated.at,
         )
-
-
-def _positive(value: Scalar, name: str) -> Rational:
-    try:
-        number = Rational(as_rational(read_scalar(value)))
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name}: {describe(value)} {error}") from None
-    if number == 0:
-        raise ValueError(f"{name}: 0 is not positive")
-    return number

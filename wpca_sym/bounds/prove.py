@@ -17,8 +17,7 @@ from wpca_sym._support.display import Result
 from wpca_sym.bounds import methods
 from wpca_sym.bounds.claims import Junction, Point, Problem, read_claim
 from wpca_sym.bounds.counterexamples import short_points_near
-from wpca_sym.bounds.extremes import _positive
-from wpca_sym.bounds.ranges import Ranges
+from wpca_sym.bounds.ranges import Ranges, read_positive
 from wpca_sym.bounds.search import Progress
 
 _EXACT = "exact arithmetic"
@@ -81,7 +80,7 @@ def prove(
       method          bisection in Arb
     """
     read_claim(claim)  # for its errors, however short the timeout
-    seconds, start = float(_positive(timeout, "timeout")), time.monotonic()
+    seconds, start = float(read_positive(timeout, "timeout")), time.monotonic()
     attempt = _Attempt(claim, ranges, start + seconds)
     attempt.start()
     try:

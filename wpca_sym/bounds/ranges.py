@@ -7,17 +7,18 @@ from itertools import chain
 import sympy
 from sympy import Basic, Expr, Rational, Symbol, oo
 
-from wpca_sym._support.scalars import Scalar, as_exact, describe, read_scalar
+from wpca_sym._support.scalars import Scalar, as_exact, as_rational, describe, read_scalar
 from wpca_sym.bounds.search import Box, lower_bound_search
 from wpca_sym.exact.symbolic.expressions import Weight
 from wpca_sym.exact.symbolic.nodes import OfParameters
+from wpca_sym.model import PROPORTION_TOLERANCE
 from wpca_sym.weights import CLEANEST
 
 Ranges = Mapping[Symbol, tuple[Scalar | None, Scalar | None]]
 
 _SECONDS_FOR_AN_ENTRY = 5
 _ROUNDING = 1e-25
-_SUM_TOLERANCE = Rational(1, 10**6)  # as in `Model`
+_SUM_TOLERANCE = Rational(str(PROPORTION_TOLERANCE))
 
 
 def read_ranges(expression: Basic, ranges: Ranges | None) -> dict[Symbol, tuple[Expr, Expr]]:
@@ -115,3 +116,14 @@ def _check(amount: Expr, box: Box, strict: bool, complaint: str) -> None:
     verb = "cannot" if found.is_settled else "may not"
     where = describe_point(found.singular_at or found.at)
     raise ValueError(f"ranges: the model {verb} be used at {where}, where {complaint}")
+
+
+def read_positive(value: Scalar, name: str) -> Rational:
+    """A tolerance or a timeout."""
+    try:
+        number = Rational(as_rational(read_scalar(value)))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name}: {describe(value)} {error}") from None
+    if number == 0:
+        raise ValueError(f"{name}: 0 is not positive")
+    return number
