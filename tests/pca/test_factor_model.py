@@ -292,3 +292,16 @@ def test_rows_without_noise_of_their_own_make_no_components_beside_gaps(kind):
     assert len(fit.components) == 2
     assert not fit.mean_weights[:60].any() and fit.mean_weights[110:].all()
     np.testing.assert_allclose(fit.predicted_recovery, data.recovery(fit), atol=0.06)
+
+
+@pytest.mark.parametrize("weighting", ["optimal", "uniform"])
+def test_dropout_does_not_turn_smooth_components_within_their_span(weighting):
+    """A row that stops early confuses the two scores, and always in the same way."""
+    rng, times = np.random.default_rng(0), np.linspace(0, 1, 40)
+    truth = np.linalg.qr(np.column_stack([1 + times, np.cos(3 * times)])).Q.T
+    X = rng.normal(size=(5000, 2)) * np.sqrt([14, 9]) @ truth + 2 * rng.normal(size=(5000, 40))
+    X[np.arange(40) > rng.integers(8, 55, (5000, 1))] = np.nan
+    fit = weighted_pca(X, 2, weighting)
+    recovery = np.vecdot(fit.components, truth) ** 2
+    assert recovery.min() > 0.96
+    np.testing.assert_allclose(fit.predicted_recovery, recovery, atol=0.03)

@@ -81,9 +81,8 @@ def components_of(fitted: Fitted) -> Components:
     extent, noise = fitted.search.variances.extent, fitted.row_variances
     # A row counts by its squared reliability, g λ/(g λ + v) for a typical λ. So neither very noisy rows nor
     # quiet blanks decide the scores' covariance.
-    _, root = _score_covariance(fitted, shares)
-    typical = np.median(np.linalg.svdvals(root.T @ model.loadings) ** 2) if model.rank else 0
-    noise = noise / model.gains
+    typical = np.median(np.linalg.svdvals(model.loadings) ** 2) if model.rank else 0
+    noise = noise / (model.gains * np.average(model.gains, weights=shares))
     weights = shares * ((typical + noise.min()) / (typical + noise)) ** 2
     mean, root = _score_covariance(fitted, weights)
 
@@ -109,10 +108,14 @@ def components_of(fitted: Fitted) -> Components:
 
 
 def _score_covariance(fitted: Fitted, weights: Array) -> tuple[Array, Array]:
-    """The scores' mean, and L. Of each S only the diagonal is kept, since the rest averages out."""
+    """The scores' mean, and L. All of each S counts, since a pattern of gaps correlates their errors."""
     mean, covariance = score_moments(fitted.by_row.scores, weights, fitted.search.variances.extent.center)
-    spread = np.average(fitted.by_row.score_variances, axis=1, weights=weights)
-    return mean, matrix_root(covariance + np.diag(spread))
+    spread, _ = fitted.search.cells.map_reduce(fitted.model, _summed_covariances, weights / weights.sum())
+    return mean, matrix_root(covariance + spread)
+
+
+def _summed_covariances(block: Block, weights: Array) -> tuple[Array, tuple[()]]:
+    return np.tensordot(weights, block.covariances, 1), ()
 
 
 def _sandwich(fitted: Fitted, scores: Array, errors: Array) -> Array:
