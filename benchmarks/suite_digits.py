@@ -96,6 +96,9 @@ def run(rng):
             f"`exact.minimal_polynomial`, {groups} groups", work, "SymPy on 3 groups", plain, target=target
         )
         yield within(f"`exact.predict`, {groups} groups", partial(afresh, exact.predict, model, weights))
+    parameters, weights = draw(rng, 100)
+    work = partial(afresh, exact.minimal_polynomial, Model(**parameters), weights, "component_recovery")
+    yield within("`exact.minimal_polynomial`, 100 groups", work, limit=60)
 
     yield within("`wpca-sym --help`", Command(["--help"]), limit=0.5)
     yield within("`wpca-sym predict`", Command(["predict", *_TALK.split()]), limit=0.5)

@@ -111,7 +111,7 @@ def test_refusals_name_their_cause():
     with pytest.raises(ValueError, match="at most 100 groups"):
         exact.predict(ladder(5000, 1), "optimal")
     with pytest.raises(ValueError, match="size limit"):
-        exact.minimal_polynomial(ladder(100, "1/1000"), "optimal", "eigenvalue")
+        exact.minimal_polynomial(ladder(100, "1e-12"), "optimal", "eigenvalue")
     with pytest.raises(ValueError, match="digits in all"):
         exact.predict(TALK.replace(noise_variances=[1, "1." + "37" * 20_000]), "optimal")
     with pytest.raises(ValueError, match="output: 'gamma'"):

@@ -22,6 +22,7 @@ from wpca_sym._algebra import minimal_polynomials
 from wpca_sym._algebra.balls import place_among, precision, refine, sign_of, to_flint
 from wpca_sym._algebra.rational_functions import Ratio
 from wpca_sym._algebra.real_root import RealRoot, roots_of
+from wpca_sym._algebra.resultants import resultant_bits
 
 Formula = Callable[[Any, Callable[[Expr], Any]], Any]
 """A function of the root, and of a function that turns SymPy rationals into the root's number type."""
@@ -72,10 +73,7 @@ class Algebraic:
     @property
     def is_short(self) -> bool:
         """Whether its own polynomial is short enough to print."""
-        return (
-            self.has_low_degree
-            or minimal_polynomials.resultant_bits(*self._quotient, self.modulus) <= _SHORT_BITS
-        )
+        return self.has_low_degree or resultant_bits(*self._quotient, self.modulus) <= _SHORT_BITS
 
     def to_sympy(self) -> Expr:
         """A rational, a square root, or the root of its own polynomial. A long one stays a formula."""

@@ -5,12 +5,12 @@ the roots θᵢ. That is a power of the minimal polynomial, which is therefore i
 and 2 have a far quicker test: a linear relation among 1, y and y², modulo the modulus.
 """
 
-from itertools import pairwise
+from flint import fmpq_poly, fmpz_mat, fmpz_poly, nmod_mat, nmod_poly
 
-from flint import fmpq, fmpq_poly, fmpz, fmpz_mat, fmpz_poly, nmod_mat, nmod_poly
+from wpca_sym._algebra.resultants import resultant, resultant_bits
 
 MAX_WORK = 3 * 10**9
-"""A bound on degree² × bits of a resultant, which keeps a minimal polynomial within about a minute."""
+"""A bound on a resultant's bits × the microseconds for each prime, which keeps it within about a minute."""
 
 _PRIME = 2**61 - 1
 
@@ -34,32 +34,16 @@ def low_degree_polynomial(top: fmpz_poly, bottom: fmpz_poly, modulus: fmpz_poly)
     return _relation([d, n]) or _relation([d * d % modulus, n * d % modulus, n * n % modulus])
 
 
-def resultant_bits(top: fmpz_poly, bottom: fmpz_poly, modulus: fmpz_poly) -> int:
-    """About how long the resultant's coefficients are, before their common factor is removed."""
-    degree, height = max(top.degree(), bottom.degree()), max(top.height_bits(), bottom.height_bits())
-    return modulus.degree() * height + degree * modulus.height_bits()
-
-
 def minimal_polynomial(top: fmpz_poly, bottom: fmpz_poly, modulus: fmpz_poly) -> fmpz_poly:
-    """Of top/bottom at a root of the irreducible `modulus`.
-
-    Interpolating from integer resultants is far quicker than one resultant in two variables.
-    """
-    degree, top_degree = modulus.degree(), max(top.degree(), bottom.degree())
-    if degree * top_degree * resultant_bits(top, bottom, modulus) > MAX_WORK:
+    """Of top/bottom at a root of the irreducible `modulus`."""
+    degree, bits = modulus.degree(), resultant_bits(top, bottom, modulus)
+    input_bits = sum(each.length() * each.height_bits() for each in (top, bottom, modulus))
+    if bits * (degree**1.5 + input_bits / 12_000) > MAX_WORK:
         raise ValueError(
-            f"this exact number has degree {degree} and coefficients of about "
-            f"{resultant_bits(top, bottom, modulus) * 3 // 10:,} digits, which is past the size limit; "
-            "use fewer groups or shorter numbers, or wpca_sym.precise"
+            f"this exact number has degree {degree} and coefficients of about {bits * 3 // 10:,} digits, "
+            "which is past the size limit; use fewer groups or shorter numbers, or wpca_sym.precise"
         )
-    values = []
-    for y in range(degree + 1):
-        factor = y * bottom - top
-        # The resultant carries one leading coefficient for each degree, and this y may have lost some.
-        values.append(
-            modulus.resultant(factor) * modulus.leading_coefficient() ** (top_degree - factor.degree())
-        )
-    product = primitive(_interpolate(values))
+    product = primitive(resultant(top, bottom, modulus))
     return primitive(product // product.gcd(product.derivative()))
 
 
@@ -70,15 +54,3 @@ def _relation(powers: list[fmpq_poly]) -> fmpz_poly | None:
     if not nullity:
         return None
     return primitive(fmpz_poly([kernel[column, 0] * power.denom() for column, power in enumerate(powers)]))
-
-
-def _interpolate(values: list[fmpz]) -> fmpq_poly:
-    """The polynomial with these values at 0, 1, 2 ..., by Newton's forward differences."""
-    differences = []
-    while values:
-        differences.append(values[0])
-        values = [after - before for before, after in pairwise(values)]
-    polynomial = fmpq_poly(0)
-    for order, difference in reversed(list(enumerate(differences))):
-        polynomial = polynomial * fmpq_poly([-order, 1]) * fmpq(1, order + 1) + difference
-    return polynomial
