@@ -45,6 +45,13 @@ def expanded(rng, groups):
     return sympy.series(recovery, signal, 10 * model.signal_variance, 5)
 
 
+def difference_quotient(rng, groups):
+    (model, weights), step = drawn(rng, groups), sympy.Symbol("h")
+    moved = model.replace(signal_variance=10 * model.signal_variance + step)
+    recovery = exact.predict(moved, weights).component_recovery
+    return sympy.limit((recovery - recovery.subs(step, 0)) / step, step, 0)
+
+
 def derive_everything(groups, weighting=None):
     """A prediction works its formulas out on demand, so this asks for all of them, and prints them."""
     model, weights = general(groups)
@@ -136,6 +143,7 @@ def run(rng):
         )
     for groups in (2, 5):
         yield within(f"`series` of a recovery to order 4, {groups} groups", partial(expanded, rng, groups))
+    yield within("`limit` of a difference quotient, 8 groups", partial(difference_quotient, rng, 8), limit=2)
     yield within("`threshold_polynomial`, 2 groups", lambda: exact.threshold_polynomial(*general(2)))
     yield within(
         "refusing 101 symbolic groups", partial(refused, lambda: exact.predict(*general(101))), limit=1

@@ -173,5 +173,7 @@ class Piecewise(Importable, SeriesHooks, sympy.Piecewise):
 
 def as_one_piecewise(formula: Basic) -> Basic:
     """With all its cases outermost, where SymPy's hooks reach them."""
-    folded = sympy.piecewise_fold(formula, evaluate=False)
-    return Piecewise(*folded.args, evaluate=False) if folded.is_Piecewise else folded
+    pieces = formula.args if formula.is_Piecewise else [formula]
+    if any(piece.has(sympy.Piecewise) for piece in pieces):  # folding is slow, even with nothing to fold
+        formula = sympy.piecewise_fold(formula, evaluate=False)
+    return Piecewise(*formula.args, evaluate=False) if formula.is_Piecewise else formula
