@@ -455,6 +455,28 @@ def test_an_integral_finds_a_narrow_stretch_above_the_threshold(signal_variance,
     assert Integral(2 * recovery, (x, *ends)).evalf(10) == pytest.approx(2 * expected, rel=1e-9)
 
 
+NARROW = result(1, [1], [1], 1.0001 - (x - 0.37) ** 2)  # positive only within 0.01 of 0.37
+
+
+@pytest.mark.parametrize("name", ["sin", "atan", "sqrt", "asin", "tanh"])
+def test_our_own_integral_takes_any_function_of_a_result(name):
+    expected = mpmath.quad(lambda t: getattr(mpmath, name)(max(0, 1 - 1 / (1.0001 - t**2))), [-0.01, 0.01])
+    found = exact.integral_of(getattr(sympy, name)(NARROW), (x, 0, 1)).evalf(6)
+    assert relative_error(found, expected) < 1e-5
+
+
+@pytest.mark.parametrize("function", [sympy.sin, sympy.exp, sqrt, lambda r: x * sympy.log(1 + r)])
+def test_sympys_quadrature_is_refused_below_the_threshold(function):
+    with pytest.raises(ValueError, match=r"exact\.integral_of"):
+        Integral(function(NARROW), (x, 0, 1)).evalf(6)
+    assert float(function(NARROW).evalf(subs={x: 0.5})) == pytest.approx(float(function(0).subs(x, 0.5)))
+
+
+def test_sympys_quadrature_works_above_the_threshold():
+    found = Integral(sympy.log(result(1, [1], [1], x)), (x, 2, 3)).evalf(6)  # of log(1 − 1/x)
+    assert found == pytest.approx(np.log(16 / 27), rel=1e-5)
+
+
 def test_an_integral_over_an_exponent_of_the_weights():
     def true(power):
         weights = [1, Fraction(4 ** -float(power))]

@@ -20,6 +20,7 @@ from wpca_sym.exact.identities import (
     write_out_sums,
 )
 from wpca_sym.exact.series import RecoverySeries, optimal_recovery_equation, recovery_series
+from wpca_sym.exact.symbolic.arithmetic import integral_of
 from wpca_sym.exact.symbolic.closed_forms import ClosedForm
 from wpca_sym.exact.symbolic.differentiation import Derivatives
 from wpca_sym.exact.symbolic.limits import limit_of, series_of
@@ -36,6 +37,7 @@ __all__ = [
     "derivatives",
     "expand_sums",
     "expect_sums",
+    "integral_of",
     "limit_of",
     "minimal_polynomial",
     "optimal_recovery_equation",

@@ -28,6 +28,14 @@ def in_results(expression: Basic) -> Basic:
     return expression
 
 
+def integral_of(expression: Expr, *limits: object) -> Expr:
+    """The integral of an expression in results, with the arguments of `sympy.Integral`.
+
+    Its `evalf` splits the range at the threshold, even for a result inside a function such as `sin`.
+    """
+    return sympy.Integral(Combination(expression), *limits)
+
+
 def _operator(build: Callable[[Expr, Expr], Expr]) -> Callable[[Expr, object], Expr]:
     def method(self: Expr, other: object) -> Expr:
         try:

@@ -6,11 +6,13 @@ formula for them, and a substitution changes the parameters instead of the formu
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import NoReturn
 
 import numpy as np
 import sympy
 from numpy.typing import NDArray
 from sympy import Expr, Piecewise, Symbol, Tuple
+from sympy.core.evalf import evalf_table
 from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
 from sympy.printing.printer import Printer
@@ -22,6 +24,7 @@ from wpca_sym.cases import object_array
 from wpca_sym.exact.export.typeset import lines, text
 from wpca_sym.exact.numbers import single
 from wpca_sym.exact.symbolic import differentiation
+from wpca_sym.exact.symbolic.arithmetic import Combination
 from wpca_sym.exact.symbolic.branches import Approach
 from wpca_sym.exact.symbolic.forms import Form, derive
 from wpca_sym.exact.symbolic.integrals import IntegralOfResult
@@ -171,6 +174,26 @@ class AboveThreshold(OfParameters, Boolean):
         if self.formula.free_symbols:
             raise TypeError(f"whether this model is above the threshold depends on its symbols: {self}")
         return bool(self.formula)
+
+
+def _refuse_blind_quadrature(node: Expr, prec: int, options: dict[str, dict[Symbol, Expr]]) -> NoReturn:
+    """SymPy's own quadrature of sin(result) would miss a narrow stretch above the threshold.
+
+    It evaluates with `subs` as its only option, where a call of `evalf` always passes "strict" too.
+    """
+    if "subs" in options and "strict" not in options:
+        for output in node.atoms(SymbolicOutput):
+            if output.free_symbols & set(options["subs"]) and ALL_OUTPUTS[output.args[1].name].has_threshold:
+                above = AboveThreshold(output._at_rest(output.case).as_tuple())
+                if above.subs(options["subs"]) == sympy.false:
+                    raise ValueError(
+                        "this integrand has a result inside a function, and below its threshold on part of "
+                        "the range; use exact.integral_of in place of SymPy's Integral"
+                    )
+    raise KeyError  # on which SymPy evaluates the node in its usual way
+
+
+evalf_table[SymbolicOutput] = evalf_table[Combination] = _refuse_blind_quadrature
 
 
 def predict(case: SymbolicCase) -> Prediction:
