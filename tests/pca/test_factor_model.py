@@ -305,3 +305,14 @@ def test_dropout_does_not_turn_smooth_components_within_their_span(weighting):
     recovery = np.vecdot(fit.components, truth) ** 2
     assert recovery.min() > 0.96
     np.testing.assert_allclose(fit.predicted_recovery, recovery, atol=0.03)
+
+
+def test_a_faint_component_in_a_dozen_cells_of_unknown_noise():
+    recoveries = []
+    for seed in range(3):
+        data = draw((3000, 100), [20, 8, 4], np.tile([0.5, 2], 1500), seed=seed)
+        X = np.where(a_dozen_cells(np.random.default_rng(seed), data.X.shape), data.X, np.nan)
+        fit = weighted_pca(X, "auto")
+        assert len(fit.components) == 3
+        recoveries.append([fit.predicted_recovery, data.recovery(fit)])
+    np.testing.assert_allclose(*np.mean(recoveries, axis=0), atol=0.06)

@@ -40,11 +40,15 @@ def residual_variances(projection: Projection, values: Array, weights: Array, ex
 
 
 def pooled_variances(
-    observed: Array, freedom: int | Array, labels: Array | None, extent: Extent, rank: int
+    observed: Array, freedom: int | Array, labels: Array | None, extent: Extent, rank: int, power: int = 1
 ) -> Array:
-    """Positive χ² estimates with `freedom` dimensions, pooled within groups or else over similar samples."""
+    """Positive χ² estimates with `freedom` dimensions, pooled within groups or else over similar samples.
+
+    Without groups, each is the posterior mean of the variance, or with the `power` −1 that of the precision.
+    """
     if labels is None:
-        return _floored(_shrunk(observed, extent.shares, freedom * (1 + extent.is_complex)), extent, rank)
+        shrunk = _shrunk(observed, extent.shares, freedom * (1 + extent.is_complex), power)
+        return _floored(shrunk, extent, rank)
     shares = extent.shares * freedom + 1e-9  # a group may have only rows that do not count
     logs = np.log(_floored(observed, extent, rank))
     typical = np.exp(np.bincount(labels, shares * logs) / np.bincount(labels, shares))
@@ -76,8 +80,8 @@ def _floored(variances: Array, extent: Extent, rank: int) -> Array:
     return np.maximum(variances, variances[order[min(position, len(order) - 1)]] / 2)
 
 
-def _shrunk(estimates: Array, shares: Array, freedom: int | Array) -> Array:
-    """Each variance's posterior mean, under a prior fitted to all the χ² estimates.
+def _shrunk(estimates: Array, shares: Array, freedom: int | Array, power: int) -> Array:
+    """Each variance's posterior power mean, under a prior fitted to all the χ² estimates.
 
     With few columns the estimates scatter widely even where the noise is equal, and weights that follow the
     scatter do worse than none. The prior lives on a grid of logarithms, and is fitted by a few EM steps.
@@ -106,5 +110,5 @@ def _shrunk(estimates: Array, shares: Array, freedom: int | Array) -> Array:
     for _ in range(20):  # stopping early keeps the prior smooth
         prior *= (observed / (likelihoods @ prior)) @ likelihoods
     corrections = np.zeros(len(counts))
-    corrections[occupied] = np.log((likelihoods / ratios) @ prior / (likelihoods @ prior))
+    corrections[occupied] = np.log((likelihoods / ratios**power) @ prior / (likelihoods @ prior)) / power
     return estimates * np.exp(corrections.take(cells) + positions * np.diff(corrections).take(cells))
