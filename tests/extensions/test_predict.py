@@ -11,7 +11,7 @@ from flint import arb
 from tests import reference as plain_reference
 from tests.extensions import reference
 from tests.known import relative_error
-from wpca_sym import Model, extensions, fast
+from wpca_sym import Model, bounds, extensions, fast
 from wpca_sym.extensions import nested
 from wpca_sym.weights import WEIGHTINGS
 
@@ -277,7 +277,8 @@ def test_the_equations_in_symbols_have_the_known_solution():
         ({"column_variances": [1, 2], "exact": True}, ValueError, "no exact result for uneven columns"),
         ({"whiten": "no"}, TypeError, "True or False"),
         ({"observed": [1, 80]}, ValueError, r"observed \(group 1\).*more than 1"),
-        ({"observed": 0}, ValueError, "unobserved"),
+        ({"observed": 0}, ValueError, "no cell is seen"),
+        ({"observed": [0, 1], "weights": "cleanest"}, ValueError, "unobserved"),
         ({"signal_gains": [1, 2, 3]}, ValueError, "signal_gains has length 3"),
         ({"signal_gains": np.ones((3, 2)), "observed": np.ones((4, 2))}, ValueError, "do not broadcast"),
         ({"digits": 0}, ValueError, "digits"),
@@ -286,7 +287,7 @@ def test_the_equations_in_symbols_have_the_known_solution():
 )
 def test_invalid_input_is_named(arguments, error, message):
     with pytest.raises(error, match=message):
-        extensions.predict(TALK, "uniform", **arguments)
+        extensions.predict(TALK, **{"weights": "uniform"} | arguments)
 
 
 @pytest.mark.parametrize("rare", [1e-12, 1e-24, 1e-45])
@@ -300,3 +301,11 @@ def test_a_vanishing_group_with_the_largest_pole(rare):
                 model_of(*groups, signal), [1, 1], **columns_of(*columns), digits=digits
             )
             assert max(map(relative_error, outputs(found), expected)) < 1e-11
+
+
+def test_a_formula_can_be_bounded():
+    o = sympy.Symbol("o")
+    recovery = extensions.predict(
+        model_of(2, [1], [1], 4), "uniform", observed=o, exact=True
+    ).component_recovery
+    assert Fraction(31, 36) in bounds.extremes(recovery, {o: (0.1, 1)}).greatest

@@ -128,7 +128,8 @@ def fit(
             summary["cross_check"] = pca.cross_check(data.samples, **options, progress=report)
     with progress("Saving"):
         save_results(result, data, variances, save_components, save_scores, save_denoised, plot, row_id)
-    respond(as_json, summary, lines(summary, "given" if noise_variance or variance_file else "estimated"))
+    source = "given" if noise_variance else "estimated"
+    respond(as_json, summary, lines(summary, "harmonic means of those given" if variance_file else source))
 
 
 @contextmanager

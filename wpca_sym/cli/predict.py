@@ -74,9 +74,8 @@ def predict(
         raise ValueError("--whiten needs --column-variances")
     if extension:
         if has_ranges or dimension is not None:
-            raise ValueError(
-                f"--{next(iter(extension)).replace('_', '-')} takes neither ranges nor --dimension"
-            )
+            option = next(iter(extension)).replace("_", "-")
+            raise ValueError(f"with --{option}, neither ranges nor --dimension can be used in the command")
         from wpca_sym.cli import extended
 
         extended.predict(numbers, weights, extension, whiten, digits, exact, as_json)

@@ -16,13 +16,13 @@ from flint import arb
 
 from wpca_sym import engines, formulas
 from wpca_sym._algebra.balls import bits_for, precision, to_mpf
-from wpca_sym._support.arrays import Numbers, refuse_symbols
+from wpca_sym._support.arrays import Numbers
 from wpca_sym._support.display import Result
-from wpca_sym._support.scalars import read_whole
+from wpca_sym._support.scalars import is_symbolic, read_whole
 from wpca_sym.extensions import nested, reduction
 from wpca_sym.extensions.nested import Limits, to_balls
-from wpca_sym.extensions.study import Study, read_extension
-from wpca_sym.model import PARAMETERS, Model
+from wpca_sym.extensions.study import Extension, Study, read_extension
+from wpca_sym.model import Model
 from wpca_sym.results import Value
 from wpca_sym.weights import Weights
 
@@ -98,12 +98,9 @@ def predict(
     shape, question = extension.shape(shape), (model, extension, weighting, bool(whiten))
     if exact:
         return _as_result(_exactly(Study.in_exact_numbers(*question)), shape)
+    _refuse_symbols(model, extension)
     if digits is not None:
         digits = read_whole(digits, "digits", 1, MAX_DIGITS)
-        for name, numbers in (
-            {name: getattr(model, name) for name in PARAMETERS} | extension._asdict()
-        ).items():
-            refuse_symbols(numbers, name)
         balls = _in_balls(Study.in_exact_numbers(*question), shape, digits, for_floats=False)
         return _as_result(_in_mpmath(balls, bits_for(digits)), shape).showing(digits)
 
@@ -114,6 +111,13 @@ def predict(
         for name, value in _in_balls(study, (), _FLOAT_DIGITS, for_floats=True).as_dict().items():
             getattr(values, name)[row] = value
     return _as_result(values, shape)
+
+
+def _refuse_symbols(model: Model, extension: Extension) -> None:
+    arguments = {"noise_variances": model.noise_variances, "signal_variance": model.signal_variance}
+    for name, numbers in (arguments | extension._asdict()).items():
+        if np.asarray(numbers).dtype == object and any(map(is_symbolic, np.ravel(numbers))):
+            raise TypeError(f"{name} is symbolic, which needs exact=True")
 
 
 def _in_floats(study: Study, shape: tuple[int, ...]) -> Prediction:

@@ -61,6 +61,8 @@ def read_extension(
 
     exceeds_one = np.vectorize(lambda o: not is_symbolic(o) and bool(o > 1), otypes=[bool])
     _refuse(exceeds_one(extension.observed), "observed", "a share of the cells cannot be more than 1")
+    if not (extension.observed != 0).any(axis=-1).all():
+        raise ValueError("observed: no cell is seen in any group")
     _refuse((q == 0) & (e != 0), "column_shares", "there are no such columns to hold the component")
     _refuse(whiten & (s == 0), "column_variances", "a column without noise cannot be whitened")
     return extension
