@@ -148,7 +148,7 @@ def commands(rng, folder) -> Iterator[Row]:
         command = Command(["fit", str(path), "--noise-groups", "group", "-k", str(COUNT)])
         script = partial(subprocess.check_output, [sys.executable, "-c", _SCRIPT, path])
         yield compare(
-            f"`wpca-sym fit`, CSV of {rows:,} × 50", command, "pandas and scikit-learn", script, target=1
+            f"`wpca-sym fit`, CSV of {rows:,} × 50", command, "pandas and scikit-learn", script, target=1.5
         )
 
 

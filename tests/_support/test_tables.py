@@ -239,6 +239,21 @@ def test_the_words_of_json_are_not_numbers(table, word):
         contents(table("1,2\n" * 500 + f"3,{word}\n" + "1,2\n" * 500))
 
 
+@pytest.mark.parametrize("label_at", [0, 1, 3])
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("", np.nan), (" NA", np.nan), ("+.5", 0.5), ('"2.5"', 2.5), ("−7", -7), ("1e999", np.inf)],
+)
+def test_one_unusual_cell_far_down_leaves_the_others_as_they_are(table, label_at, cell, value):
+    values = np.random.default_rng(0).normal(size=(6000, 3))
+    rows, labels = values.tolist(), ["a", "b"] * 3000
+    rows[3000][2], values[3000, 2] = cell, value
+    text = as_text([*row[:label_at], x, *row[label_at:]] for row, x in zip(rows, labels, strict=True))
+    numbers, texts = contents(table(text))
+    np.testing.assert_array_equal(numbers, values)
+    assert texts == [labels]
+
+
 @given(st.text('a1 ,;""\n', max_size=30))
 def test_records_are_those_of_the_csv_module(text):
     lines = io.StringIO(f"{text}\nend\n").readlines()
@@ -261,7 +276,7 @@ def test_records_are_those_of_the_csv_module(text):
 
 @given(st.text("0129-+.,eE_ []tf", max_size=6), st.sampled_from(",;"), st.booleans())
 def test_a_cell_reads_the_same_whatever_its_neighbours(cell, separator, decimal_comma):
-    """pandas reads a column of numerals, and we read one that has a typeset minus in it."""
+    """Numerals are read all at once, and a column with a typeset minus in it cell by cell."""
 
     def outcome(neighbour):
         rows = [["x", "y"], [1, 2], [1, f'"{cell}"'], [1, neighbour]]

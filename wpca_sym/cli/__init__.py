@@ -56,6 +56,7 @@ def main(arguments: list[str] | None = None) -> None:
     sys.set_int_max_str_digits(0)  # exact results can be long, and inputs have their own limit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
+    gc.set_threshold(100_000)  # by default, a fifth of the imports' time goes on looking for garbage
     atexit.register(gc.freeze)  # collecting the libraries on the way out would add a quarter to the time
     try:
         app(arguments, prog_name="wpca-sym")

@@ -274,7 +274,7 @@ def _groups(table: Table, column: int) -> tuple[np.ndarray, list[str]]:
     for label, problem in ("", "is missing"), (FORMULA, UNSAVED):
         if label in labels:
             raise table.error(labels.index(label), column, problem)
-    keys = [unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in labels]
-    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-    groups = np.array([numbers[key] for key in keys])
+    keys = {x: unicodedata.normalize("NFKC", x).casefold().rstrip(".") for x in dict.fromkeys(labels)}
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys.values()))}
+    groups = np.array([numbers[keys[label]] for label in labels])
     return groups, [labels[first] for first in np.unique(groups, return_index=True)[1]]

@@ -25,12 +25,12 @@ def ordered_columns(cells: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray
     The first are whole numbers that count in ones or are called an id, and clocks that tick evenly.
     The others take one step far more often than chance allows, or move only one way, unlike most columns.
     """
-    top = cells[:_SAMPLED_ROWS].astype(float)
+    top = cells[:_SAMPLED_ROWS].astype(float, copy=False)
     steps = np.diff(top, axis=0, prepend=np.nan)
     usual = np.sort(steps, axis=0)[(len(steps) - 1) // 2]
     is_even = _beyond_chance(np.abs(steps - usual) < 1e-3 * np.abs(usual))
     counts = is_even & [bool(_CLOCK.fullmatch(name)) for name in names]
-    for column in np.flatnonzero((np.nan_to_num(top) % 1 == 0).all(axis=0)).tolist():
+    for column in np.flatnonzero(~(top > np.floor(top)).any(axis=0)).tolist():
         in_ones = is_even[column] and abs(usual[column]) == 1
         is_called_id = bool(_ID.fullmatch(names[column]))
         counts[column] |= in_ones or is_called_id or _beyond_chance(np.diff(np.sort(cells[:, column])) == 1)
@@ -94,8 +94,9 @@ def summary_row(cells: np.ndarray, columns: list[int]) -> tuple[int, str] | None
     """
     if len(columns) < 3:  # it could be chance
         return None
-    some = cells.take(columns[:: 1 + len(columns) // _SAMPLED_COLUMNS], axis=1).astype(float, copy=False)
-    is_known, some = ~np.isnan(some), np.nan_to_num(some, copy=False)
+    some = cells[:, columns[:: 1 + len(columns) // _SAMPLED_COLUMNS]].astype(float, copy=False)
+    is_known = ~np.isnan(some)
+    some[~is_known] = 0
     start = max(len(some) - _SUMMARY_ROWS, _FEWEST_SUMMED_ROWS)
     sums, counts = some[:start].sum(axis=0), is_known[:start].sum(axis=0)
     for row in range(start, len(some)):

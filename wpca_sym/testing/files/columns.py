@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, compress, count, filterfalse, islice, repeat, tee
+from typing import cast
 
 import numpy as np
 import orjson
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 
 from wpca_sym._support.arrays import Floats
 from wpca_sym._support.scalars import describe
-from wpca_sym._support.tables.cells import MISSING, BadCell, name_key, read_numbers
+from wpca_sym._support.tables.cells import MISSING, BadCell, name_key, read_numbers, read_numerals
 from wpca_sym._support.tables.delimited import Hints, read_delimited
 from wpca_sym._support.tables.records import is_blank
 from wpca_sym.testing.files.vectors import CASE, DTYPE, REGION, TOTAL
@@ -53,28 +55,18 @@ class Block:
         if name in _LABELS:
             self.labels[name] = _labels(cells, _LABELS[name])
         elif name in GROUPED_INPUTS:
-            self._add_lists(name, [cell if type(cell) is list else _entries(cell, decimal) for cell in cells])
+            self._add_lists(name, cells, decimal)
         else:
             self.numbers[name] = read_numbers(cells, _WORDS.get(name, MISSING), decimal)
 
-    def _add_lists(self, name: str, lists: list[Sequence[object]]) -> None:
+    def _add_lists(self, name: str, cells: Sequence[object], decimal: str) -> None:
         if name == "weights":
-            words = ["".join(map(str, x)) if x and type(x[0]) is str else "" for x in lists]
-            self.labels[name] = _labels(words, WEIGHTINGS)
+            self.labels[name] = _labels(list(map(_word, cells)), WEIGHTINGS)
+            cells = list(cells)
             # A weighting's values are worked out later. Until then they are ones.
             for row in compress(count(), self.labels[name]):
-                lists[row] = [1] * self.lengths["proportions"][row]
-        lengths = list(map(len, lists))
-        if 0 in lengths:
-            raise BadCell(lengths.index(0), "is missing")
-        try:
-            self.lengths[name], self.numbers[name] = (
-                np.array(lengths),
-                read_numbers(list(chain.from_iterable(lists))),
-            )
-        except BadCell as bad:
-            row = int(np.searchsorted(np.cumsum(lengths), bad.position, side="right"))
-            raise BadCell(row, f"is not a list of numbers separated by spaces: an entry {bad}") from None
+                cells[row] = " ".join("1" * int(self.lengths["proportions"][row]))
+        self.lengths[name], self.numbers[name] = _read_lists(cells, decimal)
 
 
 def read_blocks(lines: Iterator[str], outputs: Sequence[str]) -> Iterator[Block]:
@@ -92,8 +84,12 @@ def _table_blocks(lines: Iterator[str], names: list[str]) -> Iterator[Block]:
         _require_inputs(columns)
         block = Block(np.asarray(table.lines))
         for name, column in columns.items():
+            cells = table.cells[column]
             try:
-                block.add(name, table.cells[column].tolist(), table.decimal)
+                if cells.dtype == float and name not in (*_LABELS, *GROUPED_INPUTS):
+                    block.numbers[name] = cells.copy()
+                else:
+                    block.add(name, cells.tolist(), table.decimal)
             except BadCell as bad:
                 raise table.error(bad.position, column, str(bad)) from None
         yield block
@@ -154,6 +150,26 @@ def _require_inputs(columns: Collection[str]) -> None:
         raise ValueError(f"the file lacks the inputs {missing}; keep the columns that vectors writes")
 
 
+def _read_lists(cells: Sequence[object], decimal: str) -> tuple[NDArray[np.int64], Floats]:
+    """The length of each list, and their numbers end to end."""
+    if set(map(type, cells)) == {str}:
+        texts = cast(Sequence[str], cells)
+        lengths = 1 + np.fromiter(map(str.count, texts, repeat(" ")), int)
+        with suppress(ValueError):
+            numbers = read_numerals(" ".join(texts), lengths.sum(), " ", ".")
+            if not np.isnan(numbers).any():  # a spare space reads as a gap
+                return lengths, numbers
+    lists = [cell if type(cell) is list else _entries(cell, decimal) for cell in cells]
+    lengths = np.array(list(map(len, lists)))
+    if not lengths.all():
+        raise BadCell(int(lengths.argmin()), "is missing")
+    try:
+        return lengths, read_numbers(list(chain.from_iterable(lists)))
+    except BadCell as bad:
+        row = int(np.searchsorted(np.cumsum(lengths), bad.position, side="right"))
+        raise BadCell(row, f"is not a list of numbers separated by spaces: an entry {bad}") from None
+
+
 def _entries(cell: object, decimal: str) -> Sequence[object]:
     """A spreadsheet gives its own decimal mark to a lone number, and leaves a list as it came."""
     if not isinstance(cell, str):  # MATLAB writes an array of one as a number
@@ -165,6 +181,13 @@ def _entries(cell: object, decimal: str) -> Sequence[object]:
         return entries
 
 
+def _word(cell: object) -> str:
+    """The text of a cell that does not start with a number. R writes it as an array of one."""
+    text = cell[0] if type(cell) is list and len(cell) == 1 else cell
+    return text if isinstance(text, str) and not text[:1].isdigit() else ""
+
+
 def _labels(cells: Sequence[object], labels: Collection[str]) -> list[str]:
-    known = {_key(label): label for label in labels}
-    return [known.get(key, "") for key in map(_key, map(str, cells))]
+    known, texts = {_key(label): label for label in labels}, list(map(str, cells))
+    meanings = {text: known.get(_key(text), "") for text in set(texts)}
+    return [meanings[text] for text in texts]
