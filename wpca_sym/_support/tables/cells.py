@@ -67,7 +67,7 @@ def read_numbers(
     types = set(map(type, cells))
     with suppress(OverflowError, ValueError):
         if types <= {float, int}:
-            return np.array(cells, float)
+            return np.fromiter(cells, float, len(cells))
         if types == {str}:
             return read_numerals(";".join(map(str, cells)), len(cells), ";", decimal)
     other_mark = "," if decimal == "." else "."

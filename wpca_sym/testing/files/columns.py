@@ -61,7 +61,7 @@ class Block:
 
     def _add_lists(self, name: str, cells: Sequence[object], decimal: str) -> None:
         if name == "weights":
-            self.labels[name] = _labels(list(map(_word, cells)), WEIGHTINGS)
+            self.labels[name] = _labels(_words(cells), WEIGHTINGS)
             cells = list(cells)
             # A weighting's values are worked out later. Until then they are ones.
             for row in compress(count(), self.labels[name]):
@@ -160,7 +160,7 @@ def _read_lists(cells: Sequence[object], decimal: str) -> tuple[NDArray[np.int64
             if not np.isnan(numbers).any():  # a spare space reads as a gap
                 return lengths, numbers
     lists = [cell if type(cell) is list else _entries(cell, decimal) for cell in cells]
-    lengths = np.array(list(map(len, lists)))
+    lengths = np.fromiter(map(len, lists), int)
     if not lengths.all():
         raise BadCell(int(lengths.argmin()), "is missing")
     try:
@@ -181,10 +181,10 @@ def _entries(cell: object, decimal: str) -> Sequence[object]:
         return entries
 
 
-def _word(cell: object) -> str:
-    """The text of a cell that does not start with a number. R writes it as an array of one."""
-    text = cell[0] if type(cell) is list and len(cell) == 1 else cell
-    return text if isinstance(text, str) and not text[:1].isdigit() else ""
+def _words(cells: Sequence[object]) -> list[str]:
+    """Each cell's text, unless it starts with a digit. R writes a text as an array of one."""
+    cells = [cell[0] if type(cell) is list and len(cell) == 1 else cell for cell in cells]
+    return [cell if type(cell) is str and not cell[:1].isdigit() else "" for cell in cells]
 
 
 def _labels(cells: Sequence[object], labels: Collection[str]) -> list[str]:
