@@ -8,7 +8,7 @@ from scipy.optimize import brentq, linprog
 from benchmarks.baselines import with_brentq
 from benchmarks.harness import Command, compare, seconds, within
 from benchmarks.suite_fast import draw, model_of
-from wpca_sym import fast, planning
+from wpca_sym import Model, fast, planning
 
 _GROUPS = "--proportions 1/5,4/5 --noise-variances 1,4 --signal-variance 16"
 _COMMANDS = [
@@ -17,6 +17,13 @@ _COMMANDS = [
     f"extra --samples-per-dimension 1 {_GROUPS} --extra-samples-per-dimension 2 --extra-noise-variance 30",
     "buy --signal-variance 10 --noise-variances 2,1 --costs 1,4 --available 2,1 --budget 9/2",
     f"guess --samples-per-dimension 1 {_GROUPS} --guessed-noise-variances 1,2",
+]
+_SIMULATED_PLANS = [  # proportions, noise variances, signal variances, target, dimension
+    ([0.75, 0.25], [2, 1], [10, 9], 0.9, 200),
+    ([0.75, 0.25], [2, 1], [5, 4.5, 4], 0.8, 200),
+    ([0.2, 0.8], [1, 4], 16, 0, 200),
+    ([1], [1], [1.05, 1], 0, 200),
+    ([0.996, 0.004], [4, 0.001], 4, 0.9, 100),
 ]
 
 
@@ -65,6 +72,12 @@ def run(rng):
         work = partial(planning.samples_needed, model_of(batch), batch["weights"], target=0.9)
         yield compare(f"`samples_needed`, {sets:,} sets", work, "nested `brentq`, scaled", baseline * sets)
     yield within("`critical_samples`, 2 groups", partial(planning.critical_samples, model_of(one), "uniform"))
+    for proportions, noise, signals, target, dimension in _SIMULATED_PLANS:
+        small = Model(
+            samples_per_dimension=1, proportions=proportions, noise_variances=noise, signal_variance=signals
+        )
+        work = partial(planning.samples_needed, small, target=target, dimension=dimension, confidence=0.9)
+        yield within(f"A simulated plan: signal variance {signals}, target {target}", work, limit=3)
 
     for sources in (3, 1_000, 10_000):
         variances, available = 10 ** rng.uniform(-1, 1, (2, sources))

@@ -1,5 +1,6 @@
 """The formulas in floats, to digits and exactly."""
 
+import itertools
 import pickle
 from fractions import Fraction
 
@@ -115,6 +116,24 @@ def test_one_noise_level_gives_the_variance_of_paul():
     assert at.eigenvalue_std[0].subs({c: 1, signal: sympy.S.Half}) is sympy.nan
     with pytest.raises(TypeError, match="quantiles need numbers"):
         at.quantile(0.5)
+
+
+def test_a_full_substitution_is_refused_where_the_numbers_would_be():
+    s, t, d = sympy.symbols("s t d", positive=True)
+
+    def recovery(signals, dimension):
+        model = model_of(1, [1], [1], signals)
+        return finite.predict(model, "uniform", dimension=dimension, exact=True).component_recovery[0]
+
+    formula = recovery([s, t], d)
+    assert formula.subs({s: 10, t: 2, d: 5000}) == recovery([10, 2], 5000)
+    for steps in itertools.permutations([(s, 10), (t, 10.1), (d, 1000)]):
+        with pytest.raises(ValueError, match="too close to the other signal variances"):
+            formula.subs(steps)
+    with pytest.raises(ValueError, match="formulas do not hold"):
+        recovery([10], d).subs(d, 5)
+    with pytest.raises(ValueError, match="dimension"):
+        recovery([10], d).subs(d, 1000.5)
 
 
 def test_a_closed_form_for_two_groups_takes_numbers():

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from tests.finite.reference import dense_trials
 from wpca_sym import Model, finite, planning
+from wpca_sym.planning.sequential import least_simulated_count
 from wpca_sym.simulation import simulate
 
 MODEL = Model(samples_per_dimension=1, proportions=[0.2, 0.8], noise_variances=[1, 4], signal_variance=16)
@@ -56,6 +58,50 @@ def test_a_target_of_zero_asks_for_detection():
     )
     assert fewer.chance < 0.9 <= enough.chance
     assert 10**5 < samples < 1.3 * 10**5
+
+
+def test_each_of_two_close_components_is_detected_as_often_as_planned():
+    model = Model(samples_per_dimension=1, proportions=[1], noise_variances=[1], signal_variance=[1.05, 1])
+    reports = []
+    size = {"dimension": 60, "confidence": 0.95, "progress": lambda *report: reports.append(report)}
+    plan = planning.samples_needed(model, target=0, **size)
+    assert plan.simulated.all()
+    assert len(reports) > 4 and reports == sorted(reports) and reports[-1] == (200, 200)
+    for component, samples in enumerate(plan.samples):
+        cutoff = planning.detection(with_samples(model, samples, 60), dimension=60).cutoff[component]
+        _, eigenvalues = dense_trials(60, [samples], [1], [1.05, 1], [1], 2000)
+        assert np.mean(eigenvalues[:, component] > cutoff) == pytest.approx(0.95, abs=0.02)
+
+
+def test_distant_components_are_detected_by_formula_as_often_as_planned():
+    model = Model(samples_per_dimension=1, proportions=[1], noise_variances=[1], signal_variance=[9, 4, 1])
+    plan = planning.samples_needed(model, target=0, dimension=400, confidence=0.7)
+    assert not plan.simulated[2]
+    sized = with_samples(model, plan.samples[2], 400)
+    run = simulate(sized, "uniform", dimension=400, trials=2000, seed=11, rough=True)
+    cutoff = planning.detection(sized, dimension=400).cutoff[2]
+    assert np.mean(run.eigenvalue[:, 2] > cutoff) == pytest.approx(0.7, abs=0.04)
+
+
+@pytest.mark.parametrize("confidence", [0.5, 0.9, 0.99])
+@pytest.mark.parametrize("start", [30, 900, 40_000])
+def test_the_sequential_search_finds_a_known_crossing_in_few_trials(confidence, start):
+    rng, spent = np.random.default_rng(start), []
+
+    def chance(samples):
+        return stats.norm.cdf(stats.norm.ppf(confidence) + 3 * np.log(samples / 1000))
+
+    def tallies(samples):
+        successes = 0
+        for trials in range(100, 10_001, 100):
+            successes += rng.binomial(100, chance(samples))
+            spent.append(100)
+            yield successes / trials, trials, 10_000
+
+    samples = least_simulated_count(tallies, confidence, start, 1)
+    standard_error = (confidence * (1 - confidence) / 10_000) ** 0.5
+    assert chance(samples) == pytest.approx(confidence, abs=4 * standard_error)
+    assert sum(spent) < 30_000
 
 
 def test_unreachable_targets_keep_their_advice():
@@ -135,10 +181,10 @@ def test_detection_ignores_units_and_is_certain_without_noise():
 
 
 def test_a_slow_search_is_refused_before_its_first_simulation(monkeypatch):
-    monkeypatch.delattr(finite.simulated, "simulate")
+    monkeypatch.delattr("wpca_sym.planning.confidence.simulate")
     with pytest.raises(ValueError, match="would be slow"):
         planning.samples_needed(
-            MODEL.replace(signal_variance=5), target=0.01, dimension=50_000, confidence=0.95
+            MODEL.replace(signal_variance=5), target=0.01, dimension=500_000, confidence=0.95
         )
 
 

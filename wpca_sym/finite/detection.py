@@ -3,9 +3,13 @@
 The cutoff is a quantile of the noise's largest eigenvalue, from `edge`. The chance is that of the law in
 `edge_law`, whose parameter w is −√((eigenvalue − edge)/width) above the threshold. Below it, w is the
 positive root of the same expression at β. For data too small for these laws, both are simulated.
+
+Other components in the same data repel the eigenvalue. To first order, that changes its signal variance.
 """
 
+import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,18 +19,29 @@ from wpca_sym._support.arrays import Floats
 from wpca_sym.finite import edge_law, simulated
 from wpca_sym.finite.edge import eigenvalue_at, noise_edge
 from wpca_sym.finite.expansion import expand
+from wpca_sym.finite.floats import CLOSE, Breakdown, expansion_at
 from wpca_sym.finite.simulated import GAUSSIANS, CannotSimulate
 from wpca_sym.model import Model
 from wpca_sym.weights import Given, OfVariance, Weighting
 
 MAX_WINDOW = 0.4
 """The edge's law needs the range over which α scatters to be a small share of its distance from a pole."""
+MAX_REPULSION = 0.2
+"""The most by which other components may move an eigenvalue, in its standard deviations."""
 
 # The law's first error is a shift, in proportion to that share. These factors are fitted to simulations.
 _SHIFT = {1: 0.9, 2: 0.35}
 _GAUSSIAN_W = -2.5  # from here on the law hardly changes its shape
 _MAX_SIMULATED_ROWS = 20
 _LEAST_ALARMS = 10  # simulated ones, from which a cutoff can be read
+
+
+class Detectable(NamedTuple):
+    """The formulas' cutoff, or None if it must be simulated; their chance; and why that is off, if it is."""
+
+    cutoff: float | None
+    chance: float
+    breakdown: Breakdown | None
 
 
 def detect(
@@ -58,6 +73,48 @@ def detect(
             alone, own = alone.replace(samples_per_dimension=ratio[row], **groups), Given(weights[row])
         cutoff[row], chance[row] = _simulate(alone, own, dimension, false_alarm, distribution)
     return cutoff, chance, is_simulated
+
+
+def detect_component(
+    model: Model, weighting: Weighting, dimension: int, parts: int, place: int, false_alarm: float
+) -> Detectable:
+    """For one component of a data set: the k-th strongest is found if the k-th eigenvalue passes."""
+    ratio, proportions, variances, signals = model.floats()
+    others = signals.ravel().tolist()
+    signal = others.pop(place)
+    weights = np.where(proportions > 0, weighting.in_floats(proportions, variances, signal), 0)
+    shift, repulsion = _repulsion(model, weighting, dimension, parts, signal, others)
+    shifted = np.array([signal * max(1 + shift, 0)])
+    cutoff, chance, window = _at_the_edge(
+        ratio, ratio * proportions, variances, weights, shifted, dimension, false_alarm, parts
+    )
+    if model.noise_distribution is not None or not window <= MAX_WINDOW:
+        return Detectable(None, float(chance), Breakdown("beside noise whose edge has no formula"))
+    return Detectable(float(cutoff), float(chance), None if repulsion <= MAX_REPULSION else Breakdown(CLOSE))
+
+
+def noise_alone(model: Model, weighting: Weighting, place: int = 0) -> tuple[Model, Weighting]:
+    """The model without its signals, and the weights that the component at this place had."""
+    if weighting.follows_signal:
+        signal = float(model.floats()[-1].flat[place])
+        weighting = OfVariance(partial(weighting.formula, reference_variance=1, signal_variance=signal))
+    return model.replace(signal_variance=0), weighting
+
+
+def _repulsion(
+    model: Model, weighting: Weighting, dimension: int, parts: int, signal: float, others: list[float]
+) -> tuple[float, float]:
+    """The share by which the others in effect change this signal variance, and their pushes in deviations."""
+    if not others:
+        return 0, 0
+    if signal in others or (point := expansion_at(model, weighting, signal)) is None:
+        return 0, math.inf
+    at = point[0]
+    # Each takes the place of a direction of pure noise, whose push the law of the edge already has.
+    pushes = np.array([at.leak(signal, other) * (1 - other / signal) - at.noise_leak for other in others])
+    pushes /= at.recovery * dimension
+    deviation = at.A / at.recovery * math.sqrt(at.root_variance / (dimension * parts))
+    return pushes.sum(), np.abs(pushes).sum() / deviation
 
 
 def _at_the_edge(
@@ -101,14 +158,9 @@ def _simulate(
     reason = (
         f"at dimension {dimension:,}, too few samples or dimensions shape the noise's edge for its formulas"
     )
-    for_noise = weighting
     if model.noise_distribution is not None:
         reason = "the formulas for the noise's edge need fixed variances, such as those of your own data"
-        if weighting.follows_signal:
-            for_noise = OfVariance(
-                partial(weighting.formula, reference_variance=1, signal_variance=float(model.floats()[-1]))
-            )
-    noise = simulated.run(model.replace(signal_variance=0), for_noise, dimension, distribution, reason)
+    noise = simulated.run(*noise_alone(model, weighting), dimension, distribution, reason)
     if (trials := len(noise.eigenvalue)) * false_alarm < _LEAST_ALARMS:
         raise CannotSimulate(
             f"{reason}, and {trials:,} trials are too few for a false_alarm under {_LEAST_ALARMS / trials:g}"

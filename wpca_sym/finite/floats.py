@@ -48,14 +48,14 @@ LIMITS = SmallParameters(
 QUARTILE_LIMITS = LIMITS._replace(eigenvalue=0.09, leak=0.03, repulsion=0.016)
 """A larger leak spoils the deviation through its tail long before it moves the mean or the quartiles."""
 
-_CLOSE = "too close to the other signal variances"
+CLOSE = "too close to the other signal variances"
 _REASONS = {
     "threshold": "near or below the threshold",
     "pole": "near the noise of its wildest samples",
     "eigenvalue": "carried by too few samples",
     "loss": "in too few dimensions",
-    "leak": _CLOSE,
-    "repulsion": _CLOSE,
+    "leak": CLOSE,
+    "repulsion": CLOSE,
     "crowding": "one of too many components",
 }
 
@@ -119,7 +119,7 @@ def by_formula(
     if (point := expansion_at(model, weighting, signal)) is None:
         return Breakdown(_REASONS["threshold"])
     if signal in others:
-        return Breakdown(_CLOSE)
+        return Breakdown(CLOSE)
     expansion, unit, largest_b = point
     figures = at_size(expansion, signal, others, dimension, parts, 1.0)
     limit, leaks = expansion.recovery, figures.leaks

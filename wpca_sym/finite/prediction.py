@@ -15,7 +15,7 @@ from wpca_sym.finite.result import Answer, FinitePrediction
 from wpca_sym.finite.simulated import GAUSSIANS, CannotSimulate
 from wpca_sym.model import PARAMETERS, Model, check_model
 from wpca_sym.simulation.design import MAX_SIZE, read_sweep
-from wpca_sym.weights import Given, Weighting, Weights
+from wpca_sym.weights import Weighting, Weights
 
 MAX_COMPONENTS = 1000
 
@@ -78,7 +78,7 @@ def predict(
         entries = {place: by_formula(model, weighting, size, parts, place) for place in range(components)}
         if breakdowns := {place: entry for place, entry in entries.items() if isinstance(entry, Breakdown)}:
             try:
-                found = from_simulator(model, weighting, size, distribution, breakdowns)
+                found = _from_simulator(model, weighting, size, distribution, breakdowns)
             except CannotSimulate:
                 hidden = below_threshold if model.noise_distribution is None else taken_over
                 if len(breakdowns) > 1 or not (
@@ -91,22 +91,19 @@ def predict(
     return FinitePrediction.of(answers, shape, float)
 
 
-def from_simulator(
+def _from_simulator(
     model: Model,
     weighting: Weighting,
     dimension: Any,
     distribution: str,
     breakdowns: dict[int, Breakdown],
-    runs: int = 1,
 ) -> list[Answer]:
     """Answers for the components at these places."""
     place, breakdown = next(iter(breakdowns.items()))
-    # For one component and fixed variances, the other components' own weights need not be solved for.
-    if len(breakdowns) == 1 and model.noise_distribution is None:
-        _, proportions, variances, signals = model.floats()
-        weighting = Given(weighting.in_floats(proportions, variances, signals.flat[place]))
-    reason = _explain(model, place, breakdown, dimension)
-    run = simulated.run(model, weighting, dimension, distribution, reason, runs)
+    if len(breakdowns) == 1:
+        weighting = simulated.own_weights(model, weighting, place)
+    reason = explain(model, place, breakdown, dimension)
+    run = simulated.run(model, weighting, dimension, distribution, reason)
     return [simulated.answer_from(run, place) for place in breakdowns]
 
 
@@ -139,13 +136,22 @@ def read_model(model: Model, *, exact: bool = False) -> Model:
     return model.as_printed()
 
 
-def _explain(model: Model, place: int, breakdown: Breakdown, dimension: int) -> str:
+def explain(model: Model, place: int, breakdown: Breakdown, dimension: int) -> str:
     ratio, _, _, signals = model.floats()
     samples = round(float(ratio) * dimension)
     return (
         f"the formulas do not hold for {samples:,} samples of dimension {dimension:,}: "
         f"the component of variance {signals.flat[place]:.6g} is {breakdown.reason}"
     )
+
+
+def checked_formula(model: Model, weighting: Weighting, dimension: int, parts: int, place: int) -> Answer:
+    if isinstance(entry := by_formula(model, weighting, dimension, parts, place), Breakdown):
+        breakdown = explain(model, place, entry, dimension)
+        raise CannotSimulate(
+            f"{breakdown}. Only floats can come from simulate, so leave out digits and exact"
+        )
+    return entry
 
 
 def _proven(
@@ -165,13 +171,7 @@ def _proven(
                 "the formulas need signal variances that are positive and differ; use simulate"
             )
     else:
-        for place in range(len(cases)):
-            if isinstance(entry := by_formula(model, weighting, dimension, parts, place), Breakdown):
-                breakdown = _explain(model, place, entry, dimension)
-                raise CannotSimulate(
-                    f"{breakdown}. Only floats can come from simulate, so leave out digits and exact"
-                )
-            laws[place] = entry.quantiles
+        laws = [checked_formula(model, weighting, dimension, parts, k).quantiles for k in range(len(cases))]
     answers = []
     for place, (case, law) in enumerate(zip(cases, laws, strict=True)):
         arguments = case, signals[:place] + signals[place + 1 :], dimension, parts

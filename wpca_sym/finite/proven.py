@@ -9,7 +9,10 @@ from typing import Any
 from wpca_sym._algebra.balls import are_tight, bits_for, refine, to_ball, to_mpf
 from wpca_sym.cases import Case
 from wpca_sym.finite.expansion import Figures, FirstOrder, at_size, expand
+from wpca_sym.finite.prediction import checked_formula, read_dimension
+from wpca_sym.model import Model
 from wpca_sym.precise.engine import Attempt
+from wpca_sym.weights import read_weighting
 
 MAX_EXACT_GROUPS = 12
 """Exact results grow quickly with the degree of β: at this many groups they can take seconds."""
@@ -31,10 +34,13 @@ def in_digits(case: Case, others: Sequence[Any], dimension: int, parts: int, dig
 
 
 def exactly(case: Case, others: Sequence[Any], dimension: Any, parts: int) -> list[Any]:
-    """The same as SymPy expressions. With symbols, each is undefined unless A(β) > 0."""
+    """The same as SymPy expressions. With symbols, each is undefined unless A(β) > 0.
+
+    Once every symbol has a value, they are refused where the formulas do not hold, as numbers would be.
+    """
     from wpca_sym.exact.symbolic.rederived import rederived
 
-    return rederived(_formulas, case, tuple(others), dimension, parts)
+    return rederived(_formulas, case, tuple(others), dimension, parts, checks_arguments=True)
 
 
 def _formulas(case: Case, others: Sequence[Any], dimension: Any, parts: int) -> list[Any]:
@@ -58,10 +64,11 @@ def _formulas(case: Case, others: Sequence[Any], dimension: Any, parts: int) -> 
     numbers = [case.samples_per_dimension, case.signal_variance, *others, dimension, beta]
     inputs = sympy.Tuple(*numbers, *(number for group in case.weighted_groups() for number in group))
     if not inputs.free_symbols:
+        if not is_above_threshold(SymbolicCase.of(case)):
+            return undefined
+        _check_conditions(case, others, dimension, parts)
         with suppress(OutOfReach):  # such as π, which the plain formula below keeps
             field = NumberField(inputs)
-            if not is_above_threshold(SymbolicCase.of(case)):
-                return undefined
             _, figures = _evaluate(
                 case, others, dimension, parts, field.element(beta), lambda x: field.element(to_sympy(x))
             )
@@ -77,6 +84,20 @@ def _formulas(case: Case, others: Sequence[Any], dimension: Any, parts: int) -> 
         return listed if margin > 0 else undefined
     above = sympy.Gt(margin, 0, evaluate=False)
     return [sympy.Piecewise((formula, above), (sympy.nan, True), evaluate=False) for formula in listed]
+
+
+def _check_conditions(case: Case, others: Sequence[Any], dimension: Any, parts: int) -> None:
+    # The other groups play no part, and may still hold symbols.
+    proportions, variances, weights = zip(*case.weighted_groups(), strict=True)
+    share = sum(proportions)
+    model = Model(
+        samples_per_dimension=case.samples_per_dimension * share,
+        proportions=[proportion / share for proportion in proportions],
+        noise_variances=variances,
+        signal_variance=[case.signal_variance, *others],
+    )
+    size = read_dimension(dimension, 1 + len(others))
+    checked_formula(model, read_weighting(weights), size, parts, 0)
 
 
 def _evaluate(

@@ -10,7 +10,7 @@ from wpca_sym.finite.floats import expansion_at
 from wpca_sym.finite.result import QUANTITIES, Answer
 from wpca_sym.model import Model
 from wpca_sym.simulation import Simulation, simulate
-from wpca_sym.weights import Weighting
+from wpca_sym.weights import Given, Weighting
 
 GAUSSIANS = {"gaussian": 1, "complex_gaussian": 2}
 """How many real parts each number has."""
@@ -33,10 +33,16 @@ class Draws(NamedTuple):
         return np.quantile(getattr(self, quantity), shares)
 
 
-def run(
+def run(model: Model, weighting: Weighting, dimension: int, distribution: str, reason: str) -> Simulation:
+    """As many trials as are quick, with a fixed seed. `reason` says why."""
+    trials = count_trials(model, weighting, dimension, distribution, reason)
+    return simulate(model, weighting, dimension=dimension, trials=trials, seed=0, distribution=distribution)
+
+
+def count_trials(
     model: Model, weighting: Weighting, dimension: int, distribution: str, reason: str, runs: int = 1
-) -> Simulation:
-    """As many trials as are quick, with a fixed seed. `reason` says why, and `runs` how often."""
+) -> int:
+    """How many trials are quick. It raises if so many `runs` of the fewest trials would be slow."""
     work = trial_work(model, weighting, dimension) * GAUSSIANS[distribution]
     if model.noise_distribution is not None:
         work += _LONE_TRIAL_WORK
@@ -44,8 +50,15 @@ def run(
         raise CannotSimulate(
             f"{reason}, and {MIN_TRIALS:,} simulated trials would be slow; run simulate with fewer trials"
         )
-    trials = int(np.clip(round(_USUAL_WORK / max(work, 1), -3), MIN_TRIALS, MAX_TRIALS))
-    return simulate(model, weighting, dimension=dimension, trials=trials, seed=0, distribution=distribution)
+    return int(np.clip(round(_USUAL_WORK / max(work, 1), -3), MIN_TRIALS, MAX_TRIALS))
+
+
+def own_weights(model: Model, weighting: Weighting, place: int) -> Weighting:
+    """One component's weights for all, which spares solving for the others' own."""
+    if model.noise_distribution is not None:  # each trial has its own variances
+        return weighting
+    _, proportions, variances, signals = model.floats()
+    return Given(weighting.in_floats(proportions, variances, signals.flat[place]))
 
 
 def answer_from(simulation: Simulation, component: int) -> Answer:

@@ -1,77 +1,130 @@
-"""The number of samples with which a stated share of data sets reaches a target."""
+"""The number of samples with which a stated share of data sets reaches a target.
+
+The formulas of `finite` give a first answer, whether or not they hold. If they hold at that size, it stands.
+Otherwise a search by simulation starts from it.
+"""
 
 import math
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
 from wpca_sym import engines
+from wpca_sym._support.arrays import Floats
 from wpca_sym.finite import simulated
-from wpca_sym.finite.detection import detect
-from wpca_sym.finite.floats import Breakdown, by_formula
-from wpca_sym.finite.prediction import from_simulator
+from wpca_sym.finite.detection import detect_component, noise_alone
+from wpca_sym.finite.floats import LIMITS, Breakdown, SmallParameters, by_formula
+from wpca_sym.finite.prediction import explain
 from wpca_sym.model import Model
 from wpca_sym.planning.common import FALSE_ALARM
-from wpca_sym.planning.search import FIRST_STEP, MOST_SAMPLES, least_count
+from wpca_sym.planning.search import MOST_SAMPLES, least_count
+from wpca_sym.planning.sequential import Tallies, least_simulated_count
+from wpca_sym.simulation import simulate
 from wpca_sym.weights import Weighting
 
-_SIMULATIONS = 5  # a search takes about this many, and its first is refused if they would be slow together
+_NO_LIMITS = SmallParameters._make(math.inf for _ in LIMITS)
+_FIRST_BATCH = 128
+_RUNS = 2  # a search costs about this many full runs
 _ROUNDING = 1e-14  # a simulated recovery without noise is 1 only within this
 
 
-def samples_for_confidence(
-    model: Model,
-    weighting: Weighting,
-    *,
-    component: int,
-    target: float,
-    confidence: float,
-    dimension: int,
-    distribution: str,
-    in_the_limit: float,
-) -> tuple[float, bool]:
-    """The samples, and whether the simulator decided them. The search starts from those of the limit."""
-    _, proportions, variances, signals = model.floats()
-    signal, parts = signals.flat[component], simulated.GAUSSIANS[distribution]
-    if in_the_limit > MOST_SAMPLES or (target == 1 and signals.size > 1):  # a leak is never 0
-        return math.inf, False
-    weighted = proportions[weighting.in_floats(proportions, variances, signal) > 0].sum()
-    # With fewer, the simulator would find a group empty or, in some trial, the rank too low.
-    rank = signals.size + (signals.size > 1)
-    filled = 0.5 / proportions[proportions > 0].min() if model.noise_distribution is None else 1
-    fewest = math.ceil(max(filled, rank / weighted))
-    start = max(1, math.ceil(in_the_limit))
-    to_come = iter([_SIMULATIONS])
+@dataclass
+class Goal:
+    """One component's target. A target of 0 is met if its eigenvalue passes the cutoff of `detection`.
 
-    def with_samples(samples: int) -> Model:
-        sized = model.resized(dimension=dimension, samples_per_dimension=samples / dimension)
-        return engines.read(sized, weighting)[0]
+    Attributes:
+        progress: is told roughly what share of the work is done.
+    """
 
-    @cache
-    def found(samples: int) -> tuple[float, bool]:
-        alone = with_samples(samples).replace(signal_variance=signal)
-        _, chance, is_simulated = detect(alone, weighting, dimension, FALSE_ALARM, distribution)
-        return float(chance) - confidence, bool(is_simulated)
+    model: Model
+    weighting: Weighting
+    component: int
+    target: float
+    confidence: float
+    dimension: int
+    distribution: str
+    progress: Callable[[float], None]
+    _runs_done: float = 0
 
-    @cache
-    def surplus(samples: int, may_simulate: bool) -> float:
-        sized = with_samples(samples)
-        entry = by_formula(sized, weighting, dimension, parts, component)
+    def least_samples(self, in_the_limit: float) -> tuple[float, bool]:
+        """The samples, and whether the simulator decided them. The search starts from those of the limit."""
+        _, proportions, variances, signals = self.model.floats()
+        if in_the_limit > MOST_SAMPLES or (self.target == 1 and signals.size > 1):  # a leak is never 0
+            return math.inf, False
+        signal = signals.flat[self.component]
+        weighted = proportions[self.weighting.in_floats(proportions, variances, signal) > 0].sum()
+        # With fewer, the simulator would find a group empty or, in some trial, the rank too low.
+        rank = signals.size + (signals.size > 1)
+        filled = 0.5 / proportions[proportions > 0].min() if self.model.noise_distribution is None else 1
+        fewest = math.ceil(max(filled, rank / weighted))
+
+        least = fewest if self.target == 0 else 1
+        start = max(least, math.ceil(in_the_limit))
+        if np.count_nonzero(signals == signal) == 1:  # there are no formulas for equal variances
+            guess = least_count(cache(self._surplus), start, least)
+            if guess < math.inf:
+                start = int(guess)
+                if not (self._breakdown(start) or self._breakdown(max(start - 1, least))):
+                    return start, False
+        return least_simulated_count(self._tallies, self.confidence, max(start, fewest), fewest), True
+
+    @property
+    def _parts(self) -> int:
+        return simulated.GAUSSIANS[self.distribution]
+
+    def _at(self, samples: int) -> tuple[Model, Weighting, int, int, int]:
+        """The arguments of the formulas, for this many samples."""
+        sized = self.model.resized(dimension=self.dimension, samples_per_dimension=samples / self.dimension)
+        sized = engines.read(sized, self.weighting)[0]
+        return sized, self.weighting, self.dimension, self._parts, self.component
+
+    @np.errstate(all="ignore")
+    def _surplus(self, samples: int) -> float:
+        """By the formulas, even where they do not hold."""
+        if self.target == 0:
+            return detect_component(*self._at(samples), FALSE_ALARM).chance - self.confidence
+        entry = by_formula(*self._at(samples), _NO_LIMITS)
         if isinstance(entry, Breakdown):
-            if not may_simulate:
-                return math.nan
-            [entry] = from_simulator(
-                sized, weighting, dimension, distribution, {component: entry}, next(to_come, 1)
-            )
+            return math.nan
         assert entry.quantiles
-        return float(entry.quantiles(np.array(1 - confidence), "component_recovery")) - target + _ROUNDING
+        recovery = entry.quantiles(np.array(1 - self.confidence), "component_recovery")
+        return float(recovery) - self.target + _ROUNDING
 
-    if target == 0:
-        samples = least_count(lambda n: found(n)[0], max(start, fewest), fewest, lambda n: found(n)[1])
-        return samples, samples < math.inf and found(int(samples))[1]
-    samples = least_count(lambda n: surplus(n, False), start, 1, lambda _: False)
-    if samples == 1 or (samples < math.inf and surplus(int(samples) - 1, False) < 0):
-        return samples, False
-    # The search was stopped by the end of the formulas' reach, so the answer lies beyond it.
-    start = max(fewest, int(min(samples, FIRST_STEP * start)))
-    return least_count(lambda n: surplus(n, True), start, fewest, lambda _: True), True
+    def _breakdown(self, samples: int) -> Breakdown | None:
+        if self.target == 0:
+            return detect_component(*self._at(samples), FALSE_ALARM).breakdown
+        entry = by_formula(*self._at(samples))
+        return entry if isinstance(entry, Breakdown) else None
+
+    def _tallies(self, samples: int) -> Tallies:
+        model, *_ = arguments = self._at(samples)
+        weighting = simulated.own_weights(model, self.weighting, self.component)
+        breakdown = self._breakdown(samples) or Breakdown("at the end of their range")
+        reason = explain(model, self.component, breakdown, self.dimension)
+        # Only a search that has not begun is refused for its whole cost.
+        runs = 1 if self._runs_done else _RUNS
+        most = simulated.count_trials(model, weighting, self.dimension, self.distribution, reason, runs)
+        run = partial(simulate, dimension=self.dimension, distribution=self.distribution, rough=True)
+        cutoff = detect_component(*arguments, FALSE_ALARM).cutoff if self.target == 0 else None
+
+        outcomes: Floats = np.empty(0)
+        noise: Floats = np.empty(0)
+        while (done := len(outcomes)) < most:
+            trials = min(max(done // 2, _FIRST_BATCH), most - done)
+            batch = run(model, weighting, trials=trials, seed=done)
+            if self.target > 0:
+                outcomes = np.append(outcomes, batch.component_recovery[:, self.component])
+                level = self.target - _ROUNDING
+            else:
+                outcomes = np.append(outcomes, batch.eigenvalue[:, self.component])
+                if cutoff is None:
+                    alone = noise_alone(model, weighting, self.component)
+                    noise = np.append(noise, run(*alone, trials=trials, seed=most + done).eigenvalue)
+                    level = float(np.quantile(noise, 1 - FALSE_ALARM, method="weibull"))
+                else:
+                    level = cutoff
+            self._runs_done += trials / most
+            self.progress(-math.expm1(-self._runs_done / _RUNS))
+            yield float(np.mean(outcomes >= level)), len(outcomes), most

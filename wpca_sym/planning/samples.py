@@ -1,5 +1,6 @@
 """How many samples reach a target recovery."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
@@ -47,6 +48,7 @@ def samples_needed(
     dimension: Scalar | None = None,
     confidence: Scalar | None = None,
     distribution: str = "gaussian",
+    progress: Callable[[int, int], None] | None = None,
 ) -> SamplesNeeded:
     """The least samples per dimension from which the component recovery stays at or above `target`.
 
@@ -57,8 +59,10 @@ def samples_needed(
         dimension: also answer in whole samples.
         confidence: the share of data sets of that dimension that must reach the target, from 0.5 to 0.999.
             Without it the limit must, which about half of them miss. With it, `signal_variance` lists the
-            components of one data set, and a target of 0 asks for `detection`.
+            components of one data set, and a target of 0 asks that the component's own eigenvalue pass
+            the cutoff of `detection`.
         distribution: "gaussian" or "complex_gaussian", for that share.
+        progress: with a confidence, is told roughly how many steps are done, and of how many.
 
     >>> model = Model.from_counts(dimension=5, counts=[1, 4], noise_variances=[1, 4], signal_variance=16)
     >>> samples_needed(model, target=0.9, dimension=1000).samples
@@ -75,7 +79,7 @@ def samples_needed(
     samples = simulated = None
     if confidence is not None:
         counts, simulated = _with_confidence(
-            model, weighting, recovery, needed, size, confidence, distribution
+            model, weighting, recovery, needed, size, confidence, distribution, progress
         )
         needed, samples = counts / size, common.whole(counts)
     elif size:
@@ -133,7 +137,7 @@ def _for_distribution(
     for row, (signal, target, estimate) in enumerate(np.broadcast(signals, targets, estimates)):
         if estimate < np.inf:
             start = int(estimate * size) + 1
-            samples = least_count(partial(surplus, signal, target), start, 1, lambda _: False)
+            samples = least_count(partial(surplus, signal, target), start, 1)
             # Half a sample less rounds up to the same number, whether or not the target must be passed.
             needed.flat[row] = max(samples - 0.5, samples - surplus(signal, target, int(samples))) / size
     return needed
@@ -147,10 +151,11 @@ def _with_confidence(
     dimension: int | None,
     confidence: Scalar,
     distribution: str,
+    progress: Callable[[int, int], None] | None,
 ) -> tuple[Any, Any]:
     """The whole samples for each row, as floats, and whether each was simulated."""
     from wpca_sym.finite import prediction
-    from wpca_sym.planning.confidence import samples_for_confidence
+    from wpca_sym.planning.confidence import Goal
     from wpca_sym.simulation.design import read_sweep
 
     share = common.read_share(confidence, "confidence", 0.5, 0.999)
@@ -162,16 +167,17 @@ def _with_confidence(
         raise ValueError("weights: with a confidence, give one weighting and not a batch of them")
     components = np.arange(np.size(model.signal_variance)).reshape(model.shape)
     prediction.read_parts(distribution)
-    search = partial(
-        samples_for_confidence,
-        model,
-        weighting,
-        confidence=share,
-        dimension=prediction.read_dimension(dimension, components.size),
-        distribution=distribution,
-    )
+    size = prediction.read_dimension(dimension, components.size)
     counts, simulated = np.empty(in_the_limit.shape), np.empty(in_the_limit.shape, bool)
-    for row, (component, target, ratio) in enumerate(np.broadcast(components, targets, in_the_limit)):
-        answer = search(component=int(component), target=float(target), in_the_limit=float(ratio) * dimension)
-        counts.flat[row], simulated.flat[row] = answer
+
+    def report(row: int, share_done: float) -> None:
+        if progress:
+            progress(int(100 * (row + share_done)), 100 * counts.size)
+
+    for row, (place, target, ratio) in enumerate(np.broadcast(components, targets, in_the_limit)):
+        goal = Goal(
+            model, weighting, int(place), float(target), share, size, distribution, partial(report, row)
+        )
+        counts.flat[row], simulated.flat[row] = goal.least_samples(float(ratio) * size)
+        report(row, 1)
     return counts, simulated if simulated.ndim else bool(simulated)

@@ -1,6 +1,6 @@
 """One batch of trials: draw the data, run weighted PCA, and measure it against the ground truth."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class Experiment:
     weights: Array
     sampler: Sampler
     seed: int
+    rough: bool = field(default=False, kw_only=True)
 
     def run(self, trials: range) -> tuple[Array, int]:
         """The measurements, and how many numbers each trial had to hold.
@@ -41,7 +42,7 @@ class Experiment:
             for index in np.ndindex(self.weights.shape[:-1]):
                 key = self.weights[index].tobytes()
                 if key not in known:
-                    known[key] = measure(data, self.weights[index])
+                    known[key] = measure(data, self.weights[index], self.rough)
                 measured[:, *index] = known[key][:, index[-1]]
         return measured, data.entries
 
@@ -70,12 +71,12 @@ class RandomVariances(Experiment):
         return replace(self, design=design, weights=weights.reshape(self.weights.shape))._measure(1, rng)
 
 
-def measure(data: Data, weights: Array) -> Array:
+def measure(data: Data, weights: Array, rough: bool = False) -> Array:
     design = data.design
     roots = np.sqrt(weights) * (design.counts > 0)
     amplitudes = roots * design.units
     relative = amplitudes / amplitudes.max()
-    values, vectors = leading_eigenpairs(data, relative**2)
+    values, vectors = leading_eigenpairs(data, relative**2, rough)
     ranks = np.argsort(np.argsort(-design.signal_variances, kind="stable"))
     values, vectors = values[:, ranks], vectors[:, ranks]
 

@@ -22,7 +22,7 @@ _MAX_BULK_SIZE = 10**7
 _TELLING_STEPS = 50  # fewer steps in a row say little about the pace
 
 
-def leading_eigenpairs(data: Data, weights: Array) -> tuple[Array, Array]:
+def leading_eigenpairs(data: Data, weights: Array, rough: bool = False) -> tuple[Array, Array]:
     """The largest eigenvalues of Σ w y yᴴ in descending order, and their eigenvectors' coordinates."""
     design, ceiling = data.design, data.noise_ceiling(weights)
     taken, steps, previous = 0, 0, math.inf
@@ -32,7 +32,7 @@ def leading_eigenpairs(data: Data, weights: Array) -> tuple[Array, Array]:
         vectors = vectors[:, : design.components]
         combinations = vectors @ data.rows * weights[data.groups]
         outside = data.outside(combinations)
-        excess = np.log(np.maximum(data.leak(outside) / _tolerances(design, values, ceiling), 1))
+        excess = np.log(np.maximum(data.leak(outside) / _tolerances(design, values, ceiling, rough), 1))
         if not excess.any():
             _check_spread(values)
             return values, vectors
@@ -74,7 +74,7 @@ def _ritz_pairs(data: Data, weights: Array, count: int) -> tuple[Array, Array]:
     return values, vectors
 
 
-def _tolerances(design: Design, values: Array, ceiling: float) -> Array:
+def _tolerances(design: Design, values: Array, ceiling: float, rough: bool) -> Array:
     """The residuals at which each eigenvector's error is far below the scatter between trials."""
     scatter = max(design.dimension, design.samples) ** -0.5
     spacings = values[:, :-1] - values[:, 1:]
@@ -84,6 +84,8 @@ def _tolerances(design: Design, values: Array, ceiling: float) -> Array:
     # Below the ceiling a larger eigenvalue may be hiding, such as that of one wild sample. Its only trace
     # is a residual about the size of the scatter, so the residual must fall far below that.
     blind = max(1e-7 * scatter, 1e-13) * np.maximum(values, values[:, :1] / MAX_SPREAD)
+    if rough:
+        blind = np.maximum(blind, 1e-2 * scatter * np.minimum(values, ceiling))
     return np.maximum(min(1e-5, 1e-2 * scatter) * gaps, np.maximum(blind, np.finfo(float).tiny))
 
 

@@ -48,6 +48,7 @@ def simulate(
     whiten: bool = False,
     signal_gains: Numbers | None = None,
     observed: Numbers | None = None,
+    rough: bool = False,
     executor: Executor | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Simulation:
@@ -71,6 +72,8 @@ def simulate(
         whiten: the recovery is measured after the estimate is scaled back.
         signal_gains: a factor on the signal variance, for each group of samples or for all.
         observed: the chance that a cell is seen, for each group or for all. The others are fitted as 0.
+        rough: stop the eigensolver at an error of about 1% of the scatter between trials. Near the
+            threshold, that is up to five times faster.
         executor: any `concurrent.futures` executor, such as a Dask client's `get_executor()`.
             By default, small trials run in this thread and large ones on every core.
         progress: called with the trials done and their total.
@@ -114,7 +117,7 @@ def simulate(
     shape = (trials, *sweep.shape[:-1], len(QUANTITIES) + design.components)
     check_memory(8 * np.prod(shape, dtype=float), f"the results of {trials:,} trials", "run fewer trials")
 
-    experiment = Experiment(design, sweep, read_distribution(distribution), seed)
+    experiment = Experiment(design, sweep, read_distribution(distribution), seed, rough=rough)
     if model.noise_distribution is not None:
         experiment = RandomVariances(
             **vars(experiment), noise=model.noise_distribution, weightings=weightings

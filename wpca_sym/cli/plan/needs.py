@@ -7,7 +7,7 @@ from typer import Option
 
 from wpca_sym.cli import options
 from wpca_sym.cli.options import AsJson, NoiseVariances, Proportions, SamplesPerDimension
-from wpca_sym.cli.output import Record, as_document, respond
+from wpca_sym.cli.output import Record, as_document, progress, respond
 from wpca_sym.cli.plan.shared import TARGET_HELP, Dimension, Signal, amounts, one_model
 
 Distribution = Annotated[str, Option(metavar="NAME", help="gaussian or complex_gaussian, at that dimension.")]
@@ -105,7 +105,9 @@ def samples(
     }
     rows: dict[str, Record] = {}
     for name, weighting in options.compared_weightings(weights).items():
-        rows[name] = planning.samples_needed(model, weighting, target=target, **size).as_dict()
+        with progress(f"Planning for {name} weights") as report:
+            plan = planning.samples_needed(model, weighting, target=target, **size, progress=report)
+        rows[name] = plan.as_dict()
         if exact:
             rows[name]["critical_samples"] = planning.critical_samples(model, weighting, target=target)
     respond(as_json, rows, _needs(rows, confidence))

@@ -23,14 +23,21 @@ from wpca_sym.exact.symbolic.nodes import Quantity
 from wpca_sym.exact.symbolic_case import Name, SymbolicCase
 
 
-def rederived(derive: Callable[..., Sequence[Expr]], case: Case, *arguments: Any) -> list[Expr]:
-    """The entries of `derive(case, *arguments)`, for a function at the top level of its module."""
-    if not has_symbols(case):
+def rederived(
+    derive: Callable[..., Sequence[Expr]], case: Case, *arguments: Any, checks_arguments: bool = False
+) -> list[Expr]:
+    """The entries of `derive(case, *arguments)`, for a function at the top level of its module.
+
+    With `checks_arguments`, it is also called once the arguments are numbers, so that it can refuse them.
+    """
+    given = Tuple(*arguments) if checks_arguments or has_symbols(case) else Tuple()
+    if not (has_symbols(case) or given.free_symbols):
         return list(derive(case, *arguments))
-    parameters, given = SymbolicCase.of(case).as_tuple(), Tuple(*arguments)
+    parameters = SymbolicCase.of(case).as_tuple()
     name = Name(f"{derive.__module__}:{derive.__name__}")
     places = range(len(_derive(name, parameters, given)))
-    return [Rederived(parameters, name, given, sympy.Integer(place)) for place in places]
+    node = CheckedRederived if checks_arguments else Rederived
+    return [node(parameters, name, given, sympy.Integer(place)) for place in places]
 
 
 def has_symbols(case: Case) -> bool:
@@ -52,7 +59,11 @@ class Rederived(Quantity):
         parameters = SymbolicCase.from_tuple(parameters).as_tuple()  # `xreplace` leaves Python's numbers
         node = Expr.__new__(cls, exact_floats(parameters), name, exact_floats(arguments), place)
         formula = node.formula  # which checks the case
-        return node if parameters.free_symbols else formula
+        return node if node._is_open else formula
+
+    @property
+    def _is_open(self) -> bool:
+        return bool(self.args[0].free_symbols)
 
     @property
     def formula(self) -> Expr:
@@ -67,7 +78,7 @@ class Rederived(Quantity):
     def _eval_subs(self, old: Expr, new: Expr) -> Expr:
         parameters, name, arguments, place = self.args
         new = exact_floats(new)
-        return Rederived(parameters.subs(old, new), name, arguments.subs(old, new), place)
+        return self.func(parameters.subs(old, new), name, arguments.subs(old, new), place)
 
     def _eval_Integral(self, *limits: object, **assumptions: object) -> Expr:
         return sympy.Integral(self.formula, *limits, **assumptions)
@@ -84,6 +95,14 @@ class Rederived(Quantity):
         return f"({printer._print(self.formula)})"
 
 
+class CheckedRederived(Rederived):
+    """It becomes its formula only once its arguments have no symbols either."""
+
+    @property
+    def _is_open(self) -> bool:
+        return bool(self.free_symbols) and self.formula is not sympy.nan
+
+
 def rederived_in_floats(pickled: bytes, *values: Any) -> Any:
     """What `lambdify` calls: the formula, but a substitution wherever an entry of the model is 0."""
     node, symbols, formula, entries = _compiled(pickled)
@@ -94,7 +113,10 @@ def rederived_in_floats(pickled: bytes, *values: Any) -> Any:
         has_zero = np.any([entry == zeros for entry in entries(*points)], axis=0)
     for index in map(tuple, np.argwhere(has_zero)):
         at_point = {symbol: point[index].item() for symbol, point in zip(symbols, points, strict=True)}
-        result[index] = node.subs(at_point)
+        try:
+            result[index] = node.subs(at_point)
+        except ValueError:  # one refused point must not cost the whole array
+            result[index] = np.nan
     return result[()]
 
 
