@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests import reference
+from tests.finite.reference import dense_trials
 from wpca_sym import planning
 
 WORKED = {"signal_variance": 10, "noise_variances": [2, 1], "costs": [1, 4], "available": [2, 1]}
@@ -125,8 +126,9 @@ def test_no_other_whole_numbers_are_better(seed):
     assert not (passes(purchase.component_recovery + 1e-12) & (prices <= budget)).any()
     for target in (0, rng.uniform(0, 0.9)):
         purchase = planning.cheapest(**market, target=target, dimension=4)
-        assert purchase.enough == passes(target).any()
-        if purchase.enough:
+        assert purchase.samples.any() == passes(target).any()
+        assert (purchase.enough or "handful" in purchase.advice) == passes(target).any()
+        if purchase.samples.any():
             assert purchase.component_recovery > target
             assert purchase.cost == pytest.approx(prices[passes(target)].min(), rel=1e-13)
 
@@ -137,6 +139,18 @@ def test_one_dear_sample_can_cost_more_than_enough_cheap_ones(variance):
     assert planning.cheapest(**market, target=0.5).samples.tolist() == [0, 30]
     assert "above 1.1 " in planning.allocate(**market, budget=0.01).advice
     assert planning.allocate(**market, budget=10).samples.tolist() == [1, 0]
+
+
+def test_a_handful_of_samples_is_not_judged_by_the_limit():
+    market = {"signal_variance": 4, "noise_variances": [0.001], "costs": [1], "dimension": 100}
+    recoveries, _ = dense_trials(100, [1], [0.001], [4], [1], 200)
+    assert recoveries.mean() < 0.9
+    purchase = planning.cheapest(**market, target=0.9)
+    assert not purchase.enough and "confidence" in purchase.advice
+    assert "handful" in planning.allocate(**market, budget=0.01).advice
+    for harmless in ({"noise_variances": [1e-9]}, {"noise_variances": [0.1]}, {"dimension": None}):
+        purchase = planning.cheapest(**market | harmless, target=0.9)
+        assert (purchase.enough, purchase.advice) == (True, "")
 
 
 def test_many_equal_sources_in_whole_samples():

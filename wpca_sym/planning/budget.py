@@ -19,6 +19,9 @@ from wpca_sym.planning.market import Market
 _ANY_AMOUNT = 1e-30
 # This stands for their infinite value, in sums that must stay finite.
 _BOUNDLESS_VALUE = 1e100
+# The signal in so few samples scatters by nearly half its size, which the limit leaves out.
+_HANDFUL = 10
+_HARMLESS_DROP = 0.01
 # A value or a price that overflows is beyond all others, and infinity ranks it rightly.
 _quietly = np.errstate(all="ignore")
 
@@ -31,10 +34,10 @@ class Purchase(Result):
         samples_per_dimension: the amount from each source.
         samples: the same as whole numbers of samples, if a dimension was given.
         cost: the sum of costs × samples per dimension.
-        component_recovery: the recovery of this purchase.
+        component_recovery: the recovery of this purchase, in the large-data limit.
         weights: its optimal weights, which are 0 for sources that it does not use.
         enough: whether it is above the threshold, for `allocate`, or meets the target, for `cheapest`.
-        advice: if not, why, and what would be enough.
+        advice: if not, why, and what would be enough. It also warns of a purchase too small for the limit.
     """
 
     samples_per_dimension: Floats
@@ -80,7 +83,7 @@ def allocate(
         amounts, _ = _dinkelbach(market, partial(_spend_on_whole_samples, market, budget), recovery)
     purchase = _purchase(market, amounts, advice="")
     if purchase.component_recovery > 0:
-        return purchase
+        return _checked_for_size(market, purchase, 0.0)
     least, obstacle = _cheapest(market, 0.0)
     enough = (
         "positive budget" if least.max() == _ANY_AMOUNT else f"budget above {_at_least(market.cost(least))}"
@@ -102,14 +105,41 @@ def cheapest(
     """The cheapest purchase whose component recovery is `target`. The arguments are those of `allocate`.
 
     A target of 0 gives the purchase on the threshold. If the target is out of reach, nothing is bought.
+    A purchase that rests on a handful of samples is not `enough` if their scatter could lose the target.
 
     >>> market = dict(signal_variance=10, noise_variances=[2, 1], costs=[1, 4], available=[2, 1])
     >>> cheapest(**market, target=0.9, dimension=100).samples.tolist()
     [198, 10]
     """
     market = Market.read(signal_variance, noise_variances, costs, available, dimension)
-    amounts, advice = _cheapest(market, common.read_float(common.read_target(target), "target"))
-    return _purchase(market, amounts, advice=advice)
+    recovery = common.read_float(common.read_target(target), "target")
+    amounts, advice = _cheapest(market, recovery)
+    return _checked_for_size(market, _purchase(market, amounts, advice=advice), recovery)
+
+
+def _checked_for_size(market: Market, purchase: Purchase, target: float) -> Purchase:
+    """Where a handful of samples carries the recovery, try the signal that one data set in 20 falls below."""
+    limit, amounts = purchase.component_recovery, purchase.samples_per_dimension
+    if market.dimension is None or not 0 < limit < 1:
+        return purchase
+    # Kish's effective sample size, with each sample's share of the value as its weight.
+    counts, values = amounts[amounts > 0] * market.dimension, market.values(limit)[amounts > 0]
+    shares = values / (counts @ values)
+    effective = 1 / (counts @ shares**2)
+    if not effective < _HANDFUL:
+        return purchase
+    from scipy.special import chdtri
+
+    weak_signal = market.signal_variance * chdtri(effective, 0.95) / effective
+    unlucky, _ = replace(market, signal_variance=weak_signal).predict(amounts)
+    if limit - unlucky <= _HARMLESS_DROP:
+        return purchase
+    advice = (
+        f"This purchase rests on a handful of samples, "
+        f"too few to trust its large-data recovery of {limit:.6g}. "
+        "Find how many you need with a confidence, in samples_needed or `wpca-sym plan samples`."
+    )
+    return replace(purchase, enough=bool(unlucky >= target), advice=advice)
 
 
 def _dinkelbach(market: Market, best_for: Callable[[float], Floats], start: float) -> tuple[Floats, float]:

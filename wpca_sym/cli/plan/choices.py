@@ -106,6 +106,8 @@ def _receipt(purchase: "Purchase", market: Record) -> Iterator[str]:
     total = f", or {purchase.cost * market['dimension']:,.10g} in all," if market["dimension"] else ""
     recovery = purchase.component_recovery if purchase.component_recovery > _ROUNDING else 0
     yield f"This costs {purchase.cost:.6g} per dimension{total} and gives a recovery of {recovery:.6g}."
+    if purchase.advice:
+        yield purchase.advice
 
 
 def guess(
