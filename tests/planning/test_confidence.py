@@ -83,6 +83,14 @@ def test_distant_components_are_detected_by_formula_as_often_as_planned():
     assert np.mean(run.eigenvalue[:, 2] > cutoff) == pytest.approx(0.7, abs=0.04)
 
 
+def test_in_large_data_other_components_hardly_change_a_detection():
+    ask = {"target": 0, "dimension": 10**6, "confidence": 0.95}
+    together = planning.samples_needed(MODEL.replace(signal_variance=[8, 4]), "uniform", **ask)
+    alone = [planning.samples_needed(MODEL.replace(signal_variance=s), "uniform", **ask) for s in (8, 4)]
+    assert not together.simulated.any()
+    assert together.samples == pytest.approx([plan.samples for plan in alone], rel=1e-3)
+
+
 @pytest.mark.parametrize("confidence", [0.5, 0.9, 0.99])
 @pytest.mark.parametrize("start", [30, 900, 40_000])
 def test_the_sequential_search_finds_a_known_crossing_in_few_trials(confidence, start):

@@ -4,7 +4,7 @@ The cutoff is a quantile of the noise's largest eigenvalue, from `edge`. The cha
 `edge_law`, whose parameter w is −√((eigenvalue − edge)/width) above the threshold. Below it, w is the
 positive root of the same expression at β. For data too small for these laws, both are simulated.
 
-Other components in the same data repel the eigenvalue. To first order, that changes its signal variance.
+Other components in the same data repel the eigenvalue, which to first order only shifts its law.
 """
 
 import math
@@ -84,9 +84,16 @@ def detect_component(
     signal = others.pop(place)
     weights = np.where(proportions > 0, weighting.in_floats(proportions, variances, signal), 0)
     shift, repulsion = _repulsion(model, weighting, dimension, parts, signal, others)
-    shifted = np.array([signal * max(1 + shift, 0)])
     cutoff, chance, window = _at_the_edge(
-        ratio, ratio * proportions, variances, weights, shifted, dimension, false_alarm, parts
+        ratio,
+        ratio * proportions,
+        variances,
+        weights,
+        np.array([signal]),
+        dimension,
+        false_alarm,
+        parts,
+        shift,
     )
     if model.noise_distribution is not None or not window <= MAX_WINDOW:
         return Detectable(None, float(chance), Breakdown("beside noise whose edge has no formula"))
@@ -104,17 +111,18 @@ def noise_alone(model: Model, weighting: Weighting, place: int = 0) -> tuple[Mod
 def _repulsion(
     model: Model, weighting: Weighting, dimension: int, parts: int, signal: float, others: list[float]
 ) -> tuple[float, float]:
-    """The share by which the others in effect change this signal variance, and their pushes in deviations."""
+    """How far the others move this eigenvalue, and the size of their pushes in its standard deviations."""
     if not others:
         return 0, 0
     if signal in others or (point := expansion_at(model, weighting, signal)) is None:
         return 0, math.inf
-    at = point[0]
+    at, unit, _ = point
     # Each takes the place of a direction of pure noise, whose push the law of the edge already has.
     pushes = np.array([at.leak(signal, other) * (1 - other / signal) - at.noise_leak for other in others])
-    pushes /= at.recovery * dimension
-    deviation = at.A / at.recovery * math.sqrt(at.root_variance / (dimension * parts))
-    return pushes.sum(), np.abs(pushes).sum() / deviation
+    pushes /= dimension
+    deviation = at.A * math.sqrt(at.root_variance / (dimension * parts))
+    # The push of a close component grows without bound, where the true one does not.
+    return unit * np.clip(pushes.sum(), -deviation, deviation), np.abs(pushes).sum() / deviation
 
 
 def _at_the_edge(
@@ -126,8 +134,9 @@ def _at_the_edge(
     dimension: int,
     false_alarm: float,
     parts: int,
+    shift: float = 0,
 ) -> tuple[Floats, Floats, Floats]:
-    """The cutoff, the chance and the window, for each group's samples per dimension."""
+    """The cutoff, the chance and the window, for each group's c p. `shift` is added to the eigenvalue."""
     edge = noise_edge(ratio, samples, variances, weights, dimension, parts)
     has_noise = ((weights > 0) & (variances > 0)).any(axis=-1)
     has_signal = signals[..., 0] > 0
@@ -139,7 +148,7 @@ def _at_the_edge(
         w = np.where(has_signal, np.sign(edge.alpha - beta) * np.sqrt(lift), np.inf)
         w = np.maximum(w, _GAUSSIAN_W)
         level = edge_law.tracy_widom_quantile(1 - false_alarm, parts) - edge.half_shift
-        level += _SHIFT[parts] * edge.window
+        level += _SHIFT[parts] * edge.window - shift / edge.unit / edge.width
 
         # Above the threshold the law tends to a Gaussian of mean w² and variance 4 |w|/parts. Stretching it
         # to the expansion's variance makes it right there as well.

@@ -7,7 +7,7 @@ Otherwise a search by simulation starts from it.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from wpca_sym.model import Model
 from wpca_sym.planning.common import FALSE_ALARM
 from wpca_sym.planning.search import MOST_SAMPLES, least_count
 from wpca_sym.planning.sequential import Tallies, least_simulated_count
-from wpca_sym.simulation import simulate
+from wpca_sym.simulation import Simulation, simulate
 from wpca_sym.weights import Weighting
 
 _NO_LIMITS = SmallParameters._make(math.inf for _ in LIMITS)
@@ -99,32 +99,53 @@ class Goal:
         return entry if isinstance(entry, Breakdown) else None
 
     def _tallies(self, samples: int) -> Tallies:
-        model, *_ = arguments = self._at(samples)
+        model, *_ = self._at(samples)
         weighting = simulated.own_weights(model, self.weighting, self.component)
         breakdown = self._breakdown(samples) or Breakdown("at the end of their range")
         reason = explain(model, self.component, breakdown, self.dimension)
         # Only a search that has not begun is refused for its whole cost.
         runs = 1 if self._runs_done else _RUNS
         most = simulated.count_trials(model, weighting, self.dimension, self.distribution, reason, runs)
-        run = partial(simulate, dimension=self.dimension, distribution=self.distribution, rough=True)
-        cutoff = detect_component(*arguments, FALSE_ALARM).cutoff if self.target == 0 else None
-
-        outcomes: Floats = np.empty(0)
-        noise: Floats = np.empty(0)
+        outcomes = np.empty(0)
+        level_for = self._level(model, weighting)
         while (done := len(outcomes)) < most:
-            trials = min(max(done // 2, _FIRST_BATCH), most - done)
-            batch = run(model, weighting, trials=trials, seed=done)
-            if self.target > 0:
-                outcomes = np.append(outcomes, batch.component_recovery[:, self.component])
-                level = self.target - _ROUNDING
-            else:
-                outcomes = np.append(outcomes, batch.eigenvalue[:, self.component])
-                if cutoff is None:
-                    alone = noise_alone(model, weighting, self.component)
-                    noise = np.append(noise, run(*alone, trials=trials, seed=most + done).eigenvalue)
-                    level = float(np.quantile(noise, 1 - FALSE_ALARM, method="weibull"))
-                else:
-                    level = cutoff
-            self._runs_done += trials / most
+            batch = self._run(model, weighting, min(max(done // 2, _FIRST_BATCH), most - done), seed=done)
+            measured = batch.component_recovery if self.target > 0 else batch.eigenvalue
+            outcomes = np.append(outcomes, measured[:, self.component])
+            self._runs_done += len(measured) / most
             self.progress(-math.expm1(-self._runs_done / _RUNS))
-            yield float(np.mean(outcomes >= level)), len(outcomes), most
+            yield float(np.mean(outcomes >= level_for(outcomes))), len(outcomes), most
+
+    def _level(self, model: Model, weighting: Weighting) -> Callable[[Floats], float]:
+        """What the outcomes must reach. A simulated cutoff gets more trials as there are more of them."""
+        if self.target > 0:
+            return lambda _: self.target - _ROUNDING
+        cutoff = detect_component(
+            model, weighting, self.dimension, self._parts, self.component, FALSE_ALARM
+        ).cutoff
+        if cutoff is not None:
+            return lambda _: cutoff
+        noise = np.empty(0)
+
+        def simulated_cutoff(outcomes: Floats) -> float:
+            nonlocal noise
+            # Neyman's allocation: trials in proportion to the error of each, which is doubled in a 1% tail.
+            share = min(1, 2 * np.ptp(noise) / np.ptp(outcomes)) if noise.size else 1
+            if (missing := int(share * len(outcomes)) - len(noise)) > 0:
+                alone = noise_alone(model, weighting, self.component)
+                batch = self._run(*alone, missing, seed=simulated.MAX_TRIALS + len(noise))
+                noise = np.append(noise, batch.eigenvalue)
+            return float(np.quantile(noise, 1 - FALSE_ALARM, method="weibull"))
+
+        return simulated_cutoff
+
+    def _run(self, model: Model, weighting: Weighting, trials: int, seed: int) -> Simulation:
+        return simulate(
+            model,
+            weighting,
+            dimension=self.dimension,
+            trials=trials,
+            seed=seed,
+            distribution=self.distribution,
+            rough=True,
+        )
