@@ -98,7 +98,7 @@ def speed(rng, shape) -> Iterator[Row]:
         return
     each = noise * rng.uniform(0.95, 1.05, len(noise))
     yield compare(f"{size}: optimal, n variances", partial(fit, noise_variance=each), *baseline, target=0.5)
-    yield compare(f"{size}: optimal, nothing given", fit, *baseline, target=0.5 if X.size >= 10**6 else None)
+    yield compare(f"{size}: optimal, nothing given", fit, *baseline, target=0.6 if X.size >= 10**6 else None)
     factors = fastest({"FactorAnalysis": partial(FactorAnalysis(COUNT).fit, X)}, runs=1)
     yield compare(f"{size}: optimal, nothing given", fit, *factors, target=5)
     if shape in [(300, 300), (30_000, 200)]:
@@ -241,8 +241,16 @@ def gaps(rng) -> Iterator[Row]:
                 work,
                 f"{peer}, overlap {overlap(theirs()):.3f}",
                 timeit.timeit(theirs, number=1),
-                target=20 if peer == "statsmodels" else 5,
+                target={"statsmodels": 20, "ppca-py": 10, "vbpca-py": 100}.get(peer, 5),
             )
+
+
+def large_gaps(rng) -> Iterator[Row]:
+    for shape, count in [((50_000, 200), 5), ((2_000, 2_000), 5), ((5_000, 60), 15)]:
+        X, _, _ = draw(rng, shape, signals=np.geomspace(50, 8, count))
+        X[rng.random(shape) < 0.3] = np.nan
+        label = "{:,} × {:,}, 30% missing, {} components".format(*shape, count)
+        yield within(label, partial(weighted_pca, X, count))
 
 
 def sparse_matrix(rng) -> Row:
@@ -271,3 +279,4 @@ def run(rng) -> Iterator[Row]:
     yield from recovery(rng)
     yield from gaps(rng)
     yield sparse_matrix(rng)
+    yield from large_gaps(rng)

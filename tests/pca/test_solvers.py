@@ -10,6 +10,7 @@ from wpca_sym.pca import weighted_pca
 from wpca_sym.pca.arguments import read_samples
 from wpca_sym.pca.eigen import covariance, dense, frames
 from wpca_sym.pca.eigen.space import WhitenedSpace
+from wpca_sym.pca.factor import stacks
 
 
 @pytest.mark.parametrize(
@@ -91,3 +92,29 @@ def test_the_likelihood_is_climbed_to_a_fixed_point_of_the_polar_step():
     vectors = frames.by_likelihood(np.ones(3), matrices, np.arange(3)).vectors
     left, _, right = np.linalg.svd(np.einsum("iab,ib->ia", matrices, vectors), False)
     assert largest_sine(vectors, left @ right) < 1e-7
+
+
+def test_very_tall_data_are_counted_from_the_whole_covariance(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, weights = rng.random((16_100, 401)), rng.dirichlet(np.full(16_100, 5.0))
+    space = WhitenedSpace(read_samples(X), (X**2).sum(axis=1), center=True)
+    monkeypatch.delattr(covariance.krylov, "solve")
+    found = covariance.WeightedCovariance(space, weights, 3).solve(frames.leading(3), is_counting=True)
+    expected = np.linalg.eigvalsh(np.cov(X.T, aweights=weights, ddof=0))[:-4:-1]
+    np.testing.assert_allclose(found.values, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("imaginary", [0, 1j])
+@pytest.mark.parametrize("size", [0, 1, 6])
+def test_stacks_of_small_matrices_agree_with_lapack(size, imaginary):
+    rng = np.random.default_rng(0)
+    roots = rng.normal(size=(300, size, 9)) + imaginary * rng.normal(size=(300, size, 9))
+    matrices, targets, weights = roots @ roots.conj().mT, roots[:, :, 0], rng.random((4, 300))
+    inverses = np.linalg.inv(matrices)
+    np.testing.assert_allclose(stacks.inverses(matrices), inverses, atol=1e-11)
+    np.testing.assert_allclose(
+        stacks.solutions(matrices, targets), np.einsum("jab,jb->ja", inverses, targets), atol=1e-11
+    )
+    pair = [matrices, inverses[:, 1:, 1:]]
+    for found, stack in zip(stacks.hermitian_sums(weights, *pair), pair, strict=True):
+        np.testing.assert_allclose(found, np.tensordot(weights, stack, 1), atol=1e-10)

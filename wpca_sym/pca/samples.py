@@ -112,14 +112,16 @@ class Samples:
     def rows(self, index: Array | list[int] | slice) -> Array:
         return self.scaling.convert(self.array[index])
 
-    def map_reduce(
-        self, kernel: PairKernel, *per_row: Matrix, least_rows: int = _LEAST_ROWS
-    ) -> tuple[Array, Array]:
+    def block_height(self, least: int = _LEAST_ROWS) -> int:
+        return max(_BLOCK_ENTRIES // max(self.shape[1], 1), least)
+
+    def map_reduce(self, kernel: PairKernel, *per_row: Matrix, height: int = 0) -> tuple[Array, Array]:
         """One pass over X with `kernel(block, *parts) -> (summand, by_row)`.
 
         Returns the sum of the summands in double precision, and the `by_row` joined along their last axis.
+        Blocks have `height` rows, or else `block_height()`.
         """
-        task = partial(_over_blocks, kernel, self.scaling, least_rows)
+        task = partial(_over_blocks, kernel, self.scaling, height or self.block_height())
         if is_dask(self.array):
             import dask
 
@@ -131,13 +133,13 @@ class Samples:
         total, pieces = _reduce(partials)
         return total, np.concatenate(pieces, axis=-1)
 
-    def total(self, kernel: Kernel, *per_row: Matrix, least_rows: int = _LEAST_ROWS) -> Array:
+    def total(self, kernel: Kernel, *per_row: Matrix, height: int = 0) -> Array:
         """`map_reduce` for a kernel that only returns a summand."""
-        return self.map_reduce(lambda *parts: (kernel(*parts), ()), *per_row, least_rows=least_rows)[0]
+        return self.map_reduce(lambda *parts: (kernel(*parts), ()), *per_row, height=height)[0]
 
-    def joined(self, kernel: Kernel, *per_row: Matrix) -> Array:
+    def joined(self, kernel: Kernel, *per_row: Matrix, height: int = 0) -> Array:
         """`map_reduce` for a kernel that only returns results by row."""
-        return self.map_reduce(lambda *parts: (0, kernel(*parts)), *per_row)[1]
+        return self.map_reduce(lambda *parts: (0, kernel(*parts)), *per_row, height=height)[1]
 
     def mapped(
         self, kernel: Kernel, width: int, dtype: DTypeLike, *per_row: Matrix, spill: bool = False
@@ -192,7 +194,8 @@ class Samples:
         """For each class of rows, Σ w y yᴴ with Σ w y as one more row."""
         roots = np.sqrt(weights).astype(np.finfo(self.dtype).dtype, copy=False)
         # A rank-k update of a d × d matrix reaches its full speed at about a thousand rows.
-        return self.total(partial(_class_moments, classes), roots, labels, least_rows=1024 * classes)
+        height = self.block_height(1024 * classes)
+        return self.total(partial(_class_moments, classes), roots, labels, height=height)
 
     @property
     def _for_products(self) -> "Samples":
@@ -236,7 +239,7 @@ class _AsStored(Scaling):
 
 
 def _over_blocks(
-    kernel: PairKernel, scaling: Scaling, least_rows: int, chunk: Matrix, *per_row: Matrix
+    kernel: PairKernel, scaling: Scaling, height: int, chunk: Matrix, *per_row: Matrix
 ) -> Partial:
     def apply(block: Matrix, span: slice) -> Partial:
         summand, by_row = kernel(block, *map(np.asarray, _cut(per_row, span)))
@@ -244,9 +247,7 @@ def _over_blocks(
 
     if isinstance(scaling, _AsStored):
         return apply(chunk, slice(None))
-    rows, columns = chunk.shape
-    height = max(_BLOCK_ENTRIES // max(columns, 1), least_rows)
-    spans = (slice(start, start + height) for start in range(0, rows, height))
+    spans = (slice(start, start + height) for start in range(0, chunk.shape[0], height))
     return _reduce(apply(scaling.convert(chunk[span]), span) for span in spans)
 
 

@@ -91,15 +91,23 @@ class WeightedCovariance:
         """Nearly these weights, if that spares a pass over X: a sixth of the default fit of 30,000 × 200."""
         return self._moments.nearest(weights) if self._moments else weights
 
-    def solve(self, problem: Eigenproblem, weights: Array | None = None) -> Eigenpairs:
-        """Eigenpairs of the covariances with each row of `weights`, or else of this one."""
+    def solve(
+        self, problem: Eigenproblem, weights: Array | None = None, *, is_counting: bool = False
+    ) -> Eigenpairs:
+        """Eigenpairs of the covariances with each row of `weights`, or else of this one.
+
+        `is_counting` says that the last is expected to be noise, for which "krylov" needs dozens of steps.
+        """
         samples, mean = self.space.samples, self.mean
         if not len(problem.matrix_of):
             return Eigenpairs.none(samples.shape[1])
+        is_summed = is_counting and weights is None
         weights = self.weights[None] if weights is None else weights
         method = method_for(samples, len(problem.matrix_of), once=self._variances is None)
         if method == "rows":
             pairs = self._solve_in_span(problem, weights)
+        elif method == "krylov" and is_summed and self._own_moments:
+            pairs = self._own_moments.solve(self.space.whitening, self._raw_mean, weights, problem)
         elif method == "krylov" and self._moments is None:
             pairs = krylov.solve(self.space, mean, weights, problem)
         else:
@@ -115,6 +123,15 @@ class WeightedCovariance:
             return np.maximum(np.vecdot(vectors, vectors @ matrix.T).real, 0)
         scores = self.space.samples.scores(vectors) - (vectors.conj() @ self._raw_mean)[:, None]
         return squared(scores) @ self.weights
+
+    @cached_property
+    def _own_moments(self) -> ClassMoments | None:
+        """This covariance alone, if X is very tall. With many classes it would take too much memory."""
+        samples = self.space.samples
+        rows, columns = samples.shape
+        if self._moments or isinstance(samples, SparseSamples):
+            return None
+        return ClassMoments(samples, self.weights, None) if 40 * columns <= rows and columns <= 800 else None
 
     def _solve_in_span(self, problem: Eigenproblem, weights: Array) -> Eigenpairs:
         inner = WeightedCovariance(

@@ -61,4 +61,4 @@ def _gram_matrix(samples: Samples, whitening: Array | float) -> Array:
         return block @ block.conj().T
 
     transposed = Samples(samples.array.T, Scaling(dtype), samples.threads)
-    return transposed.total(products, shifts, factors, least_rows=1024)
+    return transposed.total(products, shifts, factors, height=transposed.block_height(1024))

@@ -13,7 +13,8 @@ import numpy as np
 
 from wpca_sym.pca.eigen.covariance import WeightedCovariance
 from wpca_sym.pca.eigen.space import WhitenedSpace
-from wpca_sym.pca.factor.model import FactorModel, outer_products, posterior, weighted_sums
+from wpca_sym.pca.factor.model import FactorModel, outer_products, posterior
+from wpca_sym.pca.factor.stacks import hermitian_sums
 from wpca_sym.pca.samples import Array, Kernel, Samples, Scaling
 from wpca_sym.pca.survey import spread_rows
 
@@ -67,7 +68,10 @@ class Cells:
         self, model: FactorModel, kernel: Callable[..., Any], *per_row: Array
     ) -> tuple[Array, Array]:
         """`Samples.map_reduce`, for a kernel that takes a `Block`."""
-        return self.samples.map_reduce(self._reader(model, kernel), *self._by_row(model), *per_row)
+        # A block holds a matrix for each row, and adds to one for each column, which many rows must repay.
+        height = max(2**17 // (self.samples.shape[1] + model.rank**2), min((model.rank + 6) ** 2, 256))
+        reader = self._reader(model, kernel)
+        return self.samples.map_reduce(reader, *self._by_row(model), *per_row, height=height)
 
     def mapped(self, model: FactorModel, kernel: Kernel) -> Any:
         """`Samples.mapped`, for a kernel that takes a `Block`."""
@@ -110,9 +114,9 @@ def _read(
     if column_floor is None:
         precisions = np.multiply.outer(1 / rows, 1 / model.columns)
     else:
-        variances = np.multiply.outer(row_floor, column_floor)
+        variances, given = np.multiply.outer(row_floor, column_floor), np.atleast_2d(given).T
         with np.errstate(over="ignore"):
-            np.fmax(variances, np.multiply(np.atleast_2d(given).T, scale, dtype=float) * scale, out=variances)
+            np.fmax(variances, given if scale == 1 else given * np.float64(scale) * scale, out=variances)
         variances += model.jitter
         precisions = np.divide(1 / rows[:, None], variances, out=variances)
     deviations = np.subtract(values, model.mean, order="C")
@@ -121,9 +125,8 @@ def _read(
     # A NaN times 0 stays NaN, but the bits of a double do not, and this is several times as fast as choosing.
     deviations.view(np.int64).reshape(*seen.shape, -1)[...] *= seen[..., None]
 
-    cells = np.count_nonzero(seen, axis=1)
-    information = weighted_sums(precisions, products)
-    reaction = weighted_sums(precisions, model.covariances).conj()
+    cells = seen.sum(axis=1, dtype=np.int32)
+    information, reaction = hermitian_sums(precisions, products, model.covariances.conj())
     targets = (precisions * deviations) @ model.loadings.conj().T
     scores, covariances = posterior(information, 1 / gains[:, None], reaction[:, :-1, :-1], targets, cells)
     deviations -= scores @ model.loadings

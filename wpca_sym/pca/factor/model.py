@@ -20,12 +20,14 @@ the row's residual, so κ_j is the share of its cells that the scores leave free
 cells.
 
 Loadings are stored with a row for each factor. The mean μ is solved for as one more, whose score is 1.
+In memory, a stack of small matrices runs along the stack, which suits NumPy's loops and `stacks`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from wpca_sym.pca.factor.stacks import inverses, solutions
 from wpca_sym.pca.samples import Array
 
 
@@ -83,13 +85,14 @@ class FactorModel(NamedTuple):
 
 def outer_products(rows: Array) -> Array:
     """conj(a) aᵀ for each row a."""
-    return rows.conj()[:, :, None] * rows[:, None]
+    columns = np.ascontiguousarray(rows.T)
+    return (columns.conj()[:, None] * columns).transpose(2, 0, 1)
 
 
 def weighted_sums(weights: Array, matrices: Array) -> Array:
     """Σ_k weights_jk matrices_k for each j, as one matrix product."""
     count, height, width = matrices.shape
-    return (weights @ matrices.reshape(count, height * width)).reshape(len(weights), height, width)
+    return (matrices.reshape(count, height * width).T @ weights.T).T.reshape(len(weights), height, width)
 
 
 def diagonals(matrices: Array) -> Array:
@@ -108,12 +111,12 @@ def posterior(
         targets: Σ P w (x − μ).
         cells: how many terms those sums have.
     """
-    precision = information.copy()
+    precision = information.copy("K")
     diagonal = np.einsum("jaa->ja", precision)
     diagonal *= 1 + 1e-13  # one cell may be so precise that rounding hides the others
     diagonal += prior
-    covariances = np.linalg.inv(precision)
+    covariances = inverses(precision)
     fitted = (1 - prior * diagonals(covariances)).sum(axis=1)
     kappa = np.maximum(1 - fitted / np.maximum(cells, 1), 0)
     precision += kappa[:, None, None] * reaction
-    return np.linalg.solve(precision, targets[..., None])[..., 0], covariances
+    return solutions(precision, targets), covariances

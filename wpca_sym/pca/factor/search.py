@@ -28,6 +28,7 @@ from wpca_sym.pca.samples import Array, squared
 
 _LEAST_EVIDENCE = 4  # which pure noise reaches less than once in 100 tries
 _SETTLED = 0.03  # of a squared standard error in the loadings, and of itself in each factor's evidence
+_STILL = 1e-4  # a mean squared change in the logarithms of the variances
 _MAX_STEPS = 30  # five or so are usual. Across a weak link four times as many are allowed
 
 
@@ -98,9 +99,11 @@ class Search:
             if step == steps - 1 or (has_settled and (support >= _LEAST_EVIDENCE).all()):
                 break
 
-            # On the way, a factor goes only if its evidence is falling and nearly gone.
+            # On the way, a factor goes only if its evidence is falling and too small. While the variances
+            # still move it may rise again, so then it has to be nearly gone.
+            bar = np.minimum(last_evidence, _LEAST_EVIDENCE if shift < _STILL else 1)
             is_ending = has_settled or step == steps - 2
-            kept = (support >= (_LEAST_EVIDENCE if is_ending else np.minimum(last_evidence, 1))) | (step == 0)
+            kept = (support >= (_LEAST_EVIDENCE if is_ending else bar)) | (step == 0)
             turn, strengths = principal_axes(new.keeping(kept))
             turn = turn @ np.eye(model.rank)[kept]
 

@@ -16,7 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wpca_sym.pca.factor.cells import Block, Cells
-from wpca_sym.pca.factor.model import FactorModel, diagonals, outer_products, posterior
+from wpca_sym.pca.factor.model import FactorModel, diagonals, outer_products, posterior, weighted_sums
+from wpca_sym.pca.factor.stacks import hermitian_sums
 from wpca_sym.pca.samples import Array
 
 
@@ -60,8 +61,10 @@ def gather(cells: Cells, model: FactorModel, shares: Array, center: bool) -> tup
     scores, variances, reactions, rest = np.split(by_row, [rank, 2 * rank, 3 * rank])
     rows = RowSums(rest[0].real, rest[1].real, rest[2:].real, scores, variances.real, reactions.real)
     covariance, by_column = np.split(totals, [rank**2])
-    matrices, gradient, squares = np.split(by_column.reshape(width, -1), [2 * size**2, -1], axis=1)
-    information, reaction = matrices.reshape(width, 2, size, size).swapaxes(0, 1)
+    ends = np.cumsum([size**2, rank**2, size])
+    information, reaction, gradient, squares = np.split(by_column.reshape(width, -1), ends, axis=1)
+    information = information.reshape(width, size, size)
+    reaction = np.pad(reaction.reshape(width, rank, rank), [(0, 0), (0, 1), (0, 1)])  # the 1 is certain
     return rows, ColumnSums(
         squares[:, 0].real, information, reaction, gradient, covariance.reshape(rank, rank)
     )
@@ -70,13 +73,12 @@ def gather(cells: Cells, model: FactorModel, shares: Array, center: bool) -> tup
 def _block_sums(center: bool, is_given: bool, block: Block, shares: Array) -> tuple[Array, Array]:
     (count, rank), precisions = block.scores.shape, block.precisions
     design = np.column_stack([block.scores, np.full(count, center)])
-    moments = np.zeros((count, 2, rank + 1, rank + 1), design.dtype)
-    moments[:, 0], moments[:, 1, :-1, :-1] = outer_products(design), block.covariances.conj()
+    products = outer_products(design)
     weighted = precisions * block.residuals
     squares = (weighted * block.residuals.conj()).real
 
-    row_squares = squares.sum(axis=1)
-    leverages = np.einsum("jab,jab->j", moments[:, 0].conj(), block.reaction)
+    row_squares = np.einsum("jk->j", squares)
+    leverages = np.einsum("jab,jab->j", products.conj(), block.reaction)
     by_row = [block.scores.T, diagonals(block.covariances).T, diagonals(block.reaction).T[:-1]]
     by_row += [row_squares, leverages]
     if is_given:
@@ -85,12 +87,14 @@ def _block_sums(center: bool, is_given: bool, block: Block, shares: Array) -> tu
     # The rows' variances are about to absorb their misfits. If the columns' did too, the two would oscillate.
     fitted = rank - diagonals(block.covariances).sum(axis=1) / block.gains
     misfits = np.maximum(row_squares, 1e-100) / np.maximum(block.cells - fitted, 0.01)
+    counted = precisions.T if (shares == 1).all() else precisions.T * shares
+    matrices = hermitian_sums(counted, products, block.covariances.conj())
     by_column = [
-        precisions.T @ (moments.reshape(count, -1) * shares[:, None]),
+        *(stack.reshape(len(counted), -1) for stack in matrices),
         weighted.T @ (design.conj() * shares[:, None]),
         shares / misfits @ squares,
     ]
-    covariance = np.tensordot(shares / block.gains, block.covariances, 1)
+    covariance = weighted_sums((shares / block.gains)[None], block.covariances)
     return np.append(covariance, np.column_stack(by_column)), np.vstack(by_row)
 
 

@@ -19,7 +19,8 @@ def independent_shares(raw: Samples, found: Survey) -> tuple[Array, Array | None
     does not count. In coarse data rows repeat by chance, and all count.
     """
     everyone = np.ones(raw.shape[0])
-    constant = found.norms == 0 if isinstance(raw, SparseSamples) else raw.joined(is_constant)
+    height = 16 * raw.block_height()  # most rows are settled by two cells, so the cache is no limit
+    constant = found.norms == 0 if isinstance(raw, SparseSamples) else raw.joined(is_constant, height=height)
     repeats = _count_copies(found)
     shares = np.where(constant, 0, 1.0 if repeats is None else 1 / repeats)
     if shares.min() == 1 or shares.sum() < 2.5:

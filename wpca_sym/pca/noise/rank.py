@@ -43,7 +43,8 @@ def leading_while(
     """
     count = min(wanted.start, wanted.stop)
     while True:
-        pairs = covariance.solve(leading(count, ROUGH, noise_limit=limit, start=start), weights)
+        problem = leading(count, ROUGH, noise_limit=limit, start=start)
+        pairs = covariance.solve(problem, weights, is_counting=True)
         if (rank := count_clear(pairs)) < count or count == wanted.stop:
             return pairs, rank
         if count > 64 and wanted.stop > 2 * count:  # as in word counts, which have no end of components
