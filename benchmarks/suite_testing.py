@@ -133,7 +133,7 @@ def _fill_in(blank, filled):
 
 
 def _tables(path, rng):
-    """The baseline only parses. The reader also checks each row, and looks for fill values and counters."""
+    """pandas parses for both, so this shows the cost of checking rows and columns."""
     for rows, columns, digits in (
         (500, 100, 8),
         (300_000, 10, 8),

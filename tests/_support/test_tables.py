@@ -276,7 +276,7 @@ def test_records_are_those_of_the_csv_module(text):
 
 @given(st.text("0129-+.,eE_ []tf", max_size=6), st.sampled_from(",;"), st.booleans())
 def test_a_cell_reads_the_same_whatever_its_neighbours(cell, separator, decimal_comma):
-    """Numerals are read all at once, and a column with a typeset minus in it cell by cell."""
+    """pandas reads a column of numerals, and we read one that has a typeset minus in it."""
 
     def outcome(neighbour):
         rows = [["x", "y"], [1, 2], [1, f'"{cell}"'], [1, neighbour]]

@@ -1,4 +1,4 @@
-"""Read cells as numbers, and compare names."""
+"""Read the cells that pandas left as text, and compare names."""
 
 import math
 import re
@@ -7,16 +7,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 Words = Mapping[str, float]
 """The values of some texts that are not numerals, in lower case."""
 
-_GAPS = ("", "NA", "NaN", "nan", "N/A", "null", "None", "missing", "nan(ind)", "-nan(ind)")
+GAPS = ("", "NA", "NaN", "nan", "N/A", "null", "None", "missing", "nan(ind)", "-nan(ind)")
 _SPREADSHEET_ERRORS = ("#N/A", "#NUM!", "#DIV/0!", "#VALUE!")
-MISSING: Words = dict.fromkeys(map(str.lower, _GAPS + _SPREADSHEET_ERRORS), math.nan)
-_GAP = re.compile(rf",(?!-?\d) *+(?:{'|'.join(map(re.escape, _GAPS + _SPREADSHEET_ERRORS))})\s*+(?=,|$)")
+MISSING: Words = dict.fromkeys(map(str.lower, GAPS + _SPREADSHEET_ERRORS), math.nan)
 FORMULA = "=..."
 """What stands in a sheet for a formula that was never calculated."""
 UNSAVED = "is a formula with no saved value; recalculate the workbook in a spreadsheet program and save it"
@@ -40,36 +38,13 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
-def read_numerals(text: str, count: int, separator: str, decimal: str) -> NDArray[np.float64]:
-    """The nearest floats to `count` plain numerals or gaps, all at once. Any other cell is a ValueError."""
-    other_mark = "," if decimal == "." else "."
-    if "_" in text or (other_mark != separator and other_mark in text):
-        raise ValueError("a cell is not a plain numeral")
-    if separator != ",":
-        text = text.replace(decimal, ".").replace(separator, ",")
-    # Most files spell numbers as JSON does, and orjson reads those several times as fast as `float`.
-    if not any(start in text for start in '[{"tf'):  # of JSON's other values
-        with suppress(ValueError):
-            return _from_json(text).reshape(count)
-        with suppress(ValueError):
-            return _from_json(_GAP.sub(",null", f",{text}")[1:]).reshape(count)
-    return np.array(_GAP.sub(",nan", f",{text}").split(",")[1:], float).reshape(count)
-
-
-def _from_json(listed: str) -> NDArray[np.float64]:
-    return np.fromiter(orjson.loads(f"[{listed}]"), float)
-
-
 def read_numbers(
     cells: Sequence[object], words: Words = MISSING, decimal: str = ".", is_certain: bool = False
 ) -> NDArray[np.float64]:
     """The nearest floats. 1,250 has a thousands separator only if the decimal point `is_certain`."""
-    types = set(map(type, cells))
-    with suppress(OverflowError, ValueError):
-        if types <= {float, int}:
-            return np.fromiter(cells, float, len(cells))
-        if types == {str}:
-            return read_numerals(";".join(map(str, cells)), len(cells), ";", decimal)
+    if set(map(type, cells)) <= {float, int}:
+        with suppress(OverflowError):
+            return np.array(cells, float)
     other_mark = "," if decimal == "." else "."
     numbers = np.empty(len(cells))
     for position, cell in enumerate(cells):
@@ -106,14 +81,6 @@ def is_missing(cell: str) -> bool:
 def is_number(cell: str) -> bool:
     """Whether a cell belongs in a column of numbers. NA does, and an empty cell says nothing."""
     return as_number(cell) is not None or cell == FORMULA or (bool(cell) and is_missing(cell))
-
-
-def only_numbers(cells: Sequence[str]) -> Sequence[str]:
-    """The cells that belong in a column of numbers. Mostly all do, which is quick to see."""
-    with suppress(ValueError):
-        if list(map(float, cells)) and "_" not in "".join(cells):
-            return cells
-    return list(filter(is_number, cells))
 
 
 def uses_decimal_commas(cells: Sequence[str], separator: str) -> bool:

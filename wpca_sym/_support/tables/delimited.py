@@ -1,9 +1,9 @@
-"""Find the layout of delimited text from its first rows, and parse the rest in batches."""
+"""Find the layout of delimited text from its first rows, and have pandas parse all of them."""
 
+import io
 import math
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+import warnings
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple
@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from wpca_sym._support.tables import layout
-from wpca_sym._support.tables.cells import name_key, read_numerals, uses_decimal_commas
-from wpca_sym._support.tables.records import Record, cut, cut_all
+from wpca_sym._support.tables.cells import GAPS, name_key, uses_decimal_commas
+from wpca_sym._support.tables.records import Record, cut
 from wpca_sym._support.tables.table import Table
 
 _SAMPLE_ROWS = (12, 40)
 _SAMPLE_CELLS = 2000
 _HEAD_CELLS = 100_000
-_BATCH_CELLS = 10_000
-"""How many are parsed at once. As Python objects, these still fit in the cache."""
+_FED_CELLS = 10_000
+_WIDE = 1000
 
 
 class Hints(NamedTuple):
@@ -40,15 +40,42 @@ class Hints(NamedTuple):
 
 def read_delimited(lines: Iterator[str], hints: Hints, block_rows: int | None = None) -> Iterator[Table]:
     """The whole table, or its blocks. Titles, comments and empty rows are skipped."""
+    import pandas as pd
+
     keys = set(map(name_key, hints.names)) - {""}
     skipped = ["\n" for _ in islice(lines, hints.skip_rows)]  # which still count as lines
     records, separator, empty_lines = layout.find_records(chain(skipped, lines), keys, hints.separator)
     table, head = _find_layout(records, separator, keys, hints)
-    as_written = {*table.text_columns, *table.index_columns, *map(table.column, hints.labels)}
-    rows = chain(head, records)
-    for first in rows:
-        block = chain([first], islice(rows, block_rows and block_rows - 1))
-        yield _filled(replace(table, empty_lines=empty_lines), block, separator, as_written)
+    labels = {*table.text_columns, *table.index_columns, *map(table.column, hints.labels)}
+    gaps = dict.fromkeys({*range(table.width)} - labels, GAPS)  # a label may be NA
+    rows = _Rows(chain(head, records), separator, table)
+    frames = pd.read_csv(
+        rows,
+        sep=separator,
+        decimal=table.decimal,
+        header=None,
+        names=range(table.width),
+        dtype=dict.fromkeys(labels, object),
+        na_values=gaps if labels else GAPS,  # one list is quicker
+        keep_default_na=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        low_memory=table.width < _WIDE,  # pandas pays for each column in each of its chunks
+        iterator=True,
+        chunksize=block_rows,
+    )
+    while True:
+        # A column that mixes numbers and text is read cell by cell, when it is asked for.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = next(frames, None)
+        if frame is None:
+            return
+        cells = [
+            column.to_numpy(float if column.dtype.kind in "iuf" else object) for _, column in frame.items()
+        ]
+        numbered = np.array(rows.lines[: len(frame)])
+        del rows.lines[: len(frame)]
+        yield replace(table, cells=cells, lines=numbered, empty_lines=empty_lines)
 
 
 def _find_layout(
@@ -85,67 +112,25 @@ def _find_layout(
     return table, body
 
 
-def _filled(table: Table, records: Iterator[Record], separator: str, as_written: set[int]) -> Table:
-    """The table with these rows. A column joins those kept `as_written` once it holds more than numerals."""
-    batches, lines = [], []
-    texts: dict[int, list[str]] = defaultdict(list)
-    while batch := list(islice(records, 1 + _BATCH_CELLS // table.width)):
-        starts, rows, widths = zip(*batch, strict=True)
-        if set(widths) != {table.width}:
-            rows = tuple(_fitted(batch, table, separator))
-        numbers, written = _parse(rows, table, separator, as_written)
-        as_written.update(written)
-        for column, cells in written.items():
-            texts[column] += cells
-        batches.append(numbers)
-        lines.append(np.array(starts))
-    array = np.concatenate(batches)
-    columns = list(array.T)
-    for column, cells in texts.items():
-        columns[column] = array[:, column].astype(object)
-        columns[column][-len(cells) :] = cells
-    return replace(table, cells=columns, array=array, lines=np.concatenate(lines))
+class _Rows(io.TextIOBase):
+    """The rows of data as a file for pandas, each as wide as the table. `lines` takes in their numbers."""
 
+    def __init__(self, records: Iterator[Record], separator: str, table: Table) -> None:
+        self.records, self.separator, self.table = records, separator, table
+        self.used = 1 + max({*range(table.width)} - {*table.blank_columns}, default=0)
+        self.lines: list[int] = []
 
-def _parse(
-    rows: Sequence[str], table: Table, separator: str, as_written: set[int]
-) -> tuple[np.ndarray, dict[int, list[str]]]:
-    """The rows as numbers, and the columns that stay text. Those are 0 among the numbers."""
-    count, written = len(rows), {}
-    # A row need only be cut as far as its last text.
-    pieces, width = _pieces(rows, separator, max(as_written, default=-1) + 2, table.width)
-    for column in as_written:
-        written[column], pieces[column::width] = pieces[column::width], ["0"] * count
-    with suppress(ValueError):
-        numbers = read_numerals(separator.join(pieces), count * table.width, separator, table.decimal)
-        return numbers.reshape(count, table.width), written
-    pieces, width = _pieces(rows, separator, table.width, table.width)
-    numbers = np.zeros((count, width))
-    for column in set(range(width)) - as_written:
-        try:
-            numbers[:, column] = read_numerals(";".join(pieces[column::width]), count, ";", table.decimal)
-        except ValueError:
-            written[column] = pieces[column::width]
-    return numbers, written
+    def read(self, size: int | None = None) -> str:
+        texts, wanted = [], self.table.width
+        for line, text, width in islice(self.records, 1 + _FED_CELLS // wanted):
+            self.lines.append(line)
+            texts.append(text if width == wanted else self._fitted(line, text, width))
+        return "".join(texts)
 
-
-def _pieces(rows: Sequence[str], separator: str, wanted: int, width: int) -> tuple[list[str], int]:
-    """The rows cut into at least `wanted` pieces or all their cells, end to end, and the pieces in each."""
-    if '"' in "".join(rows):
-        return cut_all(rows, separator), width
-    if wanted >= width:
-        return separator.join(rows).split(separator), width
-    if wanted == 1:
-        return list(rows), 1
-    return list(chain.from_iterable(row.split(separator, wanted - 1) for row in rows)), wanted
-
-
-def _fitted(records: list[Record], table: Table, separator: str) -> Iterator[str]:
-    """Each row, as wide as the table. It may end in more blank cells than the first, or in fewer."""
-    used = 1 + max({*range(table.width)} - {*table.blank_columns}, default=0)
-    for line, text, width in records:
-        kept, *extra = text.rstrip("\n").rsplit(separator, max(0, width - table.width))
-        if width < used or "".join(extra).replace('""', "").strip():
-            first = "header" if table.header else "first row"
-            raise ValueError(f"line {line} has {width} cells, but the {first} has {used}")
-        yield kept + separator * (table.width - width)
+    def _fitted(self, line: int, text: str, width: int) -> str:
+        """A row may end in more blank cells than the first, or in fewer."""
+        kept, *extra = text.rstrip("\n").rsplit(self.separator, max(0, width - self.table.width))
+        if width < self.used or "".join(extra).replace('""', "").strip():
+            first = "header" if self.table.header else "first row"
+            raise ValueError(f"line {line} has {width} cells, but the {first} has {self.used}")
+        return kept + self.separator * (self.table.width - width) + "\n"

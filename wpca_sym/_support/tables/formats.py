@@ -49,7 +49,7 @@ def _read_npy(path: Path) -> Table:
         raise ValueError(f"the file is not a .npy file of numbers: {error}") from None
     if array.ndim != 2 or array.dtype.kind not in "biufc" or not array.size:
         raise ValueError(f"the file holds {array.dtype} of shape {array.shape}, not a table of numbers")
-    return Table(None, array.T, array=array)
+    return Table(None, array.T)
 
 
 def _read_parquet(path: Path) -> Table:

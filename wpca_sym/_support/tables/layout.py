@@ -10,14 +10,7 @@ from statistics import mode
 
 import numpy as np
 
-from wpca_sym._support.tables.cells import (
-    COMMA_NUMBER,
-    as_number,
-    is_missing,
-    is_number,
-    name_key,
-    only_numbers,
-)
+from wpca_sym._support.tables.cells import COMMA_NUMBER, as_number, is_missing, is_number, name_key
 from wpca_sym._support.tables.records import WHITESPACE, Record, is_blank, is_marked, read_records
 
 # A comma comes last, because it may be the decimal mark.
@@ -134,18 +127,15 @@ def _holds_numbers(rows: Sample) -> list[bool | None]:
     """For each column, whether at least half of its values are numbers, or None if it is empty."""
 
     def holds(column: Sequence[str]) -> bool | None:
-        if not any(column):
-            return None
-        numbers = only_numbers(column)
-        words = _filled(column) - len(numbers)
-        return not words or words <= len(list(filterfalse(is_missing, numbers)))
+        values = list(filterfalse(is_missing, column))
+        return 2 * sum(map(is_number, values)) >= len(values) if any(column) else None
 
     return list(map(holds, zip_longest(*rows, fillvalue="")))
 
 
-def _numbers_among(cells: Sequence[str]) -> Sequence[str]:
+def _numbers_among(cells: Sequence[str]) -> list[str]:
     """Beside other names alone, Na and None are names too."""
-    numbers = only_numbers(cells)
+    numbers = list(filter(is_number, cells))
     could_be_names = len(set(numbers)) == len(numbers) < _filled(cells)
     return [] if could_be_names and all(map(is_missing, numbers)) else numbers
 

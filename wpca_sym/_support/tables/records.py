@@ -22,7 +22,10 @@ _CHUNK_CHARACTERS = 2**17
 _MOST_LINES_IN_A_ROW = 200
 
 Record = tuple[int, str, int]
-"""The line that a row starts on, from 1, its text, and its number of cells."""
+"""The line that a row starts on, from 1, its text, and its number of cells.
+
+pandas tells neither the line nor the number: it pads a short row in silence.
+"""
 
 
 class NotText(ValueError):
@@ -92,13 +95,8 @@ def read_records(
 
 def cut(text: str, separator: str) -> list[str]:
     """The cells of one record."""
-    return list(map(str.strip, cut_all([text], separator)))
-
-
-def cut_all(texts: Iterable[str], separator: str) -> list[str]:
-    """The cells of some records, end to end. They may end in spaces."""
     try:
-        return list(chain.from_iterable(csv.reader(texts, delimiter=separator, skipinitialspace=True)))
+        return list(map(str.strip, next(csv.reader([text], delimiter=separator, skipinitialspace=True))))
     except csv.Error as error:
         raise ValueError(f"the file is not a table: {error}") from None
 

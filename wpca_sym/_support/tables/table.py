@@ -25,7 +25,6 @@ class Table:
         lines: the line that each row starts on, if the file has lines.
         empty_lines: the lines whose cells are all empty. They are not among the rows.
         decimal, decimal_is_given: the decimal mark, and whether the user named it.
-        array: the rows, if the columns of numbers are views of one array.
     """
 
     header: list[str] | None
@@ -37,7 +36,6 @@ class Table:
     empty_lines: list[int] = field(default_factory=list)
     decimal: str = "."
     decimal_is_given: bool = False
-    array: np.ndarray | None = None
 
     @property
     def width(self) -> int:
@@ -80,12 +78,10 @@ class Table:
             raise self.error(bad.position, column, str(bad)) from None
 
     def matrix(self, columns: Sequence[int], words: Words = MISSING) -> np.ndarray:
-        has_text = isinstance(self.cells, list) and any(self.cells[at].dtype == object for at in columns)
-        if self.array is None or has_text:
+        if isinstance(self.cells, list):
             return np.array([self.numbers(column, words) for column in columns]).T.copy(order="C")
-        if np.all(np.diff(columns) == 1):  # which needs no copy, and stays on the disk
-            return self.array[:, columns[0] : columns[-1] + 1]
-        return self.array.take(columns, axis=1)
+        is_run = bool(np.all(np.diff(columns) == 1))  # which stays on the disk
+        return self.cells.T[:, slice(columns[0], columns[-1] + 1) if is_run else list(columns)]
 
     def place(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"

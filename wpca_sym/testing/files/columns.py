@@ -3,11 +3,9 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, compress, count, filterfalse, islice, repeat, tee
-from typing import cast
 
 import numpy as np
 import orjson
@@ -15,7 +13,7 @@ from numpy.typing import NDArray
 
 from wpca_sym._support.arrays import Floats
 from wpca_sym._support.scalars import describe
-from wpca_sym._support.tables.cells import MISSING, BadCell, name_key, read_numbers, read_numerals
+from wpca_sym._support.tables.cells import MISSING, BadCell, name_key, read_numbers
 from wpca_sym._support.tables.delimited import Hints, read_delimited
 from wpca_sym._support.tables.records import is_blank
 from wpca_sym.testing.files.vectors import CASE, DTYPE, REGION, TOTAL
@@ -152,13 +150,6 @@ def _require_inputs(columns: Collection[str]) -> None:
 
 def _read_lists(cells: Sequence[object], decimal: str) -> tuple[NDArray[np.int64], Floats]:
     """The length of each list, and their numbers end to end."""
-    if set(map(type, cells)) == {str}:
-        texts = cast(Sequence[str], cells)
-        lengths = 1 + np.fromiter(map(str.count, texts, repeat(" ")), int)
-        with suppress(ValueError):
-            numbers = read_numerals(" ".join(texts), lengths.sum(), " ", ".")
-            if not np.isnan(numbers).any():  # a spare space reads as a gap
-                return lengths, numbers
     lists = [cell if type(cell) is list else _entries(cell, decimal) for cell in cells]
     lengths = np.fromiter(map(len, lists), int)
     if not lengths.all():
