@@ -316,3 +316,39 @@ def test_a_faint_component_in_a_dozen_cells_of_unknown_noise():
         assert len(fit.components) == 3
         recoveries.append([fit.predicted_recovery, data.recovery(fit)])
     np.testing.assert_allclose(*np.mean(recoveries, axis=0), atol=0.06)
+
+
+def bumps(columns):
+    """Three orthonormal components, at the start, the end and the middle of the columns."""
+    places = np.linspace(0, 1, columns)[:, None]
+    return np.linalg.qr(np.exp(-(((places - [0.2, 0.85, 0.5]) / 0.13) ** 2))).Q.T
+
+
+def test_two_instruments_keep_a_component_each_that_they_barely_share():
+    rng, truth = np.random.default_rng(0), bumps(30)
+    X = rng.normal(size=(3000, 3)) * np.sqrt([30, 15, 7]) @ truth + rng.normal(size=(3000, 30))
+    fit = weighted_pca(np.where(by_instrument(10)(rng, X.shape), X, np.nan), "auto")
+    assert len(fit.components) == 3
+    assert largest_sine(fit.components, truth) < 0.3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_columns_that_are_seldom_seen_get_no_factor_of_their_own(seed):
+    data = draw((3000, 15), [15, 7.5, 3.5], seed=seed)
+    seen = np.random.default_rng(seed).random(data.X.shape) < np.linspace(0.1, 1, 15)
+    fit = weighted_pca(np.where(seen, data.X, np.nan), "auto")
+    np.testing.assert_allclose(fit.signal_variance, data.signals, rtol=0.2)
+
+
+def test_rows_of_two_or_three_cells_do_not_shrink_the_variances():
+    data, rng = draw((1000, 30), [30, 15, 7]), np.random.default_rng(0)
+    seen = rng.random(data.X.shape) < rng.uniform(0.05, 1, (1000, 1))
+    fit = weighted_pca(np.where(seen, data.X, np.nan), "auto")
+    np.testing.assert_allclose(fit.signal_variance, data.signals, rtol=0.15)
+
+
+def test_many_gaps_in_real_data_do_not_shrink_the_explained_variance():
+    X = datasets.load_digits().data
+    complete, gappy = (weighted_pca(table, 3, "uniform") for table in (X, with_gaps(X, 0.35)))
+    np.testing.assert_allclose(gappy.explained_variance, complete.explained_variance, rtol=0.15)
+    np.testing.assert_allclose(gappy.explained_variance_ratio, complete.explained_variance_ratio, rtol=0.15)

@@ -3,8 +3,9 @@
 The factor model with a variance for each column is the best at filling gaps, but its components are those of
 factor analysis. One with equal columns would give those of PCA, but it extrapolates wildly into the gaps of a
 column on a far larger scale than the rest. So the first fills the gaps, and the method for complete data does
-the rest. That takes the filled cells for exact, so each prediction also loses the error that the factor model
-sees in its component: all of it if half of the cells are missing, and less in proportion.
+the rest. That takes the filled cells for exact. So each variance gains the posterior variance of the gaps,
+and each prediction loses the error that the factor model sees in its component: all of it if half of the
+cells are missing, and less in proportion.
 """
 
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from functools import partial
 import numpy as np
 
 from wpca_sym.pca.factor.cells import Block
-from wpca_sym.pca.factor.model import FactorModel
+from wpca_sym.pca.factor.model import FactorModel, weighted_sums
 from wpca_sym.pca.factor.recovery import link_variances
 from wpca_sym.pca.factor.search import Fitted
 from wpca_sym.pca.factor.summary import denoiser_of
@@ -41,9 +42,16 @@ def fit_filled(task: Task, filler: Fitted) -> Solution:
     missing = task.found.gaps[~is_empty].mean() / raw.shape[1]
     certain = 1 - (1 - _certainty(filler)) * min(2 * missing, 1)
     predictor = solution.predictor and partial(_discounted, solution.predictor, certain)
+    weights, count = normalised(solution.mean_weights * ~is_empty), len(solution.components)
+    kernel = partial(_unseen_variances, filler.model.loadings, filler.model.columns, solution.components)
+    signal, noise = cells.map_reduce(filler.model, kernel, weights, filler.model.rows)[0]
     return replace(
         solution,
-        mean_weights=normalised(solution.mean_weights * ~is_empty),
+        signals=np.minimum.accumulate(solution.signals + signal[:count] * (solution.signals > 0)),
+        explained=solution.explained + signal[:count] + noise[:count],
+        total_variance=solution.total_variance + signal[-1] + noise[-1],
+        bulk_shift=noise[-1] / raw.shape[1],
+        mean_weights=weights,
         variances=np.where(is_empty, np.inf, solution.variances),
         predictor=predictor,
         denoiser=denoiser_of(filler),
@@ -63,6 +71,19 @@ def _filled(model: FactorModel, scaling: Scaling, block: Block) -> Array:
     return scaling.restore(
         model.mean + block.scores @ model.loadings + block.residuals * (block.precisions > 0)
     )
+
+
+def _unseen_variances(
+    loadings: Array, columns: Array, components: Array, block: Block, weights: Array, rows: Array
+) -> tuple[Array, tuple[()]]:
+    """What the filled cells lack along each component, and last in all: Wᵀ S W of signal, and their noise."""
+    gaps = (block.precisions == 0).astype(float)
+    reach = weighted_sums(gaps, components.T.conj()[:, :, None] * loadings.T[:, None])
+    signal = weights @ np.vecdot(reach, reach @ block.covariances.conj()).real
+    by_column = weighted_sums(gaps.T * weights, block.covariances)
+    all_signal = np.einsum("ak,kab,bk->", loadings, by_column, loadings.conj()).real
+    noise = (weights * rows) @ gaps * columns
+    return np.array([[*signal, all_signal], [*squared(components) @ noise, noise.sum()]]), ()
 
 
 def _discounted(predictor: Callable[[int], Forecast], certain: Array, count: int) -> Forecast:

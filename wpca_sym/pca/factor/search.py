@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wpca_sym.pca.factor.candidates import with_candidates
-from wpca_sym.pca.factor.cells import Cells
+from wpca_sym.pca.factor.cells import Block, Cells
 from wpca_sym.pca.factor.model import FactorModel
 from wpca_sym.pca.factor.step import (
     ColumnSums,
@@ -33,13 +33,12 @@ _MAX_STEPS = 30  # five or so are usual. Across a weak link four times as many a
 
 
 class Fitted(NamedTuple):
-    """A model, the search that found it, and the sums of a pass under it. It may have run out of steps."""
+    """A model, the search that found it, and the sums of a pass under it."""
 
     search: "Search"
     model: FactorModel
     by_row: RowSums
     by_column: ColumnSums
-    has_settled: bool
 
     @property
     def row_variances(self) -> Array:
@@ -83,7 +82,7 @@ class Search:
             fitted = self.settled(with_candidates(fitted, size - rank))
             if fitted.model.rank <= rank or fitted.model.rank == self.wanted:
                 break
-        return self._merged(fitted) if len(self.variances.pattern.links) else fitted
+        return self._pruned(fitted)
 
     def settled(self, model: FactorModel) -> Fitted:
         """Take steps until nothing changes, and drop the factors that fade."""
@@ -115,7 +114,7 @@ class Search:
 
             last_evidence, last_loadings, last_rows = squared(turn) @ support, turn @ new.loadings, model.rows
             model = new._replace(loadings=ahead, priors=strengths / extent.dimension).transformed(turn)
-        return fitted._replace(has_settled=has_settled)
+        return fitted
 
     def _step(self, model: FactorModel, last_rows: Array) -> tuple[Fitted, FactorModel, Array]:
         """The sums under a model, the next model before its turn, and each factor's evidence."""
@@ -127,7 +126,7 @@ class Search:
         support = evidence(new, by_row.score_variances, shares, rule.extent.is_complex)
         new = rule.updated(new, by_row, by_column, shares)
         new = standardised(new, by_row.scores, by_column.score_covariance, shares, center)
-        return Fitted(self, model, by_row, by_column, has_settled=False), new, support
+        return Fitted(self, model, by_row, by_column), new, support
 
     def _variance_shift(self, old: FactorModel, new: FactorModel) -> float:
         """The mean squared change in the logarithms of the noise variances."""
@@ -135,23 +134,39 @@ class Search:
         of_jitter = np.mean(np.log((given + new.jitter) / (given + old.jitter)) ** 2)
         return np.log(new.rows / old.rows).var() + np.log(new.columns / old.columns).var() + of_jitter
 
-    def _merged(self, fitted: Fitted) -> Fitted:
-        """Two instruments that share few columns can each get a copy of one factor, and those merge slowly.
+    def _pruned(self, fitted: Fitted) -> Fitted:
+        """Two kinds of false factor never fade, since they fit the data as well as the truth does.
 
-        A copy knows only its own instrument's loadings, about half of them. So drop such a factor and settle.
-        If it was real, it comes back as a candidate.
+        Instruments that share few columns can each get a copy of one factor, which knows only half of its
+        loadings. And a factor can stand in for the noise of one column, whose s then collapses (a Heywood
+        case). So the least known factor goes, unless the likelihood falls by more than its d loadings cost.
         """
         while fitted.model.rank:
             model = fitted.model
-            known = model.known_shares
-            if known.min() > 0.7:
+            known, usual = model.known_shares, np.median(model.columns)
+            has_collapsed = (model.columns < 0.05 * usual) & self.variances.varying
+            may_be_copy = len(self.variances.pattern.links) and known.min() < 0.7
+            if not (may_be_copy or has_collapsed.any()):
                 break
-            without = self.settled(model.keeping(np.arange(model.rank) != known.argmin()))
-            trial = self.settled(with_candidates(without, 1))
-            if trial.model.rank >= model.rank:
+            smaller = model.keeping(np.arange(model.rank) != known.argmin())
+            trial = self.settled(smaller._replace(columns=np.where(has_collapsed, usual, model.columns)))
+            loss = self._log_likelihood(model) - self._log_likelihood(trial.model)
+            if loss > len(model.mean):
                 break
             fitted = trial
         return fitted
+
+    def _log_likelihood(self, model: FactorModel) -> float:
+        total, _ = self.cells.map_reduce(model, _deviance, self.shares)
+        return -float(total) / (1 if self.variances.extent.is_complex else 2)
+
+
+def _deviance(block: Block, shares: Array) -> tuple[Array, tuple[()]]:
+    """Σ P |e|² − Σ log P + |z|²/g − log det(S/g), which has the scores integrated out."""
+    precisions, gains = block.precisions, block.gains
+    of_cells = precisions * squared(block.residuals) - np.log(np.where(precisions > 0, precisions, 1))
+    shrinkage = np.linalg.slogdet(block.covariances / gains[:, None, None]).logabsdet
+    return shares @ (of_cells.sum(axis=1) + squared(block.scores).sum(axis=1) / gains - shrinkage), ()
 
 
 def _has_stopped(old: FactorModel, new: FactorModel, sums: ColumnSums) -> bool:

@@ -45,7 +45,7 @@ def fit_factors(task: Task, progress: Callable[[int, int], None]) -> Solution:
     rank, extent = fitted.model.rank, search.variances.extent
     count = task.count or rank
 
-    is_flat = fitted.has_settled and (rank < search.most or rank == extent.dimension - 1)
+    is_flat = rank < search.most or rank == extent.dimension - 1
     is_credible = task.given is not None or (is_flat and 0 < rank <= extent.few_components)
     has_even_noise = is_flat and np.ptp(fitted.model.columns) == 0
 

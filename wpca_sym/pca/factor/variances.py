@@ -86,8 +86,9 @@ class VarianceRule:
         shares = self.extent.shares
         # In coarse ratings most rows may be nearly the same, and the median would collapse with them.
         median = (np.quantile(observed[shares > 0], [0.5, 0.8]) * [1, 0.1]).max()
-        # A row that the factors can match says nothing of its noise, and must not pass for clean.
-        observed = np.maximum(observed, np.maximum(np.where(freedom < 1, 1, floor) * median, self.least))
+        # A row that the factors can match says nothing of its noise, and must not pass for clean. If this
+        # floor came in a step, rows of two or three cells would cross it back and forth without end.
+        observed = np.maximum(observed, np.maximum(np.clip(2 - freedom, floor, 1) * median, self.least))
         # In a dozen cells, the mean variance would make clean rows look noisy, and hide a faint factor.
         rows = pooled_variances(observed, np.maximum(freedom, 1), self.labels, self.extent, rank, power=-1)
         # Noise that is 2% too high on average would swallow a faint factor.
