@@ -352,3 +352,13 @@ def test_many_gaps_in_real_data_do_not_shrink_the_explained_variance():
     complete, gappy = (weighted_pca(table, 3, "uniform") for table in (X, with_gaps(X, 0.35)))
     np.testing.assert_allclose(gappy.explained_variance, complete.explained_variance, rtol=0.15)
     np.testing.assert_allclose(gappy.explained_variance_ratio, complete.explained_variance_ratio, rtol=0.15)
+
+
+def test_more_components_fill_smooth_spectra_better():
+    rng, places = np.random.default_rng(0), np.linspace(0, 1, 100)
+    widths, centres = rng.uniform(0.2, 0.4, (200, 1)), rng.normal(0.5, 0.1, (200, 1))
+    X = rng.lognormal(size=(200, 1)) * np.exp(-(((places - centres) / widths) ** 2))
+    X += 1e-6 * rng.standard_normal(X.shape)
+    gappy = with_gaps(X, 0.15)
+    few, many = (np.std(weighted_pca(gappy, count).denoise(gappy) - X) for count in (8, 15))
+    assert many < few / 5

@@ -33,12 +33,13 @@ _MAX_STEPS = 30  # five or so are usual. Across a weak link four times as many a
 
 
 class Fitted(NamedTuple):
-    """A model, the search that found it, and the sums of a pass under it."""
+    """A model, the search that found it, and the sums of a pass under it. It may have run out of steps."""
 
     search: "Search"
     model: FactorModel
     by_row: RowSums
     by_column: ColumnSums
+    has_settled: bool
 
     @property
     def row_variances(self) -> Array:
@@ -114,7 +115,7 @@ class Search:
 
             last_evidence, last_loadings, last_rows = squared(turn) @ support, turn @ new.loadings, model.rows
             model = new._replace(loadings=ahead, priors=strengths / extent.dimension).transformed(turn)
-        return fitted
+        return fitted._replace(has_settled=has_settled)
 
     def _step(self, model: FactorModel, last_rows: Array) -> tuple[Fitted, FactorModel, Array]:
         """The sums under a model, the next model before its turn, and each factor's evidence."""
@@ -126,7 +127,7 @@ class Search:
         support = evidence(new, by_row.score_variances, shares, rule.extent.is_complex)
         new = rule.updated(new, by_row, by_column, shares)
         new = standardised(new, by_row.scores, by_column.score_covariance, shares, center)
-        return Fitted(self, model, by_row, by_column), new, support
+        return Fitted(self, model, by_row, by_column, has_settled=False), new, support
 
     def _variance_shift(self, old: FactorModel, new: FactorModel) -> float:
         """The mean squared change in the logarithms of the noise variances."""

@@ -45,7 +45,9 @@ def fit_factors(task: Task, progress: Callable[[int, int], None]) -> Solution:
     rank, extent = fitted.model.rank, search.variances.extent
     count = task.count or rank
 
-    is_flat = rank < search.most or rank == extent.dimension - 1
+    # Smooth spectra keep a fit moving, and its rank is then no evidence. Across a weak link any fit is slow.
+    has_ended = fitted.has_settled or len(search.variances.pattern.links) > 0
+    is_flat = has_ended and (rank < search.most or rank == extent.dimension - 1)
     is_credible = task.given is not None or (is_flat and 0 < rank <= extent.few_components)
     has_even_noise = is_flat and np.ptp(fitted.model.columns) == 0
 
