@@ -50,7 +50,13 @@ class Setting:
             signal_variance=self.signal_variance,
         )
         result = simulate(
-            model, self.weights, dimension=self.dimension, trials=trials, seed=seed, distribution=distribution
+            model,
+            self.weights,
+            dimension=self.dimension,
+            trials=trials,
+            seed=seed,
+            distribution=distribution,
+            rough=True,
         )
         return {name: getattr(result, name)[:, 0] for name in QUANTITIES}
 
