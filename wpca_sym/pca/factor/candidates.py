@@ -37,8 +37,11 @@ def with_candidates(fitted: "Fitted", count: int) -> FactorModel:
 
     gamma = extent.dimension / extent.count
     excess, faintest = values / noise - 1 - gamma, 2.1 * math.sqrt(gamma)
-    if not model.rank and excess[0] > faintest:  # then the faint ones can wait for the next round
-        excess, vectors = excess[excess > faintest], vectors[excess > faintest]
+    # The first rough variances widen the bulk a little, and a false spare takes many steps to fade.
+    is_spare = np.arange(len(excess)) >= (search.wanted or count)
+    is_clear = excess > faintest + 0.05 * is_spare
+    if not model.rank and is_clear[0]:  # then the faint ones can wait for the next round
+        excess, vectors = excess[is_clear], vectors[is_clear]
     excess = np.maximum(excess, faintest)
     signals = (excess + np.sqrt(excess**2 - 4 * gamma)) / 2
     recovery = (1 - gamma / signals**2) / (1 + gamma / signals)
