@@ -37,9 +37,10 @@ def with_candidates(fitted: "Fitted", count: int) -> FactorModel:
 
     gamma = extent.dimension / extent.count
     excess, faintest = values / noise - 1 - gamma, 2.1 * math.sqrt(gamma)
-    # The first rough variances widen the bulk a little, and a false spare takes many steps to fade.
+    # Signal that is not yet fitted widens the bulk, and a false spare takes many steps to fade.
+    widening = min(0.05 + excess.sum() / extent.dimension, 0.3)
     is_spare = np.arange(len(excess)) >= (search.wanted or count)
-    is_clear = excess > faintest + 0.05 * is_spare
+    is_clear = excess > faintest + widening * is_spare
     if not model.rank and is_clear[0]:  # then the faint ones can wait for the next round
         excess, vectors = excess[is_clear], vectors[is_clear]
     excess = np.maximum(excess, faintest)
