@@ -63,10 +63,10 @@ def as_printed(numbers: Any) -> Any:
     return numbers.astype(str).astype(_FLOAT64) if is_narrow(numbers) else numbers
 
 
-def refuse_symbols(numbers: object, name: str) -> None:
+def refuse_symbols(numbers: object, name: str, complaint: str = SYMBOLIC) -> None:
     if type(numbers) is not float and (array := np.asarray(numbers)).dtype == object:
         for number in filter(is_symbolic, array.flat):
-            raise TypeError(f"{name}: {describe(number)} {SYMBOLIC}")
+            raise TypeError(f"{name}: {describe(number)} {complaint}")
 
 
 def locate(name: str, index: tuple[int, ...], *, grouped: bool = False) -> str:

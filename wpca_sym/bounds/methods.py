@@ -75,14 +75,13 @@ def by_bisection(problem: Problem, time_left: TimeLeft) -> Iterator[Finding]:
     seconds = 0.25
     for part in parts:
         strict = any(comparison.relation in (">", "!=") for comparison in part.comparisons())
+        margin = _margin(part)
         while True:
             try:
                 # A substitution may have left a box on which the models have not been checked.
-                box = read_ranges(sympy.Tuple(_margin(part), *problem.ranges), problem.ranges)
+                box = read_ranges(sympy.Tuple(margin, *problem.ranges), problem.ranges)
                 deadline = time.monotonic() + seconds
-                found = lower_bound_search(
-                    _margin(part), box, strict=strict, deadline=deadline, progress=check_time
-                )
+                found = lower_bound_search(margin, box, strict=strict, deadline=deadline, progress=check_time)
             except ValueError as error:
                 yield Finding(BISECTION, obstacle=str(error))
                 return

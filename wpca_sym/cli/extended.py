@@ -6,7 +6,7 @@ from functools import partial
 from wpca_sym import extensions
 from wpca_sym._support.scalars import read_scalar
 from wpca_sym.cli import options
-from wpca_sym.cli.output import Record, as_document, by_name, respond
+from wpca_sym.cli.output import Record, as_document, by_weighting, respond
 
 _TITLES = {"component_recovery": "recovery", "eigenvalue": "eigenvalue", "bulk_edge": "bulk edge"}
 _WHITENING_TITLES = {"as_they_stand": "as they stand", "whitened": "whitened", "gain": "gain"}
@@ -55,14 +55,14 @@ def _lines(components: list[Record], whiten: bool) -> Iterator[str]:
         heading = f"Component {number}: signal variance {entry['signal_variance']}"
         yield from (heading + ", columns whitened" * whiten, "")
         rows = {name: _as_text(row, ".6g") for name, row in entry["predictions"].items()}
-        yield from by_name("weighting", rows, _TITLES)
+        yield from by_weighting(rows, _TITLES)
         if "whitening" in entry:
             yield from ("The recovery without and with whitening the columns:", "")
             rows = {
                 name: _as_text(row, ".4f") | {"gain": f"{row['gain']:+z.4f}"}
                 for name, row in entry["whitening"].items()
             }
-            yield from by_name("weighting", rows, _WHITENING_TITLES)
+            yield from by_weighting(rows, _WHITENING_TITLES)
     if any("whitening" in entry and "optimal" in entry["predictions"] for entry in components):
         yield "For uneven columns as they stand, the weights called optimal need not be the best."
 

@@ -40,11 +40,11 @@ def table(header: Iterable[str], rows: Iterable[Sequence[str]], *, text_columns:
     return [top.rstrip(), "-" * len(top), *map(str.rstrip, body)]
 
 
-def by_name(heading: str, rows: dict[str, Record], titles: dict[str, str]) -> Iterator[str]:
-    """A table of the fields in `titles`, or a paragraph for each row if the cells are too wide for one."""
+def by_weighting(rows: dict[str, Record], titles: dict[str, str]) -> Iterator[str]:
+    """A table of the fields in `titles`, or a paragraph for each weighting if the cells are too wide."""
     if all(len(row[field]) <= _WIDEST_CELL for row in rows.values() for field in titles):
         cells = ([name, *(row[field] for field in titles)] for name, row in rows.items())
-        yield from (*table([heading, *titles.values()], cells), "")
+        yield from (*table(["weighting", *titles.values()], cells), "")
     else:
         for name, row in rows.items():
             yield from (name, *(f"  {title:<16}{row[field]}" for field, title in titles.items()), "")

@@ -8,7 +8,7 @@ from typer import Option
 from typer.models import OptionInfo
 
 from wpca_sym.cli import options
-from wpca_sym.cli.output import Record, as_document, by_name, respond
+from wpca_sym.cli.output import Record, as_document, by_weighting, respond
 
 if TYPE_CHECKING:
     from wpca_sym.model import Model
@@ -157,7 +157,7 @@ def _rounded(row: Record) -> Record:
 
 def _error_bars(rows: dict[str, Record]) -> Iterator[str]:
     if answered := {name: row for name, row in rows.items() if "refused" not in row}:
-        yield from by_name("weighting", answered, _ERROR_BARS)
+        yield from by_weighting(answered, _ERROR_BARS)
     for name, row in rows.items():
         if "refused" in row:
             yield f"No figures for {name}, as {row['refused']}."
@@ -170,7 +170,7 @@ def _limits(rows: dict[str, Record]) -> Iterator[str]:
 
     shown = sorted(OUTPUTS, key=lambda name: not OUTPUTS[name].has_threshold)
     titles = {name: name.removeprefix("component_").replace("_", " ") for name in shown}
-    yield from by_name("weighting", rows, titles)
+    yield from by_weighting(rows, titles)
     if hidden := [name for name, row in rows.items() if not row["above_threshold"]]:
         yield f"Not above the threshold, so nothing is recovered: {', '.join(hidden)}"
     name = "optimal" if "optimal" in rows else next(iter(rows))

@@ -10,6 +10,7 @@ signs of the logarithm on its two sides then prove an enclosure.
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from wpca_sym import formulas
 from wpca_sym._algebra.balls import are_tight, refine, sign_of, to_ball
 from wpca_sym._algebra.secular import Equation, enclose_root, gaps_below
 from wpca_sym._algebra.secular_floats import largest_root
-from wpca_sym.extensions.study import Study
+from wpca_sym.extensions.study import Study, rows_of
 from wpca_sym.formulas import Side, Term, UnevenPoint
 
 NEAR_TIE = 1e-6
@@ -27,9 +28,8 @@ NEAR_TIE = 1e-6
 
 _CHUNK_ENTRIES = 2**15
 _FLOAT_RANGE = 1e50  # of a mass or a pole, so that the formulas' products neither overflow nor underflow
-_MAX_STEPS = (
-    5000  # ten are usual. Beside a vanishing group a ratio almost jumps, and a step gains under a bit
-)
+# Ten are usual. Beside a vanishing group a ratio almost jumps, and a step gains under a bit.
+_MAX_STEPS = 5000
 _MAX_GUARD_BITS = 2048
 
 _midpoints = np.frompyfunc(arb.mid, 1, 1)
@@ -58,15 +58,13 @@ def in_floats(study: Study, weights: np.ndarray, shape: tuple[int, ...]) -> Limi
     groups, columns = terms_of(study, weights)
     count, values = math.prod(shape), np.empty((3, math.prod(shape)))
     step = max(_CHUNK_ENTRIES // (study.p.shape[-1] + study.s.shape[-1]), 1)
+    batch = shape or (1,)
     for start in range(0, count, step):
-        rows = np.unravel_index(np.arange(start, min(start + step, count)), shape or (1,))
-
-        def chunk(array: np.ndarray, rows: tuple[np.ndarray, ...] = rows) -> np.ndarray:
-            # NumPy sums a short axis far sooner if it is the slow one in memory.
-            return np.asfortranarray(np.broadcast_to(array, (*(shape or (1,)), array.shape[-1]))[rows])
-
-        chunks = Term._make(map(chunk, groups)), Term._make(map(chunk, columns))
-        values[:, start : start + step] = _solve_floats(*chunks, chunk(study.c)[:, 0])
+        chunk = partial(rows_of, batch, np.unravel_index(np.arange(start, min(start + step, count)), batch))
+        # NumPy sums a short axis far sooner if it is the slow one in memory.
+        of_groups = Term._make(np.asfortranarray(chunk(array)) for array in groups)
+        of_columns = Term._make(np.asfortranarray(chunk(array)) for array in columns)
+        values[:, start : start + step] = _solve_floats(of_groups, of_columns, chunk(study.c)[:, 0])
     recovery, eigenvalue, edge = values.reshape(3, *shape)
     return Limits(recovery, eigenvalue, edge, recovery > 0)
 
@@ -108,10 +106,7 @@ def in_balls(
     groups, columns = terms_of(study, weights)
     values = np.empty((3, *shape), object)
     for row in np.ndindex(shape):
-
-        def one(array: np.ndarray, row: tuple[int, ...] = row) -> np.ndarray:
-            return np.broadcast_to(array, (*shape, array.shape[-1]))[row]
-
+        one = partial(rows_of, shape, row)
         case = _Case(
             Term._make(map(one, groups)), Term._make(map(one, columns)), one(study.c), bits, for_floats
         )

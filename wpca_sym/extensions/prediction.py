@@ -16,12 +16,12 @@ from flint import arb
 
 from wpca_sym import engines, formulas
 from wpca_sym._algebra.balls import bits_for, precision, to_mpf
-from wpca_sym._support.arrays import Numbers
+from wpca_sym._support.arrays import Numbers, refuse_symbols
 from wpca_sym._support.display import Result
-from wpca_sym._support.scalars import is_symbolic, read_whole
+from wpca_sym._support.scalars import read_whole
 from wpca_sym.extensions import nested, reduction
 from wpca_sym.extensions.nested import Limits, to_balls
-from wpca_sym.extensions.study import Extension, Study, read_extension
+from wpca_sym.extensions.study import Extension, Study, read_extension, rows_of
 from wpca_sym.model import Model
 from wpca_sym.results import Value
 from wpca_sym.weights import Weights
@@ -107,7 +107,7 @@ def predict(
     with np.errstate(all="ignore"):
         values = _broadcast(_in_floats(Study.in_floats(*question), shape), shape)
     for row in map(tuple, np.argwhere(np.isnan(values.component_recovery))):
-        study = Study.in_exact_numbers(*question, partial(_row, shape, row))
+        study = Study.in_exact_numbers(*question, partial(rows_of, shape, row))
         for name, value in _in_balls(study, (), _FLOAT_DIGITS, for_floats=True).as_dict().items():
             getattr(values, name)[row] = value
     return _as_result(values, shape)
@@ -116,8 +116,7 @@ def predict(
 def _refuse_symbols(model: Model, extension: Extension) -> None:
     arguments = {"noise_variances": model.noise_variances, "signal_variance": model.signal_variance}
     for name, numbers in (arguments | extension._asdict()).items():
-        if np.asarray(numbers).dtype == object and any(map(is_symbolic, np.ravel(numbers))):
-            raise TypeError(f"{name} is symbolic, which needs exact=True")
+        refuse_symbols(numbers, name, "is symbolic, which needs exact=True")
 
 
 def _in_floats(study: Study, shape: tuple[int, ...]) -> Prediction:
@@ -172,10 +171,6 @@ def _finished(
         total = (convert(study.p) * weights).sum(axis=-1, keepdims=True)
         eigenvalue, edge, weights = eigenvalue / total[..., 0], edge / total[..., 0], weights / total
     return Prediction(recovery, eigenvalue, edge, above, weights)
-
-
-def _row(shape: tuple[int, ...], row: tuple[int, ...], array: np.ndarray) -> np.ndarray:
-    return np.broadcast_to(array, (*shape, array.shape[-1]))[row]
 
 
 def _broadcast(values: Prediction, shape: tuple[int, ...]) -> Prediction:

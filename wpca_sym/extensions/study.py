@@ -170,6 +170,13 @@ class Study:
             raise ValueError("weights: every group that has weight is unobserved, or holds only zeros")
         return weights
 
+    def scaled_weights(self) -> np.ndarray:
+        """As they are reported: with Σ p w = 1 if the weighting has a name."""
+        weights = self.weights()
+        if not self.weighting.is_scaled:
+            return weights
+        return weights / (self.p * weights).sum(axis=-1, keepdims=True)
+
     def _optimal_weights(self) -> np.ndarray:
         """g/(v (g λ + v)) for the fitted data, with the mean noise variance of a cell for v."""
         fitted = self.as_fitted()
@@ -178,6 +185,11 @@ class Study:
         variances = fitted.v * fitted.mean_column_variance / gains
         weights = _apply(OPTIMAL, np.where(has_signal, self.p, 0), variances, fitted.signal)
         return np.where(has_signal, weights / gains, 0)
+
+
+def rows_of(shape: tuple[int, ...], rows: tuple[int | np.ndarray, ...], array: np.ndarray) -> np.ndarray:
+    """One row or several of an array that broadcasts to a batch of this shape, with its last axis whole."""
+    return np.broadcast_to(array, (*shape, array.shape[-1]))[rows]
 
 
 def _scaled(parts: np.ndarray) -> np.ndarray:

@@ -67,9 +67,7 @@ def equations(
     if shape := extension.shape(shape):
         raise ValueError(f"this takes one set of parameters, not a batch of shape {shape}")
     study = Study.in_exact_numbers(model, extension, weighting, whiten=False)
-    used = study.weights()
-    if weighting.is_scaled:
-        used = used / (study.p * used).sum()
+    used = study.scaled_weights()
     convert = np.frompyfunc(to_sympy, 1, 1)
     groups, columns = (Term._make(map(convert, terms)) for terms in terms_of(study.as_fitted(), used))
 

@@ -89,16 +89,13 @@ class RecoveryEstimator:
 
     def recovery(self, weights: Array | None, count: int) -> Recovery:
         """The first `count` components' under these weights, or under optimal ones if they are None."""
-        component, subspace = np.zeros((2, count))
         # m samples span no more than m directions, less the mean's.
         span = round(self.extent.shares[slice(None) if weights is None else weights > 0].sum())
         shown = min(count, len(self.values), span - self.extent.center)
-        if shown > 0:
-            method = self._by_theorem if self.leaves_noise else self._by_data
-            inside, tangents = method(weights, shown)
-            component[:shown] = inside / tangents[:shown].sum(axis=1)
-            subspace[:shown] = component[:shown] * tangents[:shown, :count].sum(axis=1)
-        return Recovery(component, np.minimum(subspace, 1))
+        if shown <= 0:
+            return Recovery(np.zeros(count), np.zeros(count))
+        method = self._by_theorem if self.leaves_noise else self._by_data
+        return mixed(*method(weights, shown), count)
 
     @cached_property
     def weights(self) -> Array:
@@ -198,6 +195,15 @@ class RecoveryEstimator:
             inside *= np.nan_to_num(D / (D + L))
             inflation[:shown] /= np.fmax(D + L, 1)[:, None]
         return inside, squared_tangents(amplitudes, energies, energies, extent.shares, inflation)
+
+
+def mixed(inside: Array, tangents: Array, count: int) -> Recovery:
+    """From each squared cosine with the subspace and `squared_tangents`. Any further components get 0."""
+    component, subspace = np.zeros((2, count))
+    shown = min(count, len(inside))
+    component[:shown] = inside[:shown] / tangents[:shown].sum(axis=1)
+    subspace[:shown] = component[:shown] * tangents[:shown, :count].sum(axis=1)
+    return Recovery(component, np.minimum(subspace, 1))
 
 
 def squared_tangents(

@@ -36,9 +36,7 @@ class Uneven:
         return np.repeat(self.study.s, self.widths)
 
     def weights(self, weighting: Weighting, noise_variances: Array) -> Array:
-        """Scaled as `extensions.predict` scales them."""
-        weights = replace(self.study, weighting=weighting, v=noise_variances).weights()
-        return weights / (weights @ self.study.p)[..., None] if weighting.is_scaled else weights
+        return replace(self.study, weighting=weighting, v=noise_variances).scaled_weights()
 
     def with_shares(self, vectors: Array) -> Array:
         """Rescale each group of columns to its share, if shares were given. Columns run along axis 1."""

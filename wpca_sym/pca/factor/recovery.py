@@ -20,7 +20,7 @@ from wpca_sym.pca.factor.model import FactorModel, diagonals, outer_products, we
 from wpca_sym.pca.factor.search import Fitted, Search
 from wpca_sym.pca.factor.step import matrix_root, score_moments
 from wpca_sym.pca.noise.bulk import Extent, outlook
-from wpca_sym.pca.recovery import Recovery, squared_tangents
+from wpca_sym.pca.recovery import Recovery, mixed, squared_tangents
 from wpca_sym.pca.samples import Array, squared
 from wpca_sym.pca.weighting import optimal_weights
 
@@ -49,7 +49,7 @@ class Components(NamedTuple):
     def recovery(self, extent: Extent, count: int) -> Recovery:
         amplitudes = self.reliabilities * np.sqrt(self.weights)
         energies, signals = squared(self.scores / self.reliabilities), np.outer(self.signals, self.gains)
-        return _mixed(self.inside, squared_tangents(amplitudes, energies, signals, extent.shares), count)
+        return mixed(self.inside, squared_tangents(amplitudes, energies, signals, extent.shares), count)
 
     def foreseen(self, extent: Extent, weights: Array, noise: Array, count: int) -> Recovery:
         """Under other weights: `inside`, times the paper's recovery for them over that for optimal weights.
@@ -63,17 +63,8 @@ class Components(NamedTuple):
         inside /= np.maximum(optimal, 1e-300)
         inside[max(round(extent.shares[weights > 0].sum()) - extent.center, 0) :] = 0  # beyond the rows' span
         amplitudes = np.sqrt(weights * extent.copies)[None]
-        return _mixed(
-            inside, squared_tangents(amplitudes, signals + variances, signals, extent.shares), count
-        )
-
-
-def _mixed(inside: Array, tangents: Array, count: int) -> Recovery:
-    component, subspace = np.zeros((2, count))
-    shown = min(count, len(inside))
-    component[:shown] = inside[:shown] / tangents[:shown].sum(axis=1)
-    subspace[:shown] = component[:shown] * tangents[:shown, :count].sum(axis=1)
-    return Recovery(component, np.minimum(subspace, 1))
+        tangents = squared_tangents(amplitudes, signals + variances, signals, extent.shares)
+        return mixed(inside, tangents, count)
 
 
 def components_of(fitted: Fitted) -> Components:
